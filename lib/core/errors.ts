@@ -1,0 +1,134 @@
+import type { JsonObject } from './json.js';
+
+/** Base of every error Countersign raises on purpose. `code` is stable; `message` is for people. */
+export class CountersignError extends Error {
+  readonly code: string;
+
+  constructor(code: string, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.name = 'CountersignError';
+    this.code = code;
+  }
+}
+
+/** A mistake in an agent, a tool, a gate or the settings around them. */
+export class DefinitionError extends CountersignError {
+  override readonly name = 'DefinitionError';
+
+  constructor(message: string) {
+    super('invalid_definition', message);
+  }
+}
+
+export type ModelErrorCode =
+  | 'model_auth'
+  | 'model_quota'
+  | 'model_rate_limited'
+  | 'model_unavailable'
+  | 'model_not_found'
+  | 'model_bad_request'
+  | 'model_refused'
+  | 'model_cut_off'
+  | 'model_bad_reply'
+  | 'context_overflow';
+
+/** The provider gave no usable reply. The code and message become the failed run's `error`. */
+export class ModelError extends CountersignError {
+  override readonly name = 'ModelError';
+
+  constructor(code: ModelErrorCode, message: string) {
+    super(code, message);
+  }
+}
+
+/** Stored data was written by a release newer than this one. */
+export class FormatError extends CountersignError {
+  override readonly name = 'FormatError';
+
+  constructor(message: string) {
+    super('unsupported_format', message);
+  }
+}
+
+/** A refusal with an HTTP status. The API answers with it and the client raises it again. */
+export class ApiError extends CountersignError {
+  override readonly name: string = 'ApiError';
+  readonly status: number;
+  /** Further fields of the error's body, such as the decision that stands. */
+  readonly details: JsonObject;
+
+  constructor(status: number, code: string, message: string, details: JsonObject = {}) {
+    super(code, message);
+    this.status = status;
+    this.details = details;
+  }
+}
+
+export class InvalidInputError extends ApiError {
+  override readonly name = 'InvalidInputError';
+
+  constructor(message: string, code = 'invalid_input', details?: JsonObject) {
+    super(400, code, message, details);
+  }
+}
+
+export class ForbiddenError extends ApiError {
+  override readonly name = 'ForbiddenError';
+
+  constructor(message: string, code = 'forbidden', details?: JsonObject) {
+    super(403, code, message, details);
+  }
+}
+
+export class NotFoundError extends ApiError {
+  override readonly name = 'NotFoundError';
+
+  constructor(message: string, code = 'not_found', details?: JsonObject) {
+    super(404, code, message, details);
+  }
+}
+
+export class ConflictError extends ApiError {
+  override readonly name = 'ConflictError';
+
+  constructor(message: string, code = 'conflict', details?: JsonObject) {
+    super(409, code, message, details);
+  }
+}
+
+/** The request expired or its run was cancelled. */
+export class GoneError extends ApiError {
+  override readonly name = 'GoneError';
+
+  constructor(message: string, code = 'gone', details?: JsonObject) {
+    super(410, code, message, details);
+  }
+}
+
+export class LimitError extends ApiError {
+  override readonly name = 'LimitError';
+
+  constructor(message: string, code = 'too_large', details?: JsonObject) {
+    super(413, code, message, details);
+  }
+}
+
+/** The text of anything that was thrown. */
+export function messageOf(thrown: unknown): string {
+  if (typeof thrown === 'object' && thrown !== null) {
+    return 'message' in thrown && typeof thrown.message === 'string' ? thrown.message : describe(thrown);
+  }
+  return String(thrown);
+}
+
+/** A short rendering of a received value, for error messages. */
+export function describe(value: unknown): string {
+  if (typeof value === 'function') return 'a function';
+  if (typeof value !== 'object' && typeof value !== 'string') return String(value);
+  try {
+    const text = JSON.stringify(value);
+    return text.length > 80 ? `${text.slice(0, 80).toWellFormed()}…` : text;
+  } catch {
+    return 'an object that is not JSON';
+  }
+}

@@ -1,0 +1,45 @@
+import { randomBytes } from 'node:crypto';
+import { describe, InvalidInputError } from './errors.js';
+
+/** A place in a journal. Run and request ids spell one out, so that reading can start there. */
+export interface Position {
+  readonly sessionId: string;
+  readonly seq: number;
+}
+
+export const SESSION_ID = /^[A-Za-z0-9][A-Za-z0-9._-]{0,127}$/;
+const POSITION = /^(run|req)_([1-9]\d{0,11})_(.+)$/;
+
+export function checkSessionId(id: string): string {
+  if (SESSION_ID.test(id)) return id;
+  throw new InvalidInputError(
+    `session_id is ${describe(id)}; expected 1-128 of A-Z a-z 0-9 . _ - starting with a letter or digit; ` +
+      'choose another or leave it out',
+  );
+}
+
+export function randomId(): string {
+  return randomBytes(12).toString('hex');
+}
+
+export function runIdOf(sessionId: string, seq: number): string {
+  return `run_${seq}_${sessionId}`;
+}
+
+export function requestIdOf(sessionId: string, seq: number): string {
+  return `req_${seq}_${sessionId}`;
+}
+
+/** The id of the `index`th call that the event at `seq` introduces. */
+export function callIdOf(seq: number, index: number): string {
+  return `call_${seq}_${index}`;
+}
+
+export function parseId(kind: 'run' | 'req', id: string): Position | undefined {
+  const [, found, seq, sessionId = ''] = POSITION.exec(id) ?? [];
+  return found === kind && SESSION_ID.test(sessionId) ? { sessionId, seq: Number(seq) } : undefined;
+}
+
+export function isoTime(epochMs: number): string {
+  return new Date(epochMs).toISOString();
+}

@@ -1,0 +1,76 @@
+import { createHash } from 'node:crypto';
+import { InvalidInputError, LimitError } from './errors.js';
+import { LIMITS } from './limits.js';
+
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json };
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** JSON with keys in UTF-16 order and no spaces, so that equal values give equal text. */
+export function canonicalJson(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
+  if (!isObject(value)) return JSON.stringify(value) ?? 'null';
+  const members = Object.keys(value)
+    .filter((key) => value[key] !== undefined)
+    .sort()
+    .map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`);
+  return `{${members.join(',')}}`;
+}
+
+export function sha256(data: string | Uint8Array): string {
+  return createHash('sha256').update(data).digest('hex');
+}
+
+export function jsonBytes(value: unknown): number {
+  return Buffer.byteLength(JSON.stringify(value));
+}
+
+/**
+ * A JSON copy of a value from user code. What `JSON.stringify` would drop or refuse is kept: a BigInt as its
+ * digits, a Map as an object, a Set as a list, an Error as its name and message, NaN and Infinity as text.
+ */
+export function toJson(value: unknown, what: string): Json {
+  const ancestors: unknown[] = [];
+
+  function copy(item: unknown): Json {
+    if (item === undefined || item === null) return null;
+    if (typeof item === 'string' || typeof item === 'boolean') return item;
+    if (typeof item === 'number') return Number.isFinite(item) ? item : String(item);
+    if (typeof item === 'bigint') return item.toString();
+    if (typeof item !== 'object') {
+      throw new InvalidInputError(`${what} holds a ${typeof item}; expected JSON data; leave it out`);
+    }
+    if (ancestors.includes(item)) {
+      throw new InvalidInputError(`${what} contains itself; expected JSON data; remove the circular reference`);
+    }
+    if (ancestors.length >= LIMITS.jsonDepth) {
+      throw new LimitError(`${what} is nested more than ${LIMITS.jsonDepth} levels deep; flatten it`);
+    }
+    ancestors.push(item);
+    const copied = copyObject(item);
+    ancestors.pop();
+    return copied;
+  }
+
+  function copyObject(item: object): Json {
+    if (Array.isArray(item) || item instanceof Set) return Array.from(item, copy);
+    if (ArrayBuffer.isView(item) || item instanceof ArrayBuffer) {
+      throw new InvalidInputError(`${what} holds bytes; expected JSON data; store bytes with ctx.saveArtifact`);
+    }
+    if (item instanceof Promise) {
+      throw new InvalidInputError(`${what} holds a promise; expected JSON data; await it first`);
+    }
+    if ('toJSON' in item && typeof item.toJSON === 'function') return copy(item.toJSON());
+    if (item instanceof Error) return { name: item.name, message: item.message };
+    const entries: [unknown, unknown][] = item instanceof Map ? [...item] : Object.entries(item);
+    // fromEntries defines own properties, so a "__proto__" key stays data.
+    return Object.fromEntries(
+      entries.filter(([, member]) => member !== undefined).map(([key, member]) => [String(key), copy(member)]),
+    );
+  }
+
+  return copy(value);
+}

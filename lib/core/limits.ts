@@ -1,0 +1,59 @@
+import { LimitError } from './errors.js';
+
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** Every stated limit. They are the same locally and on AWS. */
+export const LIMITS = {
+  promptBytes: 1 * MIB,
+  /** A JSON or form body. */
+  bodyBytes: 2 * MIB,
+  jsonDepth: 64,
+  argumentBytes: 512 * KIB,
+  callsPerReply: 128,
+  /** A model's whole reply, with the provider's own form of it. */
+  replyBytes: 3 * MIB,
+  /** The arguments of the calls in one approval request. Calls past it wait for the next request. */
+  requestArgumentBytes: 512 * KIB,
+  /** The previews of one approval request, shared among its calls. */
+  requestPreviewChars: 256 * KIB,
+  /** Above this a result becomes an artifact, and the model gets a preview. */
+  inlineResultChars: 50_000,
+  resultBytes: 16 * MIB,
+  /** A result that `skipSummarization` makes the run's output. */
+  outputBytes: 1 * MIB,
+  reasonChars: 4_000,
+  hintChars: 4_000,
+  editsPerCall: 20,
+  stateKeyChars: 128,
+  /** Each of session, `temp:`, `user:` and `app:` state. */
+  stateBytes: 256 * KIB,
+  artifactBytes: 50 * MIB,
+  /** Larger bodies do not fit a Lambda request or reply once in base64, and travel by presigned URL. */
+  directTransferBytes: 4 * MIB,
+  artifactNameChars: 255,
+  artifactVersionsPerSession: 10_000,
+  /** The images shown to the model in one request. */
+  imageBytes: 10 * MIB,
+  workspaceBytes: 64 * MIB,
+  workspaceFileBytes: 16 * MIB,
+  workspaceEntries: 5_000,
+  workspacePathChars: 1_024,
+  approvalTimeoutSeconds: 30 * 86_400,
+  toolTimeoutSeconds: 840,
+  /** The time a schema, a gate function or a preview may take. */
+  hookSeconds: 10,
+  maxSteps: 1_000,
+  /** Steps of one execution: at 8 history events each, with room for retries under Step Functions' 25,000. */
+  hops: 2_500,
+} as const;
+
+/** Refuses `size` past `limit`, saying what was received, what is allowed and what to do. */
+export function checkLimit(what: string, size: number, limit: number, unit: string, remedy: string): void {
+  if (size > limit) throw new LimitError(`${what} is ${size} ${unit}; the limit is ${limit}; ${remedy}`);
+}
+
+/** The start of `text`, with an ellipsis where something was left out. */
+export function clip(text: string, chars: number): string {
+  return text.length > chars ? `${text.slice(0, chars).toWellFormed()}…` : text;
+}

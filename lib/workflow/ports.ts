@@ -1,0 +1,109 @@
+import type { BlobRef, JournalEvent, NoticeKind } from '../core/events.js';
+import type { JsonObject } from '../core/json.js';
+import type { Announcement, RequestView } from '../core/wire.js';
+
+/* What the workflow needs from a platform. Every read sees every write that finished before it began. */
+
+/** One append-only list of events for each session. */
+export interface Journal {
+  /**
+   * Events with `seq >= from`, in order, through `parseEvent`. A page holds at most `limit` events and may stop
+   * earlier to bound its size, though never before its first event; `more` is false only if nothing follows.
+   */
+  read(sessionId: string, from: number, limit: number): Promise<{ events: JournalEvent[]; more: boolean }>;
+  /** Stores the event unless its `seq` is taken. True if the event there is this one, by its nonce. */
+  append(sessionId: string, event: JournalEvent): Promise<boolean>;
+  /** Resolves when an event after `seq` may exist, and within `maxMs`. `attempt` counts from 0, for backing off. */
+  awaitChange(sessionId: string, seq: number, maxMs: number, attempt: number): Promise<void>;
+  /** Deletes the events before `seq`. */
+  removeBefore(sessionId: string, seq: number): Promise<void>;
+}
+
+export interface RecordRow {
+  readonly key: string;
+  readonly value: string;
+}
+
+/**
+ * Small values in sorted collections, named `KIND/…` with the kinds `inbox`, `state` and `wait`. Names and keys are
+ * at most 1,000 bytes with no NUL, and a value is at most 300 KB.
+ */
+export interface Records {
+  put(collection: string, key: string, value: string): Promise<void>;
+  /** Rows in the order of their keys' bytes: all of them, or the first `limit` after the key `after`. */
+  list(collection: string, range?: { readonly after?: string; readonly limit?: number }): Promise<RecordRow[]>;
+  remove(collection: string, key: string): Promise<void>;
+}
+
+/** Bytes that never change. A key is `FOLDER/NAME`, both of `A-Za-z0-9._-`; folders differ by more than case. */
+export interface Blobs {
+  put(key: string, bytes: Uint8Array): Promise<void>;
+  /** Throws if they are not there. */
+  get(ref: BlobRef): Promise<Uint8Array>;
+  remove(ref: BlobRef): Promise<void>;
+  removeFolder(folder: string): Promise<void>;
+  /** Present where large bodies cannot pass through the API. */
+  readonly transfers?: Transfers;
+}
+
+export interface Transfers {
+  /** A URL that takes one `PUT` of exactly `size` bytes. What is never adopted goes away by itself. */
+  beginUpload(stagingKey: string, size: number): Promise<{ url: string; headers: Record<string, string> }>;
+  /** Makes the upload the blob `key`. `undefined` if nothing was uploaded. Safe to repeat. */
+  adoptUpload(stagingKey: string, key: string): Promise<BlobRef | undefined>;
+  /** A short-lived URL that answers with these headers. Only for blobs above `LIMITS.directTransferBytes`. */
+  downloadUrl(ref: BlobRef, contentType: string, contentDisposition: string): Promise<string>;
+}
+
+/** What passes from step to step: ids, the next step's name and how long to wait. */
+export type Payload = { readonly runId: string; readonly hops: number } & (
+  | { readonly next: 'model' | 'tools' | 'done' }
+  /** Run `waitStep` with a new token. Go on to `tools` when it is resumed, or to `expire` after `seconds`. */
+  | { readonly next: 'wait'; readonly requestId: string; readonly seconds: number; readonly dueAt: number }
+  | { readonly next: 'expire'; readonly requestId: string }
+  /** A call's lease is live: after `seconds`, go on to `tools` (`sleep`) or to `fail` (`sleep-then-fail`). */
+  | { readonly next: 'sleep' | 'sleep-then-fail'; readonly seconds: number }
+);
+
+/** Whatever runs the steps: Step Functions, or the local driver. */
+export interface Scheduler {
+  /** Starts the run's execution. Doing so again, even after it ended, does nothing. */
+  start(payload: Payload): Promise<void>;
+  /** Ends the wait that holds this token. A token that is used, timed out or unknown is no error. */
+  resume(token: string): Promise<void>;
+  status(runId: string): Promise<'running' | 'ended' | 'missing'>;
+}
+
+/** One mail for one person. `request` holds the calls it is about, and the start of the prompt. */
+export interface Notice {
+  readonly kind: NoticeKind;
+  readonly to: string;
+  readonly link: string;
+  readonly request: RequestView;
+}
+
+export interface Mailer {
+  send(notice: Notice): Promise<void>;
+}
+
+/** A webhook, Slack or the events topic. `send` retries by itself and throws when it gives up. */
+export interface SharedChannel {
+  /** Shown in the journal, so it holds no secret part of a URL. */
+  readonly name: string;
+  send(id: string, announcement: Announcement): Promise<void>;
+}
+
+export interface Telemetry {
+  /** Called once an event is stored. `logLineOf` and `metricsOf` say what to write. */
+  recorded(sessionId: string, event: JournalEvent): void;
+  /** Something went wrong that the caller will not be told in full. */
+  problem(message: string, error: unknown, fields?: JsonObject): void;
+}
+
+/** How approval links are made and checked. */
+export interface Links {
+  /** The API's URL, with no trailing slash. */
+  baseUrl(): string;
+  /** The first key signs, and all of them verify. */
+  keys(): Promise<readonly string[]>;
+}
