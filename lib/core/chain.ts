@@ -35,7 +35,8 @@ export type ChainVerdict =
  */
 export function verifyChain(events: readonly JournalEvent[], knownHash?: string): ChainVerdict {
   const first = events[0];
-  let head: Head = first?.type === 'session_deleted' ? { seq: first.seq - 1, hash: first.prev } : { seq: 0, hash: null };
+  let head: Head =
+    first?.type === 'session_deleted' ? { seq: first.seq - 1, hash: first.prev } : { seq: 0, hash: null };
   for (const { hash, ...body } of events) {
     if (body.seq !== head.seq + 1) return { intact: false, seq: head.seq + 1, problem: 'is missing' };
     if (sha256(canonicalJson(body)) !== hash) {

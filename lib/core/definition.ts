@@ -12,7 +12,9 @@ export function checkName(kind: string, name: unknown): void {
 export function checkKeys(where: string, definition: object, known: readonly string[]): void {
   const unknown = Object.keys(definition).find((key) => !known.includes(key));
   if (unknown === undefined) return;
-  throw new DefinitionError(`${where} has the option "${unknown}"; expected one of ${known.join(', ')}; correct the name`);
+  throw new DefinitionError(
+    `${where} has the option "${unknown}"; expected one of ${known.join(', ')}; correct the name`,
+  );
 }
 
 export function checkRange(where: string, value: unknown, most: number): void {

@@ -87,7 +87,9 @@ export class Directory {
 
   /** The person behind a caller, if a member's principals or a verified address tell. */
   personOf(caller: Caller): string | undefined {
-    return this.byPrincipal.get(caller.principal ?? '') ?? this.byPrincipal.get(caller.id) ?? caller.email?.toLowerCase();
+    return (
+      this.byPrincipal.get(caller.principal ?? '') ?? this.byPrincipal.get(caller.id) ?? caller.email?.toLowerCase()
+    );
   }
 
   /** Who decides a gate with these options: a group's name or `OWNER`. */
@@ -102,7 +104,8 @@ export class Directory {
     const named = [...(group === OWNER ? [] : [group]), ...(escalate ? [escalate.to] : [])];
     const unknown = named.find((name) => !this.groups.has(name));
     if (unknown !== undefined) {
-      const known = this.groups.size > 0 ? `one of ${this.groupNames.join(', ')}` : 'a configured group, and there is none';
+      const known =
+        this.groups.size > 0 ? `one of ${this.groupNames.join(', ')}` : 'a configured group, and there is none';
       return (
         `names the approver group "${unknown}"; expected ${known}; ` +
         `add it to approvers (with countersign dev: --approver ${unknown}=ADDRESS) or correct the name`
