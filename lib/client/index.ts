@@ -1,0 +1,30 @@
+import type { EndedRun, Run } from '../core/wire.js';
+import { type Decider, type RunToEndOptions, runToEnd } from './run-to-end.js';
+import { type RunMethods, runMethods } from './runs.js';
+import { type SessionMethods, sessionMethods } from './sessions.js';
+import { Transport } from './transport.js';
+import type { ClientOptions } from './types.js';
+
+export type { Decider, RunToEndOptions } from './run-to-end.js';
+export type { ApprovalRequest, ClientOptions, RunOptions, Upload, Verdict } from './types.js';
+export type { StoppedRun } from './waiting.js';
+
+export interface Client extends RunMethods, SessionMethods {
+  /**
+   * Takes a prompt, or a run that has begun, to its end. `decider` is asked about each call that the caller may
+   * decide; other people's decisions are waited for.
+   */
+  runToEnd(from: string | Run, decider: Decider, options?: RunToEndOptions): Promise<EndedRun>;
+}
+
+/** A client of a deployed stack or of local mode. It signs for IAM unless it is given a `token` or a `user`. */
+export function createClient(options: ClientOptions): Client {
+  const api = new Transport(options);
+  const sessions = sessionMethods(api);
+  const runs = runMethods(api, sessions);
+  return {
+    ...sessions,
+    ...runs,
+    runToEnd: (from, decider, runOptions) => runToEnd(api, runs, from, decider, runOptions),
+  };
+}

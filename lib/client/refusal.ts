@@ -1,0 +1,56 @@
+import {
+  ApiError,
+  ConflictError,
+  ForbiddenError,
+  GoneError,
+  InvalidInputError,
+  LimitError,
+  NotFoundError,
+} from '../core/errors.js';
+import { isObject, type JsonObject } from '../core/json.js';
+import { clip } from '../core/limits.js';
+
+const CLASSES: Readonly<Record<number, new (message: string, code?: string, details?: JsonObject) => ApiError>> = {
+  400: InvalidInputError,
+  403: ForbiddenError,
+  404: NotFoundError,
+  409: ConflictError,
+  410: GoneError,
+  413: LimitError,
+};
+
+/** For refusals that never reached our API, such as API Gateway's own. */
+const REMEDIES: Readonly<Record<number, string>> = {
+  401: 'pass a valid token for the issuer and audience that the stack trusts',
+  403: 'check that the credentials are current and may invoke the API (agent.grantInvoke)',
+  404: "check that the URL is the stack's API URL",
+};
+
+export function textOf(bytes: Uint8Array): string {
+  return new TextDecoder().decode(bytes);
+}
+
+export function parseJson(bytes: Uint8Array): unknown {
+  try {
+    return JSON.parse(textOf(bytes));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The error that the API raised, rebuilt from its reply. */
+export function refusalOf(origin: string, status: number, bytes: Uint8Array): ApiError {
+  const body = parseJson(bytes);
+  const { code, message, ...details } =
+    isObject(body) && isObject(body.error) ? (body.error as JsonObject) : ({} as JsonObject);
+  if (typeof code === 'string' && typeof message === 'string') return errorFor(status, code, message, details);
+  const said = clip(isObject(body) && typeof body.message === 'string' ? body.message : textOf(bytes).trim(), 200);
+  const remedy = REMEDIES[status];
+  const text = `${origin} answered ${status}${said && ` (${said})`}${remedy ? `; ${remedy}` : ''}`;
+  return errorFor(status, `http_${status}`, text, {});
+}
+
+function errorFor(status: number, code: string, message: string, details: JsonObject): ApiError {
+  const Class = CLASSES[status];
+  return Class ? new Class(message, code, details) : new ApiError(status, code, message, details);
+}

@@ -1,0 +1,73 @@
+import { type ApiError, ConflictError, describe, GoneError, InvalidInputError } from '../core/errors.js';
+import { isObject } from '../core/json.js';
+import type { CallView, Decision, EndedRun, PendingRun, Run } from '../core/wire.js';
+import type { RunMethods } from './runs.js';
+import type { Transport } from './transport.js';
+import type { RunOptions, Verdict } from './types.js';
+import { hasEnded, hasStopped, poll, type StoppedRun } from './waiting.js';
+
+export type Decider = (call: CallView, run: PendingRun) => Verdict | Promise<Verdict>;
+
+export interface RunToEndOptions extends RunOptions {
+  /** Called when all that is left of a request is for other people to decide. */
+  readonly onWaiting?: (run: PendingRun) => void;
+  /** Called when a verdict came too late: others had settled the call, or it had expired. The run goes on. */
+  readonly onOvertaken?: (call: CallView, error: ApiError) => void;
+}
+
+function decisionOf(call: CallView, verdict: Verdict): Decision {
+  if (typeof verdict === 'boolean') return { id: call.id, approved: verdict };
+  if (isObject(verdict as unknown)) return { ...verdict, id: call.id };
+  throw new InvalidInputError(
+    `The verdict on ${call.name} is ${describe(verdict)}; expected true, false or { approved }; return one of these`,
+  );
+}
+
+function decidable(run: Run): CallView[] {
+  return run.status === 'pending_approval' ? run.tools.filter((call) => call.can_decide) : [];
+}
+
+/** Calls are put to `decider` one at a time, so that each verdict is stored at once and the next sees the run afresh. */
+export async function runToEnd(
+  api: Transport,
+  runs: RunMethods,
+  from: string | Run,
+  decider: Decider,
+  options: RunToEndOptions = {},
+): Promise<EndedRun> {
+  const { signal } = options;
+
+  async function decide(run: PendingRun, call: CallView): Promise<Run> {
+    const decision = decisionOf(call, await decider(call, run));
+    try {
+      return await runs.decide(run, [decision], { signal });
+    } catch (error) {
+      if (!(error instanceof ConflictError || error instanceof GoneError)) throw error;
+      const now = await runs.getRun(run, { signal });
+      // Past its deadline a call is refused a moment before it is recorded as expired.
+      if (error instanceof GoneError) closed.add(call.id);
+      else if (decidable(now).some(({ id }) => id === call.id)) throw error;
+      options.onOvertaken?.(call, error);
+      return now;
+    }
+  }
+
+  const closed = new Set<string>();
+  const mine = (run: Run): CallView | undefined => decidable(run).find(({ id }) => !closed.has(id));
+
+  /** An escalation or another person's edit can bring the same request back to this caller. */
+  function waitForOthers(run: PendingRun): Promise<Run> {
+    options.onWaiting?.(run);
+    const moved = (now: Run): now is StoppedRun =>
+      now.status === 'pending_approval' ? now.request_id !== run.request_id || mine(now) !== undefined : hasEnded(now);
+    return poll(api, run, moved, { after: run.request_id }, signal);
+  }
+
+  let run = typeof from === 'string' ? await runs.run(from, options) : from;
+  for (;;) {
+    const stop: StoppedRun = await poll(api, run, hasStopped, {}, signal);
+    if (hasEnded(stop)) return stop;
+    const call = mine(stop);
+    run = await (call ? decide(stop, call) : waitForOthers(stop));
+  }
+}

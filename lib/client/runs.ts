@@ -1,0 +1,182 @@
+import { randomUUID } from 'node:crypto';
+import { checkKeys } from '../core/definition.js';
+import { CountersignError, describe, GoneError, InvalidInputError, NotFoundError } from '../core/errors.js';
+import { randomId } from '../core/ids.js';
+import { isObject, sha256 } from '../core/json.js';
+import type {
+  Decision,
+  EndedRun,
+  GateInput,
+  GateOutput,
+  InboxEntry,
+  InboxPage,
+  RequestView,
+  Run,
+  RunInput,
+} from '../core/wire.js';
+import { headerValue } from './auth.js';
+import { bytesOf, type SessionMethods } from './sessions.js';
+import type { Transport } from './transport.js';
+import type { ApprovalRequest, CallOptions, Identity, RunOptions } from './types.js';
+import { hasEnded, hasStopped, poll, type RunRef, runPath, type StoppedRun } from './waiting.js';
+
+/** An approval request: its id, or the pending run or inbox entry that names it. */
+export type RequestRef = string | { readonly request_id: string };
+
+export interface RunMethods {
+  /** Starts a run, and answers once it has ended or needs people. */
+  run(prompt: string, options?: RunOptions): Promise<StoppedRun>;
+  /** Decides calls of a request, and answers with the run at its next stop. */
+  decide(request: RequestRef | Run, decisions: readonly Decision[], options?: CallOptions): Promise<StoppedRun>;
+  /** Waits until the run ends, whoever must still decide. */
+  wait(run: Run | RunRef, options?: CallOptions): Promise<EndedRun>;
+  /** The run as it is now. */
+  getRun(run: RunRef, options?: CallOptions): Promise<Run>;
+  /** Closes the run's open calls and frees its session. */
+  cancel(run: RunRef, options?: CallOptions): Promise<Run>;
+  /** Every request that the caller may decide. */
+  approvals(options?: CallOptions): Promise<InboxEntry[]>;
+  /** One page of the same. */
+  approvalsPage(options?: CallOptions & { cursor?: string; limit?: number }): Promise<InboxPage>;
+  /** One request with its settled calls too. */
+  getRequest(request: RequestRef, options?: CallOptions): Promise<RequestView>;
+  /** Asks people, with no model involved, and waits for their answer. A timeout is `approved: false`. */
+  requestApproval(request: ApprovalRequest): Promise<GateOutput>;
+  /** The first half of `requestApproval`: asks, and does not wait. */
+  openGate(request: ApprovalRequest): Promise<StoppedRun>;
+  /** The second half: waits for the answer. Throws if the gate was cancelled. */
+  waitForGate(run: Run | RunRef, options?: CallOptions): Promise<GateOutput>;
+  /** Who the API takes the caller for. */
+  me(options?: CallOptions): Promise<Identity>;
+}
+
+const GATE_KEYS = Object.keys({
+  name: 0,
+  args: 0,
+  approvers: 0,
+  quorum: 0,
+  excludeRequester: 0,
+  allowEdit: 0,
+  timeoutSeconds: 0,
+  hint: 0,
+  remindAfterSeconds: 0,
+  escalate: 0,
+  sessionId: 0,
+  idempotencyKey: 0,
+  signal: 0,
+} satisfies Record<keyof ApprovalRequest, 0>);
+
+function gateInputOf(request: ApprovalRequest): GateInput {
+  // A misspelt `approvers` would leave the decision to the asker.
+  checkKeys('The approval request', request, GATE_KEYS);
+  const { name, args = {}, approvers, quorum, hint, escalate } = request;
+  return {
+    name,
+    args,
+    approvers,
+    quorum,
+    hint,
+    timeout_seconds: request.timeoutSeconds,
+    exclude_requester: request.excludeRequester,
+    allow_edit: request.allowEdit,
+    remind_after_seconds: request.remindAfterSeconds,
+    escalate: escalate && { after_seconds: escalate.afterSeconds, to: escalate.to },
+    session_id: request.sessionId,
+  };
+}
+
+function gateOutputOf(run: EndedRun): GateOutput {
+  if (run.status === 'failed') throw new CountersignError(run.error.code, run.error.message);
+  if (run.status === 'cancelled') throw new GoneError(`Gate ${run.run_id} was cancelled; ask again`, 'cancelled');
+  if (isObject(run.output) && typeof run.output.approved === 'boolean') return run.output as GateOutput;
+  throw new InvalidInputError(
+    `${run.run_id} has no gate's answer; expected a run that this caller began with openGate`,
+  );
+}
+
+function requestSegment(request: RequestRef | Run): string {
+  if (typeof request === 'string') return encodeURIComponent(request);
+  if ('request_id' in request) return encodeURIComponent(request.request_id);
+  throw new InvalidInputError(
+    `The run is ${describe(request.status)}; expected "pending_approval"; check run.status before deciding`,
+  );
+}
+
+export function runMethods(api: Transport, sessions: SessionMethods): RunMethods {
+  const toStop = (run: Run, signal?: AbortSignal): Promise<StoppedRun> => poll(api, run, hasStopped, {}, signal);
+
+  async function start(path: string, json: RunInput | GateInput, options: RunOptions): Promise<StoppedRun> {
+    const { idempotencyKey = randomUUID(), signal } = options;
+    const headers = { 'idempotency-key': headerValue(idempotencyKey) };
+    return toStop(await api.json<Run>('POST', path, { json, headers, signal }), signal);
+  }
+
+  async function holds(sessionId: string, name: string, bytes: Uint8Array, signal?: AbortSignal): Promise<boolean> {
+    try {
+      return Buffer.compare((await sessions.downloadArtifact(sessionId, name, { signal })).bytes, bytes) === 0;
+    } catch (error) {
+      if (error instanceof NotFoundError) return false;
+      throw error;
+    }
+  }
+
+  /** Uploads a run's files and returns their session. A repeat under one key finds that session and uploads nothing. */
+  async function attach({ sessionId, idempotencyKey, files = [], signal }: RunOptions): Promise<string | undefined> {
+    if (files.length === 0) return sessionId;
+    const checked = files.map((file) => ({ ...file, bytes: bytesOf(file.name, file.content) }));
+    const keyed = idempotencyKey !== undefined;
+    const id =
+      sessionId ?? (keyed ? sha256(JSON.stringify([(await methods.me({ signal })).id, idempotencyKey])) : randomId());
+    for (const { name, content, mimeType, bytes } of checked) {
+      if (keyed && (await holds(id, name, bytes, signal))) continue;
+      await sessions.uploadArtifact(id, name, content, mimeType, { signal });
+    }
+    return id;
+  }
+
+  const methods: RunMethods = {
+    run: async (prompt, options = {}) => {
+      return start('/agent/run', { prompt, session_id: await attach(options), state: options.state }, options);
+    },
+
+    decide: async (request, decisions, { signal } = {}) => {
+      const path = `/agent/approve/${requestSegment(request)}`;
+      return toStop(await api.json<Run>('POST', path, { json: decisions, signal }), signal);
+    },
+
+    wait: async (run, { signal } = {}) => {
+      const from = typeof run === 'object' && 'status' in run ? run : await methods.getRun(run, { signal });
+      return poll(api, from, hasEnded, { until: 'end' }, signal);
+    },
+
+    getRun: (run, { signal } = {}) => api.json('GET', runPath(run), { signal }),
+
+    cancel: (run, { signal } = {}) => api.json('POST', runPath(run, '/cancel'), { signal }),
+
+    approvals: async (options) => {
+      return (await api.pages<InboxPage>('/agent/approvals', options)).flatMap((page) => page.approvals);
+    },
+
+    approvalsPage: ({ cursor, limit, signal } = {}) =>
+      api.json('GET', '/agent/approvals', { query: { cursor, limit }, signal }),
+
+    getRequest: async (request, { signal } = {}) => {
+      return api.json('GET', `/agent/approvals/${requestSegment(request)}`, { signal });
+    },
+
+    requestApproval: async (request) => {
+      return methods.waitForGate(await methods.openGate(request), { signal: request.signal });
+    },
+
+    openGate: async (request) => {
+      return start('/agent/gates', gateInputOf(request), request);
+    },
+
+    waitForGate: async (run, options) => {
+      return gateOutputOf(await methods.wait(run, options));
+    },
+
+    me: ({ signal } = {}) => api.json('GET', '/agent/me', { signal }),
+  };
+  return methods;
+}

@@ -1,0 +1,111 @@
+import { describe, InvalidInputError } from '../core/errors.js';
+import type { JournalEvent } from '../core/events.js';
+import { checkSessionId } from '../core/ids.js';
+import { checkLimit, LIMITS } from '../core/limits.js';
+import type { ArtifactInfo, EventPage, FileInfo, SessionView, UploadTicket } from '../core/wire.js';
+import { type Exchange, type Received, sendPresigned, type Transport } from './transport.js';
+import type { CallOptions, Download } from './types.js';
+
+export interface SessionMethods {
+  /** The session with all its messages. */
+  getSession(sessionId: string, options?: CallOptions): Promise<SessionView>;
+  /** The session's whole audit trail. */
+  events(sessionId: string, options?: CallOptions): Promise<JournalEvent[]>;
+  /** Deletes the session with its journal, artifacts and files. */
+  deleteSession(sessionId: string, options?: CallOptions): Promise<void>;
+  /** Saves a new version, and makes the session if it is new. */
+  uploadArtifact(
+    sessionId: string,
+    name: string,
+    content: Uint8Array | string,
+    mimeType?: string,
+    options?: CallOptions,
+  ): Promise<{ name: string; version: number }>;
+  /** The latest version, unless `version` names another. */
+  downloadArtifact(sessionId: string, name: string, options?: CallOptions & { version?: number }): Promise<Download>;
+  /** The latest version of each artifact. */
+  listArtifacts(sessionId: string, options?: CallOptions): Promise<ArtifactInfo[]>;
+  /** The files in a deep agent's workspace. */
+  listFiles(sessionId: string, options?: CallOptions): Promise<FileInfo[]>;
+  readFile(sessionId: string, path: string, options?: CallOptions): Promise<Uint8Array>;
+}
+
+const ANY_BYTES = 'application/octet-stream';
+
+function sessionPath(sessionId: string, rest = ''): string {
+  return `/agent/sessions/${checkSessionId(sessionId)}${rest}`;
+}
+
+/** The bytes of an upload, refused here if the API would refuse their size. */
+export function bytesOf(name: string, content: Uint8Array | string): Uint8Array {
+  const bytes = typeof content === 'string' ? Buffer.from(content) : content;
+  if (!ArrayBuffer.isView(bytes)) {
+    throw new InvalidInputError(
+      `The content of ${describe(name)} is ${describe(content)}; expected text or a Uint8Array`,
+    );
+  }
+  checkLimit(`Artifact ${describe(name)}`, bytes.byteLength, LIMITS.artifactBytes, 'bytes', 'split or compress it');
+  return bytes;
+}
+
+export function sessionMethods(api: Transport): SessionMethods {
+  /** The API's own headers, with the body from wherever it pointed. */
+  async function download(path: string, exchange: Exchange): Promise<Received & { readonly type: string }> {
+    const first = await api.send('GET', path, exchange);
+    const location = first.status === 307 ? first.headers.get('location') : null;
+    const last = location === null ? first : await sendPresigned('GET', location, { signal: exchange.signal });
+    return { ...first, bytes: last.bytes, type: last.headers.get('content-type') ?? ANY_BYTES };
+  }
+
+  return {
+    getSession: async (sessionId, options) => {
+      const pages = await api.pages<SessionView>(sessionPath(sessionId), options);
+      return { ...(pages.at(-1) ?? pages[0]), messages: pages.flatMap((page) => page.messages) };
+    },
+
+    events: async (sessionId, options) => {
+      const pages = await api.pages<EventPage>(sessionPath(sessionId, '/events'), options);
+      return pages.flatMap((page) => page.events);
+    },
+
+    deleteSession: async (sessionId, { signal } = {}) => {
+      await api.json('DELETE', sessionPath(sessionId), { signal, once: true });
+    },
+
+    uploadArtifact: async (sessionId, name, content, mimeType, { signal } = {}) => {
+      const body = bytesOf(name, content);
+      const type = mimeType ?? (typeof content === 'string' ? 'text/plain; charset=utf-8' : ANY_BYTES);
+      if (body.byteLength > LIMITS.directTransferBytes) {
+        const uploads = sessionPath(sessionId, '/uploads');
+        const { upload } = await api.json<UploadTicket>('POST', uploads, { json: { size: body.byteLength }, signal });
+        if (upload) {
+          // The URL takes one write, so a repeat of a PUT that did arrive would be refused.
+          await sendPresigned('PUT', upload.url, { headers: upload.headers, body, signal, once: true });
+          const json = { name, mime_type: type };
+          return api.json('POST', `${uploads}/${encodeURIComponent(upload.id)}`, { json, signal, once: true });
+        }
+      }
+      const exchange = { query: { name }, headers: { 'content-type': type }, body, signal, once: true };
+      return api.json('PUT', sessionPath(sessionId, '/artifacts'), exchange);
+    },
+
+    downloadArtifact: async (sessionId, name, { version, signal } = {}) => {
+      const found = await download(sessionPath(sessionId, '/artifacts'), { query: { name, version }, signal });
+      return { bytes: found.bytes, mimeType: found.type, version: Number(found.headers.get('x-artifact-version')) };
+    },
+
+    listArtifacts: async (sessionId, options) => {
+      type Page = { artifacts: ArtifactInfo[]; next_cursor?: string | null };
+      return (await api.pages<Page>(sessionPath(sessionId, '/artifacts'), options)).flatMap((page) => page.artifacts);
+    },
+
+    listFiles: async (sessionId, options) => {
+      type Page = { files: FileInfo[]; next_cursor?: string | null };
+      return (await api.pages<Page>(sessionPath(sessionId, '/files'), options)).flatMap((page) => page.files);
+    },
+
+    readFile: async (sessionId, path, { signal } = {}) => {
+      return (await download(sessionPath(sessionId, '/files'), { query: { path }, signal })).bytes;
+    },
+  };
+}

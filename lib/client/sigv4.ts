@@ -1,0 +1,45 @@
+import { defaultProvider } from '@aws-sdk/credential-provider-node';
+import { Sha256 } from '@smithy/core/checksum';
+import { loadConfig, NODE_REGION_CONFIG_FILE_OPTIONS, NODE_REGION_CONFIG_OPTIONS } from '@smithy/core/config';
+import { SignatureV4 } from '@smithy/signature-v4';
+import { CountersignError, messageOf } from '../core/errors.js';
+import type { Authorizer } from './auth.js';
+import type { ClientOptions } from './types.js';
+
+const REGION_IN_HOST = /\.execute-api\.([a-z0-9-]+)\.amazonaws\.com(\.cn)?$/;
+
+/** Signs requests for API Gateway's IAM authorizer. */
+export function signer(base: URL, options: Pick<ClientOptions, 'region' | 'credentials'>): Authorizer {
+  const signature = new SignatureV4({
+    service: 'execute-api',
+    region:
+      options.region ??
+      REGION_IN_HOST.exec(base.hostname)?.[1] ??
+      loadConfig(NODE_REGION_CONFIG_OPTIONS, NODE_REGION_CONFIG_FILE_OPTIONS),
+    credentials: options.credentials ?? defaultProvider(),
+    sha256: Sha256,
+  });
+
+  return async ({ method, url, headers, body }) => {
+    try {
+      const signed = await signature.sign({
+        method,
+        protocol: url.protocol,
+        hostname: url.hostname,
+        path: url.pathname,
+        query: Object.fromEntries(url.searchParams),
+        headers: { ...headers, host: url.host },
+        body,
+      });
+      const { host: _setByFetch, ...rest } = signed.headers;
+      return rest;
+    } catch (cause) {
+      throw new CountersignError(
+        'cannot_sign',
+        `Could not sign the request for ${url.origin} (${messageOf(cause)}); expected AWS credentials and a region; ` +
+          'set AWS_PROFILE and AWS_REGION, or give a token if the API uses JWT',
+        { cause },
+      );
+    }
+  };
+}

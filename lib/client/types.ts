@@ -1,0 +1,68 @@
+import type { GateOptions } from '../core/gate.js';
+import type { JsonObject } from '../core/json.js';
+import type { Decision } from '../core/wire.js';
+
+export interface AwsCredentials {
+  readonly accessKeyId: string;
+  readonly secretAccessKey: string;
+  readonly sessionToken?: string;
+}
+
+export interface ClientOptions {
+  /** The stack's API URL, or the one that `countersign dev` prints. */
+  readonly url: string;
+  /** A JWT. A function is asked before each request, so that it can refresh the token. */
+  readonly token?: string | (() => string | Promise<string>);
+  /** Who to be in local mode. */
+  readonly user?: string;
+  /** Carries requests to the API. Presigned transfers use the global `fetch`. */
+  readonly fetch?: (request: Request) => Response | Promise<Response>;
+  /** For signing. By default the region in the URL, else the AWS SDK's. */
+  readonly region?: string;
+  /** For signing. By default the AWS SDK's credential chain. */
+  readonly credentials?: AwsCredentials | (() => Promise<AwsCredentials>);
+}
+
+export interface CallOptions {
+  /** Stops the request or the wait. The run itself goes on; `cancel` ends it. */
+  readonly signal?: AbortSignal;
+}
+
+export interface Upload {
+  readonly name: string;
+  readonly content: Uint8Array | string;
+  readonly mimeType?: string;
+}
+
+export interface RunOptions extends CallOptions {
+  readonly sessionId?: string;
+  readonly state?: JsonObject;
+  /** The same key finds the same run again. Without one, a key is made that covers the client's own retries. */
+  readonly idempotencyKey?: string;
+  /** Saved as the session's artifacts before the run starts. */
+  readonly files?: readonly Upload[];
+}
+
+/** The answer for one call: `true`, `false`, or a decision with a reason, edited arguments or `remember`. */
+export type Verdict = boolean | Omit<Decision, 'id'>;
+
+/** A question for people, with no model involved. */
+export interface ApprovalRequest extends Omit<GateOptions, 'allowRemember'>, CallOptions {
+  readonly name: string;
+  readonly args?: JsonObject;
+  readonly sessionId?: string;
+  readonly idempotencyKey?: string;
+}
+
+export interface Download {
+  readonly bytes: Uint8Array;
+  readonly mimeType: string;
+  readonly version: number;
+}
+
+/** The caller, as the API knows them. */
+export interface Identity {
+  readonly id: string;
+  readonly person?: string | null;
+  readonly groups: readonly string[];
+}

@@ -1,0 +1,49 @@
+import type { EndedRun, PendingRun, Run } from '../core/wire.js';
+import { pause, type Transport } from './transport.js';
+
+/** A run that has ended or needs people. */
+export type StoppedRun = EndedRun | PendingRun;
+
+/** A run, or its id. */
+export type RunRef = string | { readonly run_id: string };
+
+/** Under API Gateway's 30 seconds. */
+const HOLD_SECONDS = 20;
+
+/** About a minute of them, so that a long wait outlives a restart or a deploy. */
+const POLL_RETRIES = 10;
+
+/** Keeps a wait from spinning when something between us and the API answers without holding. */
+const SHORTEST_POLL_MS = 1000;
+
+export function runPath(run: RunRef, rest = ''): string {
+  return `/agent/runs/${encodeURIComponent(typeof run === 'string' ? run : run.run_id)}${rest}`;
+}
+
+export function hasEnded(run: Run): run is EndedRun {
+  return run.status !== 'running' && run.status !== 'pending_approval';
+}
+
+export function hasStopped(run: Run): run is StoppedRun {
+  return run.status !== 'running';
+}
+
+/** Long-polls until the run is as `wanted`. `hold` tells the API what else, beside `running`, to hold the reply for. */
+export async function poll<Wanted extends Run>(
+  api: Transport,
+  from: Run,
+  wanted: (run: Run) => run is Wanted,
+  hold: { readonly until?: 'end'; readonly after?: string },
+  signal?: AbortSignal,
+): Promise<Wanted> {
+  const exchange = { query: { wait: HOLD_SECONDS, ...hold }, signal, retries: POLL_RETRIES };
+  let run = from;
+  while (!wanted(run)) {
+    const began = performance.now();
+    const before = run.status;
+    run = await api.json<Run>('GET', runPath(run), exchange);
+    const early = SHORTEST_POLL_MS - (performance.now() - began);
+    if (early > 0 && run.status === before && !wanted(run)) await pause(early, signal);
+  }
+  return run;
+}
