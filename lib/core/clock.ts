@@ -10,7 +10,7 @@ const LONGEST_TIMER_MS = 60_000;
 
 export const systemClock: Clock = {
   now: () => Date.now(),
-  at(time, action) {
+  at(time, action): () => void {
     const arm = (): NodeJS.Timeout =>
       setTimeout(
         () => {

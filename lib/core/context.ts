@@ -37,6 +37,8 @@ export interface Actions {
   transferToAgent?: string;
   /** Ends the run with this tool's result as its output. */
   skipSummarization?: boolean;
+  /** An image artifact that the model sees after this reply's results, for the rest of the run. */
+  showImage?: { name: string; version?: number };
 }
 
 export interface Artifact {

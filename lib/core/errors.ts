@@ -41,6 +41,15 @@ export class ModelError extends CountersignError {
   }
 }
 
+/** Thrown by a tool that cannot tell whether its effect happened. The call is recorded as outcome unknown. */
+export class OutcomeUnknownError extends CountersignError {
+  override readonly name = 'OutcomeUnknownError';
+
+  constructor(message: string, options?: ErrorOptions) {
+    super('outcome_unknown', message, options);
+  }
+}
+
 /** Stored data was written by a release newer than this one. */
 export class FormatError extends CountersignError {
   override readonly name = 'FormatError';

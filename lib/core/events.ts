@@ -254,6 +254,8 @@ export type RunFinished = OfRun &
     readonly usage: Usage;
     /** The model's last reply, whose text is the output. */
     readonly reply?: { readonly raw?: RawReply };
+    /** The request that was still open. */
+    readonly request?: number;
     /** Results for the calls that were still open: `unknown` for those that had started. */
     readonly closed?: readonly (CallResult & { readonly call: string; readonly name: string })[];
   };

@@ -46,9 +46,7 @@ export function toJson(value: unknown, what: string): Json {
     if (ancestors.includes(item)) {
       throw new InvalidInputError(`${what} contains itself; expected JSON data; remove the circular reference`);
     }
-    if (ancestors.length >= LIMITS.jsonDepth) {
-      throw new LimitError(`${what} is nested more than ${LIMITS.jsonDepth} levels deep; flatten it`);
-    }
+    if (ancestors.length >= LIMITS.jsonDepth) throw tooDeep(what);
     ancestors.push(item);
     const copied = copyObject(item);
     ancestors.pop();
@@ -73,4 +71,19 @@ export function toJson(value: unknown, what: string): Json {
   }
 
   return copy(value);
+}
+
+/** Refuses parsed JSON that is nested deeply enough to exhaust the stack of whatever walks it. */
+export function checkDepth(value: unknown, what: string, depth = 0): void {
+  if (typeof value !== 'object' || value === null) return;
+  if (depth >= LIMITS.jsonDepth) throw tooDeep(what);
+  for (const member of Object.values(value)) checkDepth(member, what, depth + 1);
+}
+
+function tooDeep(what: string): LimitError {
+  return new LimitError(`${what}: nested more than ${LIMITS.jsonDepth} levels deep, which is the limit; flatten it`);
+}
+
+export function sameJson(a: unknown, b: unknown): boolean {
+  return canonicalJson(a) === canonicalJson(b);
 }

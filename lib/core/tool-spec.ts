@@ -1,0 +1,39 @@
+import { type $ZodType, toJSONSchema } from 'zod/v4/core';
+import { DefinitionError, describe } from './errors.js';
+import type { JsonObject } from './json.js';
+import type { ToolSpec } from './model.js';
+import type { Tool } from './tool.js';
+
+const specs = new WeakMap<Tool, ToolSpec>();
+
+function schemaOf(tool: Tool): JsonObject {
+  const { $schema: _dialect, ...schema } = toJSONSchema(tool.parameters as unknown as $ZodType, {
+    io: 'input',
+    unrepresentable: 'any',
+    override({ zodSchema, jsonSchema }): void {
+      // Older copies of zod keep descriptions in a registry of their own, which ours cannot see.
+      if ('description' in zodSchema && typeof zodSchema.description === 'string') {
+        jsonSchema.description = zodSchema.description;
+      }
+      if (zodSchema._zod.def.type === 'date') Object.assign(jsonSchema, { type: 'string', format: 'date-time' });
+    },
+  });
+  const branches = schema.anyOf ?? schema.oneOf ?? schema.allOf ?? [schema];
+  if (!branches.every((branch) => typeof branch === 'object' && branch.type === 'object')) {
+    throw new DefinitionError(
+      `Tool "${tool.name}" takes ${describe(schema)}; models only send objects; wrap the parameters in z.object({ … })`,
+    );
+  }
+  return { type: 'object', ...schema } as JsonObject;
+}
+
+/** What the model is told of a tool. */
+export function specOf(tool: Tool): ToolSpec {
+  const spec = specs.get(tool) ?? {
+    name: tool.name,
+    description: tool.description ?? '',
+    parameters: tool.jsonSchema ?? schemaOf(tool),
+  };
+  specs.set(tool, spec);
+  return spec;
+}
