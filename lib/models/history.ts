@@ -1,0 +1,69 @@
+import { isObject, type Json, sha256 } from '../core/json.js';
+import type { Image, ModelCall } from '../core/model.js';
+import type { Conversation } from './wire.js';
+
+export interface SentCall {
+  readonly id: string;
+  readonly name: string;
+  readonly arguments: string;
+}
+
+export interface AssistantTurn {
+  readonly role: 'assistant';
+  readonly text: string;
+  readonly calls: readonly SentCall[];
+  /** The provider's own form, if this model wrote the reply. */
+  readonly own?: Json;
+}
+
+export type Turn =
+  | AssistantTurn
+  | { readonly role: 'system'; readonly text: string }
+  | { readonly role: 'user'; readonly text: string; readonly images: readonly Image[] }
+  | { readonly role: 'tool'; readonly callId: string; readonly text: string };
+
+/**
+ * The conversation in a form that providers accept. A refused history would be refused on every later turn too, so
+ * whatever a model once wrote badly is mended here. Each turn depends only on those before it, which keeps the
+ * prompt's prefix the same from step to step. Lone surrogates go because providers' JSON parsers refuse them.
+ */
+export function turnsOf({ instruction, messages }: Conversation, source?: string, idFormat = /\S/): Turn[] {
+  const sentIds = new Map<string, string>();
+  const taken = new Set<string>();
+
+  function send(call: ModelCall, isOwn: boolean): SentCall {
+    let id = isOwn ? (call.provider_id ?? '') : '';
+    // Nine letters and digits suit every provider: Mistral takes nothing else.
+    for (let salt = 0; !idFormat.test(id) || taken.has(id); salt++) id = `c${sha256(`${call.id}/${salt}`).slice(0, 8)}`;
+    taken.add(id);
+    sentIds.set(call.id, id);
+    return { id, name: call.name.replace(/[^\w-]/g, '_').slice(0, 64) || '_', arguments: objectText(call.arguments) };
+  }
+
+  const turns: Turn[] = instruction.trim() === '' ? [] : [{ role: 'system', text: instruction.toWellFormed() }];
+  for (const message of messages) {
+    const text = message.text.toWellFormed();
+    if (message.role === 'user') {
+      turns.push({ role: 'user', text, images: message.images ?? [] });
+    } else if (message.role === 'tool') {
+      turns.push({ role: 'tool', callId: sentIds.get(message.callId) ?? message.callId, text });
+    } else if (message.calls.length > 0 || text.trim() !== '') {
+      // A reply with nothing in it is left out: Anthropic and Mistral refuse one.
+      const own = message.raw?.source === source ? message.raw?.data : undefined;
+      const calls = message.calls.map((call) => send(call, own !== undefined));
+      turns.push({ role: 'assistant', text: text.trim() === '' ? '' : text, calls, own });
+    }
+  }
+  return turns;
+}
+
+/** Most servers parse the arguments of past calls, and refuse the request unless they are an object. */
+function objectText(args: string): string {
+  const text = args.toWellFormed();
+  try {
+    if (isObject(JSON.parse(text))) return text;
+  } catch {
+    // Wrapped below, so that the model still sees what it wrote.
+  }
+  return JSON.stringify({ invalid_arguments: text });
+}

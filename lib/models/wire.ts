@@ -1,0 +1,44 @@
+import type { Json, JsonObject } from '../core/json.js';
+import type { Image, ModelRequest, ProposedCall, ToolSpec, Usage } from '../core/model.js';
+import { textOf, without } from './fields.js';
+
+/** The model that a request body is for. */
+export interface Target {
+  readonly model: string;
+  /** Earlier replies with this source go back as they came. All others are rebuilt from their text and calls. */
+  readonly source?: string;
+  readonly host?: string;
+}
+
+export type Conversation = Pick<ModelRequest, 'instruction' | 'messages' | 'tools'>;
+
+export interface Reading {
+  readonly text: string;
+  readonly calls: readonly ProposedCall[];
+  /** What to keep of the provider's own form. */
+  readonly data: Json;
+  readonly usage: Usage;
+}
+
+export interface Wire {
+  readonly path: string;
+  body(conversation: Conversation, target: Target): JsonObject;
+  /** Throws a `Failure` unless the reply is whole. */
+  read(body: JsonObject): Reading;
+}
+
+export function proposedCall(id: unknown, { name, arguments: args }: JsonObject): ProposedCall {
+  // A call with no arguments may have none or an empty string, and some servers send them already parsed.
+  const text = typeof args === 'string' ? args : JSON.stringify(args ?? {});
+  return { provider_id: textOf(id), name: textOf(name), arguments: text.trim() === '' ? '{}' : text };
+}
+
+export function functionOf({ name, description, parameters }: ToolSpec): JsonObject {
+  // `$schema` tells a model nothing, and Gemini refuses it.
+  const { $schema: _, ...schema } = parameters;
+  return without({ name, description: description.toWellFormed() || null, parameters: schema });
+}
+
+export function dataUrlOf({ mimeType, bytes }: Image): string {
+  return `data:${mimeType};base64,${Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength).toString('base64')}`;
+}

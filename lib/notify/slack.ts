@@ -1,0 +1,98 @@
+import type { JsonObject } from '../core/json.js';
+import type { Announcement, ApprovalAnnouncement, CallSummary } from '../core/wire.js';
+import type { SharedChannel } from '../workflow/ports.js';
+import { type DeliveryOptions, destination } from './deliver.js';
+import { inertLine, quote, quoteArguments } from './inert.js';
+import { namesOf, standingOf } from './wording.js';
+
+const TITLES: Record<ApprovalAnnouncement['type'], string> = {
+  'approval.requested': 'Approval needed',
+  'approval.reminded': 'Reminder: approval needed',
+  'approval.escalated': 'Escalated: approval needed',
+  'approval.decided': 'Decided',
+  'approval.expired': 'Expired, so denied',
+};
+
+/** Slack takes 3,000 characters a section and 50 blocks a message, and refuses long messages of any shape. */
+const SECTION_CHARS = 3_000;
+const CALLS_CHARS = 9_000;
+const MOST_CALLS = 10;
+
+/** Posts to a Slack incoming webhook. Everyone in the channel reads it, so it holds no link at all. */
+export function slackChannel(options: DeliveryOptions): SharedChannel {
+  // Slack's 4xx means a revoked URL or an archived channel.
+  const { name, deliver } = destination('slack', options, (status) => status < 500 && status !== 429 && status !== 408);
+  return {
+    name,
+    async send(_id, announcement): Promise<void> {
+      const message = messageOf(announcement);
+      if (message) await deliver(JSON.stringify(message));
+    },
+  };
+}
+
+function messageOf(announcement: Announcement): JsonObject | undefined {
+  if (announcement.type === 'run.finished') {
+    const { status, agent, run_id, error_code = 'unknown' } = announcement.data;
+    // A message for every answer would bury the requests.
+    if (status !== 'failed') return undefined;
+    return compose(
+      `Run failed: ${inertLine(error_code)}`,
+      [escaped(`Agent: ${inertLine(agent)}`)],
+      `Run: ${inertLine(run_id)}`,
+    );
+  }
+
+  const { tools, requester, agent, request_id } = announcement.data;
+  const sections = [escaped(`Asked by: ${inertLine(requester)}${agent && `\nAgent: ${inertLine(agent)}`}`)];
+  let chars = 0;
+  for (const [index, call] of tools.entries()) {
+    const text = escaped(describeCall(call));
+    chars += text.length;
+    if (chars > CALLS_CHARS || index === MOST_CALLS) {
+      sections.push(`Not shown: ${tools.length - index} more of the ${tools.length} calls.`);
+      break;
+    }
+    sections.push(text);
+  }
+  const isOpen = tools.some((call) => call.status === 'pending');
+  const footer = isOpen ? 'Approvers decide through the link in their mail, where nothing is cut. ' : '';
+  const title = `${TITLES[announcement.type]}: ${inertLine(namesOf(tools), 100)}`;
+  return compose(title, sections, `${footer}Request: ${inertLine(request_id)}`);
+}
+
+function describeCall(call: CallSummary): string {
+  const reason = call.votes.findLast((vote) => vote.reason)?.reason;
+  return [
+    `Call: ${inertLine(call.name)}`,
+    ...(call.warning ? [`WARNING: ${inertLine(call.warning, 300)}`] : []),
+    ...standingOf(call),
+    'Arguments:',
+    quoteArguments(call.args, 1_200).text,
+    ...(call.hint ? ['Hint:', quote(call.hint, 300, 5).text] : []),
+    ...(reason ? ['Reason:', quote(reason, 300, 5).text] : []),
+  ].join('\n');
+}
+
+/** Only `plain_text` is used, in which Slack finds no formatting, mention or link. `sections` are already escaped. */
+function compose(title: string, sections: readonly string[], footer: string): JsonObject {
+  const plain = (text: string): JsonObject => ({ type: 'plain_text', text, emoji: false });
+  return {
+    text: escaped(title),
+    mrkdwn: false,
+    unfurl_links: false,
+    unfurl_media: false,
+    blocks: [
+      { type: 'header', text: plain(escaped(title, 150)) },
+      ...sections.map((text) => ({ type: 'section', text: plain(text) })),
+      { type: 'context', elements: [plain(escaped(footer))] },
+    ],
+  };
+}
+
+/** Slack's limits count the escaped text. */
+function escaped(text: string, chars = SECTION_CHARS): string {
+  const whole = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  if (whole.length <= chars) return whole;
+  return `${whole.slice(0, chars - 7).replace(/&\w{0,3}$|[\ud800-\udbff]$/, '')}… [cut]`;
+}

@@ -1,0 +1,37 @@
+import type { CallSummary } from '../core/wire.js';
+import { inertLine } from './inert.js';
+
+/* What mail and Slack both say about calls. */
+
+export function timeOf(iso: string): string {
+  return `${iso.slice(0, 10)} ${iso.slice(11, 19)} UTC`;
+}
+
+/** Such as `refund (3 calls), send_mail`. */
+export function namesOf(calls: readonly CallSummary[]): string {
+  const counts = new Map<string, number>();
+  for (const { name } of calls) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return Array.from(counts, ([name, count]) => (count > 1 ? `${name} (${count} calls)` : name)).join(', ');
+}
+
+/** Who must decide and by when, or else what was decided, and the votes so far. */
+export function standingOf(call: CallSummary): string[] {
+  const votes = call.votes
+    .slice(0, 5)
+    .map(({ approved, by }) => `${approved ? 'Approved' : 'Denied'} by ${inertLine(by, 100)}`);
+  const history = [
+    ...(call.edited_by ? [`Arguments edited by ${inertLine(call.edited_by, 100)}`] : []),
+    ...votes,
+    ...(call.votes.length > votes.length ? [`and ${call.votes.length - votes.length} more votes`] : []),
+  ];
+  if (call.status !== 'pending') return [`Outcome: ${call.status}`, ...history];
+
+  const groups = [call.approvers, ...(call.escalated_to ? [call.escalated_to] : [])]
+    .map((group) => (group === 'owner' ? 'the person who asked' : inertLine(group, 64)))
+    .join(' or ');
+  return [
+    `Needs: ${call.quorum === 1 ? '1 approval' : `${call.quorum} approvals`} from ${groups}`,
+    `Deadline: ${timeOf(call.expires_at)}`,
+    ...history,
+  ];
+}
