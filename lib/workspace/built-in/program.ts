@@ -1,0 +1,25 @@
+import { cutMiddle } from '../output.js';
+import { createFileSystem } from './file-system.js';
+import { addInterpreters } from './interpreters.js';
+import { runJob } from './run-job.js';
+
+/*
+ * The sandbox's process gets its program as text, because a deployed agent is one bundled file with nothing of ours
+ * beside it. So each function named here must stand alone: it may use its parameters and Node's globals, and no
+ * import or constant of its module. Nor may it hold a named function, a named class or a class field, for which
+ * bundlers insert calls to helpers of their own. A test runs the program from a minified bundle.
+ */
+
+export interface Parts {
+  readonly createFileSystem: typeof createFileSystem;
+  readonly addInterpreters: typeof addInterpreters;
+  readonly cutMiddle: typeof cutMiddle;
+}
+
+/** A script for `node -e`, to be started in a folder from which just-bash resolves. */
+export function programText(): string {
+  const parts: Parts = { createFileSystem, addInterpreters, cutMiddle };
+  const members = Object.entries(parts).map(([name, part]) => `${name}: ${part}`);
+  return `process.once('message', async ({ job }) =>
+    (${runJob})(job, await import('just-bash'), require('node:worker_threads').Worker, { ${members.join(', ')} }));`;
+}

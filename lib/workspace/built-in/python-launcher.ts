@@ -1,0 +1,110 @@
+/**
+ * Runs inside CPython in place of a script. Left alone, just-bash pastes a script into an indented block of its own,
+ * which changes multi-line strings and line numbers, leaves the script's folder off the import path, and sends only
+ * some functions' absolute paths to /host, where Python sees the shell's files. This text is pasted the same way,
+ * so it holds no multi-line string.
+ */
+export const PYTHON_LAUNCHER = `
+def _launch():
+    import _io, builtins, io, os, pathlib, posix, runpy, sys, traceback, types
+
+    globals()['_should_redirect'] = lambda path: False
+    for name in dir(pathlib.Path):
+        if name.startswith('_orig_'):
+            setattr(pathlib.Path, name[6:], getattr(pathlib.Path, name))
+
+    def outward(path):
+        if not isinstance(path, (str, os.PathLike)):
+            return path
+        path = os.fspath(path)
+        if not isinstance(path, str) or not path.startswith('/') or path.startswith(('/lib/python3', '/dev/std')):
+            return path
+        return '/host' + os.path.normpath(path)
+
+    def inward(path):
+        return (path[5:] or '/') if isinstance(path, str) and (path + '/').startswith('/host/') else path
+
+    class Redirected:
+        def __init__(self, function, places):
+            self.function, self.places, self.__name__ = function, places, function.__name__
+
+        def __call__(self, *args, **options):
+            args = [outward(arg) if place in self.places else arg for place, arg in enumerate(args)]
+            options = {key: outward(arg) if key in ('file', 'path') else arg for key, arg in options.items()}
+            try:
+                return self.function(*args, **options)
+            except OSError as error:
+                if error.filename:
+                    error.filename = inward(error.filename)
+                raise
+
+    class Entry:
+        def __init__(self, entry):
+            self.entry, self.path = entry, inward(entry.path)
+
+        def __getattr__(self, name):
+            return getattr(self.entry, name)
+
+        def __fspath__(self):
+            return self.path
+
+    class Scan:
+        def __init__(self, path='.'):
+            with scandir(path) as entries:
+                self.entries = iter([Entry(entry) for entry in entries])
+
+        __iter__ = __enter__ = lambda self: self
+        __next__ = lambda self: next(self.entries)
+        __exit__ = close = lambda self, *failure: None
+
+    scandir, getcwd = Redirected(posix.scandir, (0,)), posix.getcwd
+    patches = {'scandir': Scan, 'getcwd': lambda: inward(getcwd()), 'symlink': Redirected(posix.symlink, (1,))}
+    for name in 'access chdir chmod listdir lstat mkdir open readlink remove rmdir stat truncate unlink utime'.split():
+        patches[name] = Redirected(getattr(posix, name), (0,))
+    for name in ('rename', 'replace'):
+        patches[name] = Redirected(getattr(posix, name), (0, 1))
+    for name, patch in patches.items():
+        setattr(posix, name, patch)
+        setattr(os, name, patch)
+    sys.modules['glob']._StringGlobber.scandir = staticmethod(Scan)
+    sys.modules['glob']._StringGlobber.lstat = staticmethod(os.lstat)
+    builtins.open = io.open = Redirected(_io.open, (0,))
+    _io.open_code = io.open_code = lambda path: io.open(path, 'rb')
+    sys.dont_write_bytecode = True
+    sys.path_importer_cache.clear()
+
+    args = sys.argv[1:]
+    while args and args[0].startswith('-') and args[0] not in ('-', '-c', '-m'):
+        del args[:2 if args[0] in ('-W', '-X') else 1]
+    first = args[0] if args else '-'
+    main = types.ModuleType('__main__')
+    launcher, sys.modules['__main__'] = sys.modules['__main__'], main
+    sys.path[0] = os.getcwd()
+    try:
+        if first in ('-c', '-m') and len(args) < 2:
+            sys.exit('python3: ' + first + ' needs an argument')
+        if first == '-m':
+            sys.argv = args[1:]
+            return runpy._run_module_as_main(args[1])
+        if first == '-c':
+            name, source, sys.argv = '<string>', args[1], ['-c', *args[2:]]
+        elif first == '-':
+            name, source, sys.argv = '<stdin>', sys.stdin.buffer.read(), args or ['']
+        else:
+            name, sys.argv = os.path.abspath(first), args
+            main.__file__, sys.path[0] = name, os.path.dirname(name)
+            with io.open_code(name) as script:
+                source = script.read()
+        exec(compile(source, name, 'exec'), main.__dict__)
+    except SystemExit as end:
+        if end.code is not None and not isinstance(end.code, int):
+            print(end.code, file=sys.stderr)
+        raise
+    except BaseException as error:
+        report = traceback.TracebackException.from_exception(error)
+        report.stack[:] = [frame for frame in report.stack if frame.filename != _launch.__code__.co_filename]
+        print(''.join(report.format()), end='', file=sys.stderr)
+        sys.exit(1)
+
+_launch()
+`;

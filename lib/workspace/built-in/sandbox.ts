@@ -1,0 +1,82 @@
+import type { Workspace } from '../../core/context.js';
+import { CountersignError, messageOf } from '../../core/errors.js';
+import { sha256 } from '../../core/json.js';
+import { LIMITS } from '../../core/limits.js';
+import { cutMiddle, OUTPUT_CHARS } from '../output.js';
+import { foldersOf, SPECIAL_PATH } from '../paths.js';
+import type { CommandRequest, CommandResult, Sandbox } from '../sandbox.js';
+import { NODE_PRELUDE } from './node-prelude.js';
+import { runInProcess } from './process.js';
+import type { Survivor } from './protocol.js';
+import { PYTHON_LAUNCHER } from './python-launcher.js';
+
+const MEMORY_MIB = 512;
+/** What a failure's message has room for. */
+const STOPPED_OUTPUT_CHARS = 3_000;
+
+/** just-bash, in a process of its own for each command. */
+export function builtInSandbox(): Sandbox {
+  return {
+    description:
+      'The sandbox has no network and no other files. It runs bash with the usual tools (grep, sed, awk, find, jq, ' +
+      'tar, sqlite3), Python 3.13 with its standard library (python3 x.py; no subprocess or threads) and JavaScript ' +
+      '(node x.js; QuickJS with fs, path, assert and util; await or catch every promise, or its error is lost). ' +
+      'There is no pip, npm or git. Files last from one command to the next; variables and cd do not. A command ' +
+      `that passes its timeout or ${MEMORY_MIB} MiB of memory is stopped and changes no file. Long output is cut.`,
+    run,
+  };
+}
+
+async function run(request: CommandRequest): Promise<CommandResult> {
+  const { command, timeoutSeconds, workspace } = request;
+  const ending = await runInProcess(request, {
+    command,
+    entries: workspace.list(),
+    timeoutMs: Math.ceil(timeoutSeconds * 1000),
+    orphanMs: 30_000,
+    memoryBytes: MEMORY_MIB * 2 ** 20,
+    // Room for scratch files that are gone again when the command ends.
+    diskBytes: 2 * LIMITS.workspaceBytes,
+    outputChars: OUTPUT_CHARS,
+    specialPath: SPECIAL_PATH,
+    pythonLauncher: PYTHON_LAUNCHER,
+    nodePrelude: NODE_PRELUDE,
+  });
+  if (ending.type === 'stopped') {
+    const why = {
+      time: `The command timed out after ${timeoutSeconds} seconds`,
+      memory: `The command passed the memory limit of ${MEMORY_MIB} MiB`,
+      limit: "The command passed one of the shell's limits",
+      crash: 'The command could not be finished',
+    }[ending.by];
+    throw stopped(why, ending.output);
+  }
+  try {
+    store(workspace, ending.survivors);
+  } catch (error) {
+    throw stopped(
+      `The command's files cannot be kept: ${messageOf(error)}`,
+      ending.result.stdout + ending.result.stderr,
+    );
+  }
+  return ending.result;
+}
+
+function stopped(why: string, output: string): CountersignError {
+  const shown = output && ` Output:\n${cutMiddle(output, STOPPED_OUTPUT_CHARS)}`;
+  return new CountersignError('command_stopped', `${why}. No file was changed.${shown}`);
+}
+
+function store(workspace: Workspace, survivors: readonly Survivor[]): void {
+  const filled = new Set(survivors.flatMap(({ path }) => foldersOf(path)));
+  const kept = survivors.filter(({ path }) => !filled.has(path));
+  const changed = kept.filter(({ path, kind, mode, content }) => {
+    const old = workspace.stat(path);
+    return content && !(old?.kind === kind && old.mode === mode && old.sha256 === sha256(content));
+  });
+  // Removals go first, so that only the final state is held to the workspace's limits.
+  const stays = new Set(kept.map(({ path }) => path));
+  for (const { path } of changed) stays.delete(path);
+  for (const { path } of workspace.list()) if (!stays.has(path)) workspace.remove(path);
+  for (const { path, kind, mode, content } of changed) if (content) workspace.write(path, content, { kind, mode });
+}
