@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { defineTool, type Tool } from '../core/tool.js';
 import { cutMiddle, OUTPUT_CHARS } from './output.js';
 import type { CommandResult, Sandbox } from './sandbox.js';

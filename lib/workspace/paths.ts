@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Workspace, WorkspaceEntry } from '../core/context.js';
 import { describe, InvalidInputError, NotFoundError } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';

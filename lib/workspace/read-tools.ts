@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { WorkspaceEntry } from '../core/context.js';
 import { InvalidInputError } from '../core/errors.js';
 import { clip } from '../core/limits.js';

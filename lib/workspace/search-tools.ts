@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Workspace } from '../core/context.js';
 import { describe, InvalidInputError, messageOf } from '../core/errors.js';
 import { clip } from '../core/limits.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Workspace } from '../core/context.js';
 import { InvalidInputError, messageOf } from '../core/errors.js';
 import { checkLimit, LIMITS } from '../core/limits.js';

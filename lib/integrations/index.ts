@@ -1,0 +1,2 @@
+export { type LambdaToolOptions, lambdaTool } from './lambda-tool.js';
+export { type McpToolsOptions, mcpTools } from './mcp-tools.js';
