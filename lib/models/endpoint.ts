@@ -42,7 +42,8 @@ export async function endpointOf(
     );
   }
 
-  const headers = options.headers ?? {};
+  const headers: Record<string, string> = {};
+  for (const [name, value] of Object.entries(options.headers ?? {})) if (value !== undefined) headers[name] = value;
   const query = Object.fromEntries(url.searchParams);
   // The last word of a header is its credential, as in "Basic …". Shorter values would blank out ordinary words.
   const secrets = [key ?? '', ...Object.values(query), ...Object.values(headers).flatMap((value) => value.split(' '))]

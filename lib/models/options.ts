@@ -15,12 +15,16 @@ export interface OpenAIModelOptions {
   readonly apiKey?: string | (() => string | undefined | Promise<string | undefined>);
   /** Further fields of each request's body, in the wire's own names, such as `temperature`. */
   readonly params?: JsonObject;
-  readonly headers?: Readonly<Record<string, string>>;
+  /** A header whose value is `undefined` is left out, so that one can come from a variable that is unset at synth. */
+  readonly headers?: Readonly<Record<string, string | undefined>>;
   /** Further attempts after a rate limit, a server error or a lost connection. Default 4. */
   readonly maxRetries?: number;
 }
 
 const isText = (value: unknown): boolean => typeof value === 'string' && value.trim() !== '';
+
+const isHeader = ([name, value]: [string, unknown]): boolean =>
+  /^[\w.-]+$/.test(name) && (value === undefined || (typeof value === 'string' && /^[ -~]*$/.test(value)));
 
 const EXPECTED: Record<keyof OpenAIModelOptions, readonly [string, (value: unknown) => boolean]> = {
   model: ["the model's name", isText],
@@ -29,7 +33,10 @@ const EXPECTED: Record<keyof OpenAIModelOptions, readonly [string, (value: unkno
   baseURL: ['a URL', isText],
   apiKey: ['a string or a function', (value) => typeof value === 'string' || typeof value === 'function'],
   params: ['an object', isObject],
-  headers: ['an object of strings', (value) => isObject(value) && Object.values(value).every(isText)],
+  headers: [
+    'header names with one line of ASCII each',
+    (value) => isObject(value) && Object.entries(value).every(isHeader),
+  ],
   maxRetries: ['a whole number, 0 or more', (value) => Number.isInteger(value) && Number(value) >= 0],
 };
 
@@ -49,7 +56,7 @@ export function checkOptions(options: OpenAIModelOptions): void {
     }
     const [expected, isValid] = EXPECTED[name as keyof OpenAIModelOptions];
     if (value === undefined || isValid(value)) continue;
-    const received = name === 'apiKey' || name === 'headers' ? 'of another type' : describe(value);
+    const received = name === 'apiKey' || name === 'headers' ? 'not usable' : describe(value);
     throw new DefinitionError(`openaiModel's ${name} is ${received}; expected ${expected}`);
   }
   const reserved = RESERVED_PARAMS.find((name) => options.params?.[name] !== undefined);

@@ -37,7 +37,9 @@ class Client extends OpenAI {
 export async function post(endpoint: Endpoint, path: string, body: JsonObject, timeoutMs: number): Promise<JsonObject> {
   const timeout = Math.max(1, Math.min(Math.ceil(timeoutMs), 2 ** 31 - 1));
   // The SDK's own timeout ends once the headers arrive; the signal covers a body that stalls too.
-  const signal = AbortSignal.timeout(timeout);
+  const controller = new AbortController();
+  const { signal } = controller;
+  const timer = setTimeout(() => controller.abort(), timeout);
   const headers = { ...(endpoint.key === undefined && { authorization: null }), ...endpoint.headers };
   let response: Response;
   let text: string;
@@ -48,6 +50,8 @@ export async function post(endpoint: Endpoint, path: string, body: JsonObject, t
     if (error instanceof APIError && error.status) throw failureOf(error.status, error.error?.body, error.headers);
     if (signal.aborted) throw new Failure('timed_out', '');
     throw new Failure('unavailable', rootCause(error));
+  } finally {
+    clearTimeout(timer);
   }
 
   let answer: unknown;

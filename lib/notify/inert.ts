@@ -3,8 +3,8 @@ import { visible, visibleLine } from '../core/visible.js';
 
 /* Text from users and models, made fit for readers that turn anything like a URL into a link. */
 
-const NAME = /(\/\/)?([\p{L}\p{N}_.@-]+)(?=(\/|[?#]\w|:\d)?)/gu;
-const HOST = /[\p{L}\p{N}]\.\p{L}{2}|^(?:\d{1,3}\.){3}\d{1,3}$/u;
+const NAME = /(\/\/)?([\p{L}\p{M}\p{N}_.@-]+)(?=(\/|[?#]\w|:\d)?)/gu;
+const HOST = /[^.]\.\p{L}{2}|^(?:\d{1,3}\.){3}\d{1,3}$/u;
 /** Endings that are linked even with no scheme or path, and that file names seldom have. */
 const BARE_HOST =
   /^www\.|\.(?:com|net|org|edu|gov|info|biz|io|co|ai|app|dev|me|ly|xyz|top|site|online|link|click|us|uk|eu|de|fr|ru|cn)\.*$/i;

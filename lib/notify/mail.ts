@@ -74,9 +74,6 @@ function section(title: string, { text, isCut }: Excerpt): string[] {
 
 /** SNS refuses a subject of 100 characters or with a control character, and has long asked for ASCII. */
 function subjectOf(text: string): string {
-  const ascii = inertLine(text)
-    .normalize('NFD')
-    .replace(/\p{M}/gu, '')
-    .replace(/[^ -~]/gu, '?');
+  const ascii = inertLine(text.normalize('NFD').replace(/\p{M}/gu, '')).replace(/[^ -~]/gu, '?');
   return ascii.length > SUBJECT_CHARS ? `${ascii.slice(0, SUBJECT_CHARS - 3)}...` : ascii;
 }

@@ -47,13 +47,13 @@ function messageOf(announcement: Announcement): JsonObject | undefined {
   const sections = [escaped(`Asked by: ${inertLine(requester)}${agent && `\nAgent: ${inertLine(agent)}`}`)];
   let chars = 0;
   for (const [index, call] of tools.entries()) {
-    const text = escaped(describeCall(call));
-    chars += text.length;
+    const texts = describeCall(call);
+    chars += texts.join('').length;
     if (chars > CALLS_CHARS || index === MOST_CALLS) {
       sections.push(`Not shown: ${tools.length - index} more of the ${tools.length} calls.`);
       break;
     }
-    sections.push(text);
+    sections.push(...texts);
   }
   const isOpen = tools.some((call) => call.status === 'pending');
   const footer = isOpen ? 'Approvers decide through the link in their mail, where nothing is cut. ' : '';
@@ -61,17 +61,19 @@ function messageOf(announcement: Announcement): JsonObject | undefined {
   return compose(title, sections, `${footer}Request: ${inertLine(request_id)}`);
 }
 
-function describeCall(call: CallSummary): string {
+function describeCall(call: CallSummary): string[] {
   const reason = call.votes.findLast((vote) => vote.reason)?.reason;
-  return [
+  const about = [
     `Call: ${inertLine(call.name)}`,
     ...(call.warning ? [`WARNING: ${inertLine(call.warning, 300)}`] : []),
     ...standingOf(call),
-    'Arguments:',
-    quoteArguments(call.args, 1_200).text,
-    ...(call.hint ? ['Hint:', quote(call.hint, 300, 5).text] : []),
     ...(reason ? ['Reason:', quote(reason, 300, 5).text] : []),
-  ].join('\n');
+    ...(call.hint ? ['Hint:', quote(call.hint, 300, 5).text] : []),
+  ];
+  // Escaping can make text five times as long. Shorter values are then better than losing the last arguments.
+  const args = (chars: number): string => escaped(`Arguments:\n${quoteArguments(call.args, chars).text}`, Infinity);
+  const roomy = args(1_200);
+  return [escaped(about.join('\n')), roomy.length <= SECTION_CHARS ? roomy : args(520)];
 }
 
 /** Only `plain_text` is used, in which Slack finds no formatting, mention or link. `sections` are already escaped. */
