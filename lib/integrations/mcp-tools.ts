@@ -53,7 +53,7 @@ export function mcpTools(options: McpToolsOptions): Toolset {
       ...(only?.every((name) => Object.hasOwn(gates, name)) ? [] : [requireConfirmation]),
       ...Object.values(gates),
     ],
-    async load() {
+    async load(): Promise<readonly Tool[]> {
       if (known && Date.now() - known.at < LIST_FRESH_MS) return known.tools;
       loading ??= refresh();
       return loading;

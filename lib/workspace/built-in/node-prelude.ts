@@ -9,7 +9,9 @@ export const NODE_PRELUDE = `async ({ main, entry, isModule, shadow, wrapped, ar
   const show = (value) => {
     if (value instanceof Error) {
       const frames = (value.stack ?? '').split('\\n').filter((line) => /[(\\s]\\//.test(line));
-      return [String(value), ...frames.filter((line) => !line.includes(shadow + '.mjs'))].join('\\n');
+      // js-exec reprints each module, so its line numbers would mislead.
+      const own = frames.filter((line) => !line.includes(shadow + '.mjs')).map((line) => line.replace(/:\\d+:\\d+/, ''));
+      return [String(value), ...own].join('\\n');
     }
     if (value instanceof Map || value instanceof Set) return value.constructor.name + ' ' + JSON.stringify([...value]);
     return typeof value === 'object' || value === undefined ? value : String(value);

@@ -38,28 +38,30 @@ export async function runJob(job: Job, justBash: JustBash, Thread: typeof Worker
     javascript: true,
     executionLimits: {
       maxAwkIterations: 10_000_000,
-      maxPythonTimeoutMs: job.timeoutMs + job.orphanMs,
-      maxJsTimeoutMs: job.timeoutMs + job.orphanMs,
-      maxSqliteTimeoutMs: job.timeoutMs + job.orphanMs,
+      // These keep what a script has printed. Aborting the whole command would lose it.
+      maxPythonTimeoutMs: job.timeoutMs,
+      maxJsTimeoutMs: job.timeoutMs,
+      maxSqliteTimeoutMs: job.timeoutMs,
     },
   });
   parts.addInterpreters(bash, justBash, job);
   await fs.mountWorkspace();
 
   send({ type: 'started' });
-  const signal = AbortSignal.timeout(job.timeoutMs);
+  const deadline = Date.now() + job.timeoutMs;
   let ending: Ending;
   try {
-    const { stdout, stderr, exitCode } = await bash.exec(job.command, { rawScript: true, signal });
-    if (signal.aborted || (exitCode === 126 && /executionLimits|limit exceeded/.test(stderr))) {
+    const { stdout, stderr, exitCode } = await bash.exec(job.command, { rawScript: true });
+    const late = Date.now() >= deadline;
+    if (late || (exitCode === 126 && /executionLimits|limit exceeded/.test(stderr))) {
       const output = parts.cutMiddle(stdout + stderr, job.outputChars);
-      ending = { type: 'stopped', by: signal.aborted ? 'time' : 'limit', output };
+      ending = { type: 'stopped', by: late ? 'time' : 'limit', output };
     } else {
       const [out = '', err = ''] = [stdout, stderr].map((text) => parts.cutMiddle(text, job.outputChars));
       ending = { type: 'finished', result: { stdout: out, stderr: err, exitCode }, survivors: await fs.survivors() };
     }
   } catch (error) {
-    ending = { type: 'stopped', by: signal.aborted ? 'time' : 'crash', output: String(error) };
+    ending = { type: 'stopped', by: 'crash', output: String(error) };
   }
   send(ending);
 }
