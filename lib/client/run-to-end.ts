@@ -9,8 +9,8 @@ import { hasEnded, hasStopped, poll, type StoppedRun } from './waiting.js';
 export type Decider = (call: CallView, run: PendingRun) => Verdict | Promise<Verdict>;
 
 export interface RunToEndOptions extends RunOptions {
-  /** Called when all that is left of a request is for other people to decide. */
-  readonly onWaiting?: (run: PendingRun) => void;
+  /** Called when all that is left of a request is for other people to decide. It is awaited. */
+  readonly onWaiting?: (run: PendingRun) => unknown;
   /** Called when a verdict came too late: others had settled the call, or it had expired. The run goes on. */
   readonly onOvertaken?: (call: CallView, error: ApiError) => void;
 }
@@ -36,6 +36,8 @@ export async function runToEnd(
   options: RunToEndOptions = {},
 ): Promise<EndedRun> {
   const { signal } = options;
+  const closed = new Set<string>();
+  const mine = (run: Run): CallView | undefined => decidable(run).find(({ id }) => !closed.has(id));
 
   async function decide(run: PendingRun, call: CallView): Promise<Run> {
     const decision = decisionOf(call, await decider(call, run));
@@ -52,12 +54,9 @@ export async function runToEnd(
     }
   }
 
-  const closed = new Set<string>();
-  const mine = (run: Run): CallView | undefined => decidable(run).find(({ id }) => !closed.has(id));
-
   /** An escalation or another person's edit can bring the same request back to this caller. */
-  function waitForOthers(run: PendingRun): Promise<Run> {
-    options.onWaiting?.(run);
+  async function waitForOthers(run: PendingRun): Promise<Run> {
+    await options.onWaiting?.(run);
     const moved = (now: Run): now is StoppedRun =>
       now.status === 'pending_approval' ? now.request_id !== run.request_id || mine(now) !== undefined : hasEnded(now);
     return poll(api, run, moved, { after: run.request_id }, signal);

@@ -1,0 +1,32 @@
+import { visibleLine } from '../../core/visible.js';
+import { jsonLine } from '../output.js';
+import type { Entry } from './entries.js';
+
+const COLUMNS: Readonly<Record<string, (entry: Entry) => string | number | undefined>> = {
+  seq: ({ event }) => event.seq,
+  at: ({ event }) => event.at,
+  type: ({ event }) => event.type,
+  actor: (entry) => entry.actor,
+  principal: (entry) => entry.principal,
+  channel: (entry) => entry.channel,
+  action: (entry) => entry.action,
+  tool: (entry) => entry.tool,
+  call: (entry) => entry.call,
+  arguments: ({ args }) => args && jsonLine(args),
+  outcome: (entry) => entry.outcome,
+  detail: ({ detail }) => detail?.[1],
+  hash: ({ event }) => event.hash,
+};
+
+/** Where a formula could begin. A spreadsheet set to a locale with decimal commas starts a cell at each semicolon. */
+const FORMULA = /(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g;
+
+function cell(value: string | number = ''): string {
+  return `"${visibleLine(String(value)).replace(FORMULA, "$1'").replaceAll('"', '""')}"`;
+}
+
+/** RFC 4180, after the byte order mark without which Excel misreads accents. */
+export function formatCsv(entries: readonly Entry[]): string {
+  const rows = entries.map((entry) => Object.values(COLUMNS).map((read) => cell(read(entry))));
+  return `\uFEFF${[Object.keys(COLUMNS), ...rows].map((row) => `${row.join(',')}\r\n`).join('')}`;
+}

@@ -1,0 +1,26 @@
+import { visibleLine } from '../../core/visible.js';
+import { argumentLines, field } from '../format.js';
+import type { Entry } from './entries.js';
+
+const INDENT = '      ';
+
+export function formatEntry({
+  event,
+  actor,
+  principal,
+  action,
+  tool,
+  call,
+  channel,
+  outcome,
+  args,
+  detail,
+}: Entry): string {
+  const words = [actor, principal && `(${principal})`, action, tool, call && `(${call})`, channel && `via ${channel}`];
+  const headline = visibleLine(`${words.filter(Boolean).join(' ')}${outcome ? `: ${outcome}` : ''}`);
+  return [
+    `${String(event.seq).padStart(4)}  ${event.at}  ${headline}`,
+    ...(args ? [`${INDENT}Arguments:`, argumentLines(args, `${INDENT}  `)] : []),
+    ...(detail?.[1] ? [field(detail[0], detail[1], INDENT)] : []),
+  ].join('\n');
+}

@@ -1,0 +1,100 @@
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { CountersignError, messageOf } from '../../core/errors.js';
+import { isObject } from '../../core/json.js';
+import { visibleLine } from '../../core/visible.js';
+import { SourceWatcher } from '../../loader/watch.js';
+import { startLocal } from '../../local/index.js';
+import { EXIT, type ExitCode, interruption } from '../exit.js';
+import { DEFAULT_DATA, type HostFlags, type LoadedAgent, loadAgent, prepare, type Setting } from '../host.js';
+import { print, printJson, printProblem } from '../output.js';
+
+interface DevFlags extends HostFlags {
+  readonly port: number;
+  readonly webhook?: readonly string[];
+  readonly slack?: string;
+}
+
+type Local = Awaited<ReturnType<typeof startLocal>>;
+
+/** Steps that need nobody's attention. The journal has them all. */
+const ROUTINE: ReadonlySet<string> = new Set(['tools_listed', 'model_replied', 'call_started', 'artifact_saved']);
+
+function announce({ modelLines, warnings }: LoadedAgent): void {
+  for (const line of modelLines) print(line);
+  for (const warning of warnings) printProblem('warning', warning);
+}
+
+function nextSteps(url: string, data: string, hasAgent: boolean): string {
+  const steps = hasAgent
+    ? [`Open ${url}/ to chat and approve in the console, or in another terminal:`, `  npx countersign run --url ${url}`]
+    : [`Open ${url}/ for the console. To ask for an approval:`, `  npx countersign gate deploy --url ${url}`];
+  return [
+    '',
+    ...steps,
+    `Mail is written to ${join(data, 'outbox')}, and its links appear here. Ctrl-C stops.`,
+    '',
+  ].join('\n');
+}
+
+async function serve(loaded: LoadedAgent | undefined, setting: Setting, flags: DevFlags, data: string): Promise<Local> {
+  try {
+    return await startLocal({
+      ...setting,
+      agent: loaded?.agent,
+      data,
+      port: flags.port,
+      webhooks: flags.webhook?.map((url) => ({ url })),
+      slack: flags.slack === undefined ? undefined : { url: flags.slack },
+      webhookSecret: process.env.COUNTERSIGN_WEBHOOK_SECRET || undefined,
+      log: (line) => {
+        if (!ROUTINE.has(line.message)) printJson(line);
+      },
+      onMail: ({ to, subject, link }) => print(`Mail to ${visibleLine(to)}: ${visibleLine(subject)}\n  ${link}`),
+    });
+  } catch (error) {
+    if (!isObject(error) || error.code !== 'EADDRINUSE') throw error;
+    throw new CountersignError(
+      'port_in_use',
+      `Port ${flags.port} is in use; stop what holds it, or pass another --port`,
+    );
+  }
+}
+
+export async function dev(file: string | undefined, flags: DevFlags): Promise<ExitCode> {
+  const data = flags.data ?? DEFAULT_DATA;
+  const setting = await prepare(file, flags);
+  const watcher = new SourceWatcher(async () => {
+    try {
+      const { local } = await starting;
+      const loaded = await load();
+      if (!loaded) return true;
+      await local.reload(loaded.agent);
+      print(`Reloaded ${file}.`);
+      announce(loaded);
+      return true;
+    } catch (error) {
+      printProblem('error', `${messageOf(error)} (still serving the last agent that loaded)`);
+      return false;
+    }
+  });
+  const load = async (): Promise<LoadedAgent | undefined> =>
+    file === undefined ? undefined : loadAgent(file, setting, watcher.add);
+  const starting = load().then(async (loaded) => ({ loaded, local: await serve(loaded, setting, flags, data) }));
+  const { loaded, local } = await starting;
+
+  const signal = interruption();
+  // One forgotten `await` in a tool should not take every waiting run's server down.
+  process.on('unhandledRejection', (reason) => {
+    printProblem('warning', `A promise was rejected and nothing awaited it: ${messageOf(reason)}`);
+  });
+  print(`Countersign is serving ${loaded ? `agent "${loaded.agent.name}"` : 'gates only'} at ${local.url}`);
+  if (loaded) announce(loaded);
+  for (const [group, members] of Object.entries(setting.approvers)) print(`Group ${group}: ${members.join(', ')}`);
+  print(nextSteps(local.url, data, loaded !== undefined));
+
+  await once(signal, 'abort');
+  watcher.close();
+  await local.close();
+  return EXIT.ok;
+}

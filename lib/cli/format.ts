@@ -1,0 +1,95 @@
+import type { Json } from '../core/json.js';
+import { OWNER } from '../core/people.js';
+import { visible, visibleLine } from '../core/visible.js';
+import type { CallView, Run } from '../core/wire.js';
+
+/* Calls and runs as a person reads them. Nothing is cut short, and no line of others' text can pass for one of ours. */
+
+const INDENT = '    ';
+
+/** Breaks a line before the terminal does, which would start the rest at the margin. Errs towards narrow. */
+function wrap(line: string, columns: number): string[] {
+  const rows: string[] = [];
+  let row = '';
+  let used = 0;
+  for (const character of line) {
+    const width = character === '\t' ? 8 : character < '\u1100' ? 1 : 2;
+    if (used + width > columns) {
+      rows.push(row);
+      row = '';
+      used = 0;
+    }
+    row += character;
+    used += width;
+  }
+  return [...rows, row];
+}
+
+/** `label: text`, or where that needs more than a line, the text behind a bar: `│` starts a line and `┆` goes on. */
+export function field(label: string, text: string, indent = '  '): string {
+  const columns = Math.max((process.stdout.columns || process.stderr.columns || Infinity) - indent.length - 5, 20);
+  const shown = visible(text);
+  const inline = `${label}: ${shown}`;
+  if (!shown.includes('\n') && wrap(inline, columns).length === 1) return `${indent}${inline}`;
+  const barred = (line: string): string[] =>
+    wrap(line, columns).map((row, at) => `${indent}  ${at ? '┆' : '│'} ${row}`);
+  return [`${indent}${wrap(`${label}:`, columns).join(`\n${indent}┆ `)}`, ...shown.split('\n').flatMap(barred)].join(
+    '\n',
+  );
+}
+
+/** Text stands bare, unless it could be taken for another value or has spaces that would not show. */
+function valueText(value: Json): string {
+  if (typeof value !== 'string') {
+    const compact = JSON.stringify(value);
+    return compact.length > 60 ? JSON.stringify(value, null, 2) : compact;
+  }
+  const unclear = /^$|^\s|\s$|^["[{]|^(true|false|null|-?[\d.]+([eE][+-]?\d+)?)$/.test(value);
+  return unclear && !value.includes('\n') ? JSON.stringify(value) : value;
+}
+
+export function argumentLines(args: CallView['args'], indent = INDENT): string {
+  const label = (key: string): string => visibleLine(/^[\p{L}\p{N}_.-]+$/u.test(key) ? key : JSON.stringify(key));
+  const lines = Object.entries(args).map(([key, value]) => field(label(key), valueText(value), indent));
+  return lines.join('\n') || `${indent}(none)`;
+}
+
+/** Who decides, such as `2 of finance`. */
+export function decidersOf(call: Pick<CallView, 'approvers' | 'quorum' | 'escalated_to'>): string {
+  const group = call.approvers === OWNER ? "the run's owner" : call.approvers;
+  return `${call.quorum > 1 ? `${call.quorum} of ` : ''}${group}${call.escalated_to ? ` or ${call.escalated_to}` : ''}`;
+}
+
+export function formatCall(call: CallView): string {
+  const optional = (label: string, text?: string): string[] => (text ? [field(label, text)] : []);
+  return [
+    `${visibleLine(call.name)} (${call.id})${call.status === 'pending' ? '' : `: ${call.status}`}`,
+    ...optional('Warning', call.warning),
+    ...optional('Hint', call.hint),
+    ...optional('Edited by', call.edited_by),
+    '  Arguments:',
+    argumentLines(call.args),
+    ...optional('Preview', call.preview),
+    ...call.votes.map((vote) => field(vote.approved ? 'Approved by' : 'Denied by', vote.by)),
+    `  Decided by ${decidersOf(call)}; expires ${call.expires_at}`,
+  ].join('\n');
+}
+
+/** One line on where a run stands. */
+export function formatStatus(run: Run): string {
+  switch (run.status) {
+    case 'pending_approval': {
+      const calls = run.tools.map((call) => `${visibleLine(call.name)} (${decidersOf(call)})`).join(', ');
+      return `Request ${run.request_id} waits for ${calls || 'other people'} until ${run.expires_at}.`;
+    }
+    case 'failed':
+      return `Run ${run.run_id} failed: ${visibleLine(run.error.message)}`;
+    case 'cancelled': {
+      const started = (run.started_calls ?? []).map((call) => visibleLine(call.name)).join(', ');
+      return `Run ${run.run_id} is cancelled.${started && ` These had started and may have taken effect: ${started}.`}`;
+    }
+    case 'complete':
+    case 'running':
+      return `Run ${run.run_id} is ${run.status}.`;
+  }
+}

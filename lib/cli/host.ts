@@ -1,0 +1,85 @@
+import type { Agent } from '../core/agent.js';
+import { DefinitionError, describe } from '../core/errors.js';
+import { inspectTree } from '../core/inspect.js';
+import { isObject } from '../core/json.js';
+import type { Model } from '../core/model.js';
+import { type Approvers, Directory } from '../core/people.js';
+import { buildTree } from '../core/tree.js';
+import { loadDefaultExport } from '../loader/load.js';
+import { startLocal } from '../local/index.js';
+import { providerOf } from '../models/providers.js';
+import type { Counterpart } from './conversation.js';
+import { loadEnv } from './env.js';
+import { printAside, printProblem } from './output.js';
+import { approversOf } from './parse.js';
+
+/* What `dev` and `run --agent` share: an agent's file made ready to run on this machine. */
+
+export interface HostFlags {
+  readonly approver?: readonly string[];
+  readonly data?: string;
+  readonly scripted?: string;
+}
+
+export const DEFAULT_DATA = '.countersign';
+
+export interface Setting {
+  readonly approvers: Approvers;
+  readonly fallbackModel?: Model;
+}
+
+export interface LoadedAgent {
+  readonly agent: Agent;
+  readonly warnings: readonly string[];
+  /** Says which models answer, and labels a scripted one as such. */
+  readonly modelLines: readonly string[];
+}
+
+export async function prepare(agentFile: string | undefined, flags: HostFlags): Promise<Setting> {
+  const approvers = approversOf(flags.approver);
+  loadEnv(agentFile);
+  if (flags.scripted === undefined) return { approvers };
+  const model = await loadDefaultExport(flags.scripted);
+  if (isObject(model) && typeof model.generate === 'function')
+    return { approvers, fallbackModel: model as unknown as Model };
+  throw new DefinitionError(
+    `${flags.scripted} exports ${describe(model)}; expected a model; export scriptedModel([ … ])`,
+  );
+}
+
+/** A missing key is refused at once: runs that resume without one would fail for good. */
+function modelLine(name: string, { fallbackModel }: Setting): string {
+  const { keyRequired, keyVariable } = providerOf(name);
+  if (!keyRequired || process.env[keyVariable]?.trim()) return `Model: ${name}`;
+  if (fallbackModel) return `Model: scripted, with fixed replies. Set ${keyVariable} to use ${name}.`;
+  throw new DefinitionError(
+    `${keyVariable} is not set, and ${name} needs it; put it in the environment or in .env, or pass --scripted FILE`,
+  );
+}
+
+export async function loadAgent(file: string, setting: Setting, onFile?: (file: string) => void): Promise<LoadedAgent> {
+  const agent = (await loadDefaultExport(file, onFile)) as Agent;
+  const { models, modelObjects, warnings } = inspectTree(buildTree(agent), new Directory(setting.approvers));
+  const modelLines = [...models.map((name) => modelLine(name, setting)), ...modelObjects.map((id) => `Model: ${id}`)];
+  return { agent, warnings, modelLines };
+}
+
+/** The agent in this process, with no port. */
+export async function hostInProcess(
+  file: string,
+  flags: HostFlags & { readonly session?: string; readonly user?: string },
+): Promise<Counterpart & { lasting: boolean; close(): Promise<void> }> {
+  const setting = await prepare(file, flags);
+  const { agent, warnings, modelLines } = await loadAgent(file, setting);
+  const data = flags.data ?? (flags.session === undefined ? undefined : DEFAULT_DATA);
+  const local = await startLocal({ agent, data, ...setting });
+  for (const line of modelLines) printAside(line);
+  for (const warning of warnings) printProblem('warning', warning);
+  const { people } = new Directory(setting.approvers);
+  return {
+    client: flags.user ? local.clientFor(flags.user) : local.client,
+    standIns: new Map(people.map((person) => [person, local.clientFor(person)])),
+    lasting: data !== undefined,
+    close: () => local.close(),
+  };
+}

@@ -1,0 +1,28 @@
+import { HIDDEN, visible, visibleLine } from '../core/visible.js';
+
+/* Everything that the commands print passes through here, where escape sequences and hidden characters are defused. */
+
+export type Print = (text: string) => void;
+
+export const print: Print = (text) => void process.stdout.write(`${visible(text)}\n`);
+
+export const printAside: Print = (text) => void process.stderr.write(`${visible(text)}\n`);
+
+/** Where talk for people goes: with `--json`, standard output is for the JSON alone. */
+export function talkFor(flags: { readonly json?: boolean }): Print {
+  return flags.json ? printAside : print;
+}
+
+export function printProblem(kind: 'error' | 'warning', message: string): void {
+  printAside(`${kind}: ${visibleLine(message.replaceAll('\n', ' '))}`);
+}
+
+/** One line of JSON. Hidden characters become escapes, which a parser reads back exactly and a terminal ignores. */
+export function jsonLine(value: unknown): string {
+  const escapeUnit = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(value).replace(HIDDEN, (found) => found.split('').map(escapeUnit).join(''));
+}
+
+export function printJson(value: unknown): void {
+  print(jsonLine(value));
+}

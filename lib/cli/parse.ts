@@ -1,0 +1,43 @@
+import { describe, messageOf } from '../core/errors.js';
+import { isObject, type JsonObject } from '../core/json.js';
+import type { Approvers } from '../core/people.js';
+import { UsageError } from './exit.js';
+
+/* The values of flags. */
+
+export function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function wholeNumber(flag: string, least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new UsageError(`${flag} is ${describe(text)}; expected a whole number from ${least} to ${most}`);
+  };
+}
+
+export function jsonObject(what: string, text: string): JsonObject {
+  let problem = 'another kind of value';
+  try {
+    const value = JSON.parse(text);
+    if (isObject(value)) return value as JsonObject;
+  } catch (error) {
+    problem = messageOf(error);
+  }
+  throw new UsageError(`${what} is ${describe(text)} (${problem}); expected a JSON object such as {"dollars":40}`);
+}
+
+export function pair(flag: string, shape: string, text: string): [string, string] {
+  const at = text.indexOf('=');
+  if (at > 0) return [text.slice(0, at).trim(), text.slice(at + 1)];
+  throw new UsageError(`${flag} is ${describe(text)}; expected ${shape}`);
+}
+
+export function approversOf(flags: readonly string[] = []): Approvers {
+  const groups = new Map<string, string[]>();
+  for (const flag of flags) {
+    const [group, addresses] = pair('--approver', 'GROUP=ADDRESS, such as finance=cfo@example.com', flag);
+    groups.set(group, [...(groups.get(group) ?? []), ...addresses.split(',')]);
+  }
+  return Object.fromEntries(groups);
+}

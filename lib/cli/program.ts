@@ -1,0 +1,153 @@
+import { Command, Option } from 'commander';
+import { LIMITS } from '../core/limits.js';
+import { EXIT, type ExitCode, UsageError } from './exit.js';
+import { readManifest } from './manifest.js';
+import { collect, wholeNumber } from './parse.js';
+
+const DEFAULT_PORT = 4747;
+
+const EXIT_CODES = `
+Exit codes:
+  0 done   1 failed   2 wrong usage   3 denied, timed out or cancelled   4 still waiting   130 interrupted`;
+
+function remote(command: Command): Command {
+  return command
+    .addOption(new Option('--url <URL>', 'the deployed API, or a running countersign dev').env('COUNTERSIGN_URL'))
+    .addOption(new Option('--token <JWT>', 'for an API that uses JWT; otherwise IAM signs').env('COUNTERSIGN_TOKEN'))
+    .addOption(new Option('--user <NAME>', 'who to be in local mode (default: local)').env('COUNTERSIGN_USER'))
+    .option('--region <REGION>', 'for signing, where the URL does not name one')
+    .option('--json', 'print JSON, and nothing else, on standard output');
+}
+
+function hosting(command: Command): Command {
+  return command
+    .option('--approver <GROUP=ADDRESS>', 'add a person to a group; repeatable', collect)
+    .option('--scripted <FILE>', 'a module whose default export stands in for the model while its key is missing');
+}
+
+function deciding(command: Command): Command {
+  return command
+    .argument('<REQUEST>', "the request's id")
+    .option('--call <ID>', 'decide only this call; repeatable', collect)
+    .option('--reason <TEXT>', 'why');
+}
+
+/** Parses the command line and runs the command, whose module is the only one that gets loaded. */
+export async function runProgram(argv: readonly string[]): Promise<ExitCode> {
+  let code: ExitCode = EXIT.failed;
+  const program = new Command('countersign')
+    .description('Human approval for LLM agents')
+    .version(readManifest().version)
+    .addHelpText('after', EXIT_CODES)
+    .exitOverride();
+
+  function define<Args extends unknown[]>(
+    command: Command,
+    load: () => Promise<(...args: Args) => Promise<ExitCode>>,
+  ): void {
+    command.action(async (...args) => {
+      code = await (await load())(...(args as Args));
+    });
+  }
+
+  define(
+    hosting(program.command('dev'))
+      .description('serve an agent on this machine, with a console and a mail outbox')
+      .argument('[AGENT]', 'a .ts or .mjs module whose default export is the agent; without one, gates only')
+      .option('--port <N>', 'the port on 127.0.0.1; 0 picks one', wholeNumber('--port', 0, 65_535), DEFAULT_PORT)
+      .option('--data <DIR>', 'where to keep everything (default: .countersign)')
+      .option('--webhook <URL>', 'post signed events here; repeatable', collect)
+      .option('--slack <URL>', "a Slack incoming webhook's URL"),
+    async () => (await import('./commands/dev.js')).dev,
+  );
+
+  define(
+    hosting(remote(program.command('run')))
+      .description('send a prompt and decide its calls; with no prompt, chat')
+      .argument('[PROMPT]')
+      .option('--agent <AGENT>', 'run this module in process, in place of --url')
+      .option('--session <ID>', 'the session to start or continue')
+      .option('--file <PATH>', 'upload a file first; repeatable', collect)
+      .option('--data <DIR>', 'with --agent (default: .countersign with --session, else a temporary folder)')
+      .option('--no-wait', 'ask nothing, and exit with 4 if the run needs people')
+      .hook('preAction', (command) => {
+        if (command.opts().agent === undefined || command.getOptionValueSource('url') !== 'cli') return;
+        throw new UsageError('Both --agent and --url are given; expected one of them');
+      }),
+    async () => (await import('./commands/run.js')).run,
+  );
+
+  define(
+    remote(program.command('pending')).description('list the calls that you may decide'),
+    async () => (await import('./commands/pending.js')).pending,
+  );
+
+  define(
+    remote(deciding(program.command('approve')))
+      .description("approve a request's calls")
+      .option('--args <JSON>', 'approve one call with these arguments instead, where its gate allows edits')
+      .option('--remember', 'allow this tool for the rest of the session, where its gate allows that'),
+    async () => (await import('./commands/decide.js')).approve,
+  );
+
+  define(
+    remote(deciding(program.command('deny'))).description("deny a request's calls"),
+    async () => (await import('./commands/decide.js')).deny,
+  );
+
+  define(
+    remote(program.command('cancel')).description('end a run and free its session').argument('<RUN>', "the run's id"),
+    async () => (await import('./commands/cancel.js')).cancel,
+  );
+
+  define(
+    remote(program.command('audit'))
+      .description("print, export or verify a session's audit trail")
+      .argument('[SESSION]', "the session's id")
+      .addOption(new Option('--format <FORMAT>', 'how to print').choices(['text', 'jsonl', 'csv']).conflicts('json'))
+      .option('--verify', 'check the hash chain')
+      .option('--head <HASH>', 'verify, and require this hash from a webhook or a log to be in the chain')
+      .option('--file <PATH>', 'read a JSON Lines export in place of SESSION'),
+    async () => (await import('./commands/audit.js')).audit,
+  );
+
+  define(
+    remote(program.command('gate'))
+      .description('ask people, wait, and exit with 0 only if they approve')
+      .argument('<NAME>', 'what is to be approved, such as deploy')
+      .option('--arg <KEY=VALUE>', 'a fact for the approver, as text; repeatable', collect)
+      .option('--args <JSON>', 'facts for the approver, as a JSON object')
+      .option('--approvers <GROUP>', 'who decides (default: the group "default", else you)')
+      .option('--quorum <N>', 'how many must approve (default: 1)', wholeNumber('--quorum', 1, 1000))
+      .option('--exclude-requester', 'your own vote does not count')
+      .option(
+        '--timeout <SECONDS>',
+        'then it is denied (default: a day)',
+        wholeNumber('--timeout', 1, LIMITS.approvalTimeoutSeconds),
+      )
+      .option('--hint <TEXT>', 'shown to the approver')
+      .option('--idempotency-key <KEY>', 'the same key finds the same request again'),
+    async () => (await import('./commands/gate.js')).gate,
+  );
+
+  define(
+    program
+      .command('init')
+      .description('write a small project: an agent, its test and its stack')
+      .argument('[DIR]', 'where', '.'),
+    async () => (await import('./commands/init.js')).init,
+  );
+
+  define(
+    program
+      .command('doctor')
+      .description('name the approvers who get no mail because they have not confirmed their subscription')
+      .requiredOption('--stack <NAME>', 'the CloudFormation stack')
+      .option('--region <REGION>', "by default the AWS SDK's")
+      .option('--json', 'print JSON'),
+    async () => (await import('./commands/doctor.js')).doctor,
+  );
+
+  await program.parseAsync(argv);
+  return code;
+}
