@@ -1,6 +1,6 @@
 import { describe, InvalidInputError, LimitError, messageOf } from './errors.js';
 import type { StoredArgs } from './events.js';
-import { canonicalJson, checkDepth, isObject, type Json, type JsonObject, jsonBytes, sha256 } from './json.js';
+import { canonicalJson, checkParsed, isObject, type Json, type JsonObject, jsonBytes, sha256 } from './json.js';
 import { checkLimit, clip, LIMITS } from './limits.js';
 import type { Tool } from './tool.js';
 
@@ -25,7 +25,7 @@ export function readInput(text: string): JsonObject {
   } catch (error) {
     throw new InvalidInputError(`The arguments are not valid JSON (${messageOf(error)}); send a JSON object`);
   }
-  checkDepth(input, 'The arguments');
+  checkParsed(input, 'The arguments');
   if (isObject(input)) return input as JsonObject;
   throw new InvalidInputError(`The arguments are ${describe(input)}; expected a JSON object`);
 }

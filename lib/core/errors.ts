@@ -1,5 +1,7 @@
 import type { JsonObject } from './json.js';
 
+const BRAND = Symbol.for('countersign.error');
+
 /** Base of every error Countersign raises on purpose. `code` is stable; `message` is for people. */
 export class CountersignError extends Error {
   readonly code: string;
@@ -8,6 +10,7 @@ export class CountersignError extends Error {
     super(message, options);
     this.name = 'CountersignError';
     this.code = code;
+    Object.defineProperty(this, BRAND, { value: true });
   }
 }
 
@@ -140,4 +143,9 @@ export function describe(value: unknown): string {
   } catch {
     return 'an object that is not JSON';
   }
+}
+
+/** The `code` of one of our errors, whichever copy of this package raised it. */
+export function codeOf(thrown: unknown): string | undefined {
+  return thrown instanceof Error && BRAND in thrown && 'code' in thrown ? String(thrown.code) : undefined;
 }

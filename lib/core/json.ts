@@ -73,11 +73,14 @@ export function toJson(value: unknown, what: string): Json {
   return copy(value);
 }
 
-/** Refuses parsed JSON that is nested deeply enough to exhaust the stack of whatever walks it. */
-export function checkDepth(value: unknown, what: string, depth = 0): void {
+/** Refuses parsed JSON that could not be stored: nested past the limit, or with a number that overflowed. */
+export function checkParsed(value: unknown, what: string, depth = 0): void {
+  if (typeof value === 'number' && !Number.isFinite(value)) {
+    throw new InvalidInputError(`${what}: a number is too large to represent; send it as text`);
+  }
   if (typeof value !== 'object' || value === null) return;
   if (depth >= LIMITS.jsonDepth) throw tooDeep(what);
-  for (const member of Object.values(value)) checkDepth(member, what, depth + 1);
+  for (const member of Object.values(value)) checkParsed(member, what, depth + 1);
 }
 
 function tooDeep(what: string): LimitError {

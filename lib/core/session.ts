@@ -1,6 +1,7 @@
 import { fingerprint, readInput } from './args.js';
 import { isImage, Shelf } from './artifact.js';
 import {
+  type ApprovalDecided,
   type ArtifactRef,
   type CallResult,
   type Effects,
@@ -162,9 +163,10 @@ function tellResults(session: SessionState, run: RunState): void {
   }
 }
 
-function remember(session: SessionState, run: RunState, request: number): void {
-  for (const { status, votes, asked } of requestAt(run, request)?.tickets ?? []) {
-    for (const { by } of status === 'approved' ? votes.filter((vote) => vote.remember) : []) {
+function remember(session: SessionState, run: RunState, { request, votes: cast }: ApprovalDecided): void {
+  const approved = cast.filter((vote) => vote.outcome === 'approved').map((vote) => vote.edit?.id ?? vote.call);
+  for (const { votes, asked } of requestAt(run, request)?.tickets ?? []) {
+    for (const { by } of approved.includes(asked.id) ? votes.filter((vote) => vote.remember) : []) {
       session.remembered.push({ name: asked.name, agent: run.agent, approvers: asked.approvers, by, request });
     }
   }
@@ -190,7 +192,7 @@ function applyRunEvent(session: SessionState, run: RunState, event: JournalEvent
       });
       break;
     case 'approval_decided':
-      remember(session, run, event.request);
+      remember(session, run, event);
       break;
     case 'call_finished':
       applyState(session, event.state ?? []);

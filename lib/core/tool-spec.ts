@@ -24,7 +24,7 @@ function schemaOf(tool: Tool): JsonObject {
       `Tool "${tool.name}" takes ${describe(schema)}; models only send objects; wrap the parameters in z.object({ … })`,
     );
   }
-  return { type: 'object', ...schema } as JsonObject;
+  return JSON.parse(JSON.stringify({ type: 'object', ...schema }));
 }
 
 /** What the model is told of a tool. */

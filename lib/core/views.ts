@@ -1,4 +1,5 @@
 import { type Access, escalatedTo } from './access.js';
+import { isoTime } from './ids.js';
 import type { Directory } from './people.js';
 import { type ApprovalRequest, pendingTickets, type Ticket } from './request.js';
 import { openRequestOf, type RunState } from './run.js';
@@ -48,9 +49,7 @@ export function visibleCalls(access: Access, tickets: readonly Ticket[]): CallVi
 
 /** The earliest deadline among the calls still open. */
 export function expiresAt(request: ApprovalRequest): string {
-  return pendingTickets(request)
-    .map((ticket) => ticket.asked.expires_at)
-    .reduce((earliest, time) => (time < earliest ? time : earliest));
+  return isoTime(Math.min(...pendingTickets(request).map((ticket) => Date.parse(ticket.asked.expires_at))));
 }
 
 export function requestView(access: Access, request: ApprovalRequest, tickets = request.tickets): RequestView {

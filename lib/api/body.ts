@@ -1,0 +1,66 @@
+import type * as z from 'zod';
+import { describe, InvalidInputError, LimitError, messageOf } from '../core/errors.js';
+import { checkParsed } from '../core/json.js';
+import { LIMITS } from '../core/limits.js';
+import { charsetOf, decodeText } from '../core/text.js';
+
+/** The body's bytes. It stops reading at `limit`, and reads nothing if the declared length is past it. */
+export async function readBytes(request: Request, limit: number, remedy: string): Promise<Uint8Array> {
+  const declared = request.headers.get('content-length');
+  const tooLarge = (size: string): LimitError =>
+    new LimitError(`The body is ${size} bytes; the limit is ${limit}; ${remedy}`);
+  if (Number(declared) > limit) throw tooLarge(String(declared));
+  const encoding = request.headers.get('content-encoding') ?? 'identity';
+  if (encoding !== 'identity') {
+    throw new InvalidInputError(`Content-Encoding is ${describe(encoding)}; expected none; send the body uncompressed`);
+  }
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of request.body ?? []) {
+    size += chunk.length;
+    if (size > limit) throw tooLarge(`more than ${limit}`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks, size);
+}
+
+/** A JSON or form body as text. Bytes that its charset does not allow are refused, never replaced. */
+export async function readText(request: Request): Promise<string> {
+  const charset = charsetOf(request.headers.get('content-type') ?? undefined);
+  const bytes = await readBytes(request, LIMITS.bodyBytes, 'upload large content as an artifact');
+  try {
+    return decodeText(bytes, charset, true);
+  } catch {
+    throw new InvalidInputError(
+      `The body is not valid ${charset}; save it as UTF-8, or name its charset in Content-Type`,
+    );
+  }
+}
+
+/** `undefined` for an empty body. */
+export function parseJson(text: string, what = 'The body'): unknown {
+  if (text.trim() === '') return undefined;
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    throw new InvalidInputError(
+      `${what} is not valid JSON (${messageOf(error)}); correct it and send it again`,
+      'invalid_json',
+    );
+  }
+  checkParsed(value, what);
+  return value;
+}
+
+export function validate<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
+  const { data, error } = schema.safeParse(value, { reportInput: true });
+  if (!error) return data;
+  const problems = error.issues.slice(0, 5).map((issue) => {
+    const field = issue.path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`)).join('');
+    if (issue.code === 'unrecognized_keys') return `${what}${field} has the unknown field ${describe(issue.keys[0])}`;
+    const expected = issue.code === 'invalid_type' ? `expected ${issue.expected}` : issue.message;
+    return `${what}${field} is ${issue.input === undefined ? 'missing' : describe(issue.input)}; ${expected}`;
+  });
+  throw new InvalidInputError(`${problems.join('. ')}. Correct it and send it again`);
+}

@@ -1,0 +1,106 @@
+import type { Actions, Artifact, ToolContext } from '../../core/context.js';
+import { CountersignError, describe, InvalidInputError } from '../../core/errors.js';
+import type { ArtifactSaved, Clearance } from '../../core/events.js';
+import { sha256 } from '../../core/json.js';
+import type { Call } from '../../core/run.js';
+import { type Scopes, StateDraft } from '../../core/state.js';
+import { charsetOf, decodeText } from '../../core/text.js';
+import { storeArtifact } from '../artifacts.js';
+import { ownRun } from '../steps/open-session.js';
+import type { Scene } from './scene.js';
+import { WorkspaceDraft } from './workspace-draft.js';
+
+export interface CallContext extends ToolContext {
+  readonly state: StateDraft;
+  readonly workspace: WorkspaceDraft;
+}
+
+function artifactOf(saved: ArtifactSaved, bytes: Uint8Array): Artifact {
+  let text: string | undefined;
+  return {
+    // On demand, since most large artifacts are never read as text.
+    get text(): string {
+      if (text === undefined) {
+        text = decodeText(bytes, charsetOf(saved.mime_type));
+        if (saved.by) text = text.replaceAll('\r\n', '\n');
+      }
+      return text;
+    },
+    bytes,
+    mimeType: saved.mime_type,
+    version: saved.version,
+  };
+}
+
+function bytesOf(content: unknown): Uint8Array {
+  if (content instanceof Uint8Array) return content;
+  if (typeof content === 'string' && content.isWellFormed()) return Buffer.from(content);
+  throw new InvalidInputError(
+    typeof content === 'string'
+      ? "The artifact's text has a lone surrogate, which UTF-8 cannot hold; call toWellFormed() on it first"
+      : `The artifact's content is ${describe(content)}; expected text or a Uint8Array; use JSON.stringify for data`,
+  );
+}
+
+/** Saves an artifact for a call that is still open. */
+export function saveForCall(
+  scene: Scene,
+  call: Call,
+  name: string,
+  mimeType: string,
+  bytes: Uint8Array,
+): Promise<number> {
+  const guard = (): void => {
+    if (ownRun(scene.cursor, scene.run) && !call.result) return;
+    throw new CountersignError('call_closed', 'The call has timed out or its run has ended, so nothing was saved');
+  };
+  const artifact = { name, mime_type: mimeType, run: scene.run.seq, call: call.id, guard };
+  return storeArtifact(scene.services.blobs, scene.cursor, artifact, bytes);
+}
+
+/** A context for a gate or a preview: whatever it changes is dropped. */
+export function lookingContext(
+  { services, cursor, run }: Scene,
+  call: Call,
+  scopes: Scopes,
+  signal: AbortSignal,
+): CallContext {
+  const session = cursor.state;
+  const actions: Actions = {};
+  return {
+    state: new StateDraft(scopes),
+    actions,
+    workspace: new WorkspaceDraft(services.blobs, session),
+    async loadArtifact(name, version): Promise<Artifact | undefined> {
+      const saved = session.artifacts.find(name, version);
+      return saved && artifactOf(saved, await services.blobs.get(saved.blob));
+    },
+    saveArtifact: () => Promise.reject(new InvalidInputError('A gate or a preview cannot save; do that in execute')),
+    listArtifacts: async () => session.artifacts.latest().map((saved) => saved.name),
+    // The nonce keeps keys apart when a store is wiped and its ids come round again.
+    idempotencyKey: sha256(`${run.id} ${run.turn?.nonce} ${call.id}`).slice(0, 32),
+    signal,
+    sessionId: run.sessionId,
+    runId: run.id,
+    userId: run.requester.id,
+    agentName: run.agent,
+    approval: undefined,
+  };
+}
+
+export function executingContext(
+  scene: Scene,
+  call: Call,
+  scopes: Scopes,
+  signal: AbortSignal,
+  clearance: Clearance | undefined,
+): CallContext {
+  return {
+    ...lookingContext(scene, call, scopes, signal),
+    async saveArtifact(name, content, mimeType): Promise<number> {
+      const type = mimeType ?? (typeof content === 'string' ? 'text/plain' : 'application/octet-stream');
+      return saveForCall(scene, call, name, type, bytesOf(content));
+    },
+    approval: clearance && { decidedBy: clearance.by === 'policy' ? ['policy'] : [...clearance.decided_by] },
+  };
+}

@@ -1,0 +1,77 @@
+import { isImage } from '../../core/artifact.js';
+import { unknownAgent } from '../../core/builtin-tools.js';
+import { describe, messageOf } from '../../core/errors.js';
+import type { CallResult, Effects } from '../../core/events.js';
+import { type Json, toJson } from '../../core/json.js';
+import { checkLimit, clip, LIMITS } from '../../core/limits.js';
+import type { Call } from '../../core/run.js';
+import { storeSharedState } from '../shared-state.js';
+import { type CallContext, saveForCall } from './context.js';
+import type { Scene } from './scene.js';
+
+const PREVIEW_CHARS = 4_000;
+
+/** A tool's return value as JSON. The tool has run, so a value that cannot be kept is a note and not an error. */
+export function readReturn(returned: unknown): { value: Json; text: string; notes: string[] } {
+  try {
+    const value = toJson(returned, 'it');
+    const text = typeof value === 'string' ? value : JSON.stringify(value);
+    checkLimit('it', Buffer.byteLength(text), LIMITS.resultBytes, 'bytes', 'return less, or save an artifact');
+    return { value, text, notes: [] };
+  } catch (error) {
+    return { value: null, text: '', notes: [`The tool ran, but its result was not kept: ${messageOf(error)}`] };
+  }
+}
+
+/** Moves a result that is too large for the prompt into an artifact. */
+async function spill(scene: Scene, call: Call, value: Json, text: string): Promise<Json> {
+  const [extension, type] = typeof value === 'string' ? ['txt', 'text/plain'] : ['json', 'application/json'];
+  const artifact = `results/${call.name}-${call.id}.${extension}`;
+  const summary = { preview: clip(text, PREVIEW_CHARS), characters: text.length };
+  try {
+    await saveForCall(scene, call, artifact, type, Buffer.from(text));
+    return { ...summary, artifact, note: 'The result is too large to show. The artifact holds all of it.' };
+  } catch (error) {
+    return { ...summary, note: `The result is too large to show, and was not kept: ${messageOf(error)}` };
+  }
+}
+
+function readActions({ services, cursor, run }: Scene, { actions }: CallContext, notes: string[]): Effects {
+  const { transferToAgent: target, showImage } = actions;
+  const known = target !== undefined && services.tree.agents.has(target);
+  if (target !== undefined && !known) {
+    notes.push(`Error: ${unknownAgent(target, [...services.tree.agents.keys()])}. ${run.agent} stays in charge.`);
+  }
+  const saved = typeof showImage?.name === 'string' && cursor.state.artifacts.find(showImage.name, showImage.version);
+  const show = saved && isImage(saved.mime_type) ? { name: saved.name, version: saved.version } : undefined;
+  if (showImage && !show) notes.push(`Error: ${describe(showImage)} is no PNG, JPEG, GIF or WebP artifact to show.`);
+  return { transfer_to: known ? target : undefined, show };
+}
+
+/** Stores what a tool that returned has changed, and makes the result that refers to it. */
+export async function storeReturn(
+  scene: Scene,
+  call: Call,
+  ctx: CallContext,
+  returned: unknown,
+): Promise<CallResult & Effects> {
+  const { value, text, notes } = readReturn(returned);
+  const actions = readActions(scene, ctx, notes);
+  const isLarge = text.length > LIMITS.inlineResultChars;
+  const output = isLarge && Buffer.byteLength(text) <= LIMITS.outputBytes ? value : undefined;
+  const state = ctx.state.changes();
+  const [files] = await Promise.all([
+    ctx.workspace.store(),
+    storeSharedState(scene.services.records, scene.run.requester.id, state),
+  ]);
+  return {
+    status: 'ok',
+    value: isLarge ? await spill(scene, call, value, text) : value,
+    notes: notes.length > 0 ? notes : undefined,
+    state,
+    files,
+    ...actions,
+    // With a note, the model has something to read, and the run must not end unread.
+    final: ctx.actions.skipSummarization && notes.length === 0 ? { output } : undefined,
+  };
+}

@@ -1,0 +1,21 @@
+import type { Clock } from '../../core/clock.js';
+import { CountersignError } from '../../core/errors.js';
+
+export class TimeoutError extends CountersignError {
+  constructor(seconds: number) {
+    super('timeout', `did not finish within ${seconds} s`);
+  }
+}
+
+/** Settles as `work` does, or throws `TimeoutError` and aborts its signal. The work itself cannot be stopped. */
+export function within<T>(clock: Clock, seconds: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const controller = new AbortController();
+  return new Promise<T>((resolve, reject) => {
+    const callOff = clock.at(clock.now() + seconds * 1000, () => {
+      const error = new TimeoutError(seconds);
+      reject(error);
+      controller.abort(error);
+    });
+    work(controller.signal).then(resolve, reject).finally(callOff);
+  });
+}

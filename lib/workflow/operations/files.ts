@@ -1,0 +1,160 @@
+import { checkArtifactSize } from '../../core/artifact.js';
+import { ApiError, ConflictError, describe, NotFoundError } from '../../core/errors.js';
+import type { BlobRef } from '../../core/events.js';
+import { randomId } from '../../core/ids.js';
+import { canonicalJson, sha256 } from '../../core/json.js';
+import type { Caller } from '../../core/people.js';
+import type { SessionState } from '../../core/session.js';
+import { charsetOf } from '../../core/text.js';
+import type { ArtifactInfo, FileInfo, UploadTicket } from '../../core/wire.js';
+import { type NewArtifact, recordArtifact, reserveArtifact } from '../artifacts.js';
+import { fileBlob } from '../calls/workspace-draft.js';
+import type { SessionCursor } from '../ledger.js';
+import type { ApiServices } from '../services.js';
+import { checkOwner, findOrMakeSession, findSession } from './find.js';
+import { checkIdle, freeIfStranded } from './stranded.js';
+
+export interface Upload {
+  readonly name: string;
+  readonly mime_type: string;
+}
+
+export interface Download {
+  readonly name: string;
+  readonly mimeType: string;
+  readonly version?: number;
+  readonly blob: BlobRef;
+}
+
+async function openForUpload(services: ApiServices, caller: Caller, sessionId: string): Promise<SessionCursor> {
+  const cursor = await findOrMakeSession(services, caller, sessionId);
+  await freeIfStranded(services, cursor);
+  return cursor;
+}
+
+function uploadBy(caller: Caller, { epoch }: SessionState, { name, mime_type }: Upload): NewArtifact {
+  const guard = (session: SessionState): void => {
+    checkOwner(session, caller);
+    checkIdle(session);
+    if (session.epoch !== epoch) throw new ConflictError('The session was deleted during the upload; upload again');
+    charsetOf(mime_type);
+  };
+  return { name, mime_type, by: caller, guard };
+}
+
+/** Records an upload's bytes, and takes them away again if the session refuses them after all. */
+async function record(
+  { blobs }: ApiServices,
+  cursor: SessionCursor,
+  artifact: NewArtifact,
+  blob: BlobRef,
+): Promise<number> {
+  try {
+    return await recordArtifact(cursor, artifact, blob);
+  } catch (error) {
+    if (error instanceof ApiError) await blobs.remove(blob);
+    throw error;
+  }
+}
+
+/** Stores an upload and returns its version. The body is read only once the session would take it. */
+export async function putArtifact(
+  services: ApiServices,
+  caller: Caller,
+  sessionId: string,
+  upload: Upload,
+  readBody: () => Promise<Uint8Array>,
+): Promise<number> {
+  const cursor = await openForUpload(services, caller, sessionId);
+  const artifact = uploadBy(caller, cursor.state, upload);
+  const key = reserveArtifact(cursor.state, artifact, 0);
+  const bytes = await readBody();
+  checkArtifactSize(bytes.length);
+  await services.blobs.put(key, bytes);
+  return record(services, cursor, artifact, { key, size: bytes.length });
+}
+
+/** Ties an upload to who began it and for which session. */
+function stagingKey(caller: Caller, sessionId: string, uploadId: string): string {
+  return `${sha256(canonicalJson([caller.id, sessionId])).slice(0, 32)}/${uploadId}`;
+}
+
+export async function beginUpload(
+  services: ApiServices,
+  caller: Caller,
+  sessionId: string,
+  size: number,
+): Promise<UploadTicket> {
+  checkArtifactSize(size);
+  checkIdle((await openForUpload(services, caller, sessionId)).state);
+  const id = randomId();
+  const target = await services.blobs.transfers?.beginUpload(stagingKey(caller, sessionId, id), size);
+  return { upload: target ? { id, ...target } : null };
+}
+
+export async function finishUpload(
+  services: ApiServices,
+  caller: Caller,
+  sessionId: string,
+  uploadId: string,
+  upload: Upload,
+): Promise<number> {
+  const missing = new NotFoundError(`There is no upload ${describe(uploadId)}; begin one and PUT the bytes to its url`);
+  if (!/^[\da-f]{24}$/.test(uploadId)) throw missing;
+  const cursor = await openForUpload(services, caller, sessionId);
+  // The name is part of the key, so that one upload recorded under two names is two blobs.
+  const id = sha256(`${uploadId} ${upload.name}`).slice(0, 24);
+  const recorded = cursor.state.artifacts.history(upload.name).find(({ blob }) => blob.key.endsWith(id));
+  if (recorded) return recorded.version;
+  const artifact = uploadBy(caller, cursor.state, upload);
+  const key = reserveArtifact(cursor.state, artifact, 0, id);
+  const blob = await services.blobs.transfers?.adoptUpload(stagingKey(caller, sessionId, uploadId), key);
+  if (!blob) throw missing;
+  // Not removed on a refusal: a repeat of this call may be recording the same blob.
+  return recordArtifact(cursor, artifact, blob);
+}
+
+export async function listArtifacts(services: ApiServices, caller: Caller, sessionId: string): Promise<ArtifactInfo[]> {
+  const { artifacts } = (await findSession(services, caller, sessionId)).state;
+  return artifacts
+    .latest()
+    .map(({ name, version, mime_type, blob }) => ({ name, version, mime_type, size: blob.size }));
+}
+
+export async function findArtifact(
+  services: ApiServices,
+  caller: Caller,
+  sessionId: string,
+  name: string,
+  version: number | undefined,
+): Promise<Download> {
+  const { artifacts } = (await findSession(services, caller, sessionId)).state;
+  const saved = artifacts.find(name, version);
+  if (saved) return { name: saved.name, mimeType: saved.mime_type, version: saved.version, blob: saved.blob };
+  const count = artifacts.history(name).length;
+  throw new NotFoundError(
+    count > 0
+      ? `The artifact ${describe(name)} has no version ${version}; expected 0 to ${count - 1}`
+      : `The session has no artifact ${describe(name)}; GET …/artifacts lists them`,
+  );
+}
+
+export async function listFiles(services: ApiServices, caller: Caller, sessionId: string): Promise<FileInfo[]> {
+  const { files } = (await findSession(services, caller, sessionId)).state;
+  return [...files.keys()].sort().flatMap((path) => {
+    const file = files.get(path);
+    return file?.kind === 'file' ? [{ path, size: file.size }] : [];
+  });
+}
+
+export async function findFile(
+  services: ApiServices,
+  caller: Caller,
+  sessionId: string,
+  path: string,
+): Promise<Download> {
+  const session = (await findSession(services, caller, sessionId)).state;
+  const file = session.files.get(path);
+  if (file?.kind === 'file') return { name: path, mimeType: 'application/octet-stream', blob: fileBlob(session, file) };
+  throw new NotFoundError(`The workspace has no file ${describe(path)}; GET …/files lists them`);
+}

@@ -1,0 +1,69 @@
+import type { SessionDeleted } from '../../core/events.js';
+import type { Entry } from '../../core/history.js';
+import type { Caller } from '../../core/people.js';
+import type { EventPage, SessionMessage, SessionView } from '../../core/wire.js';
+import { purge } from '../relay.js';
+import type { ApiServices } from '../services.js';
+import { loadScopes } from '../shared-state.js';
+import { findSession, notFound } from './find.js';
+import { numericCursor, type PageQuery, takePage } from './page.js';
+import { checkIdle, freeIfStranded } from './stranded.js';
+
+const EVENTS_PER_PAGE = 1_000;
+
+function messageOf({ message, agent = '', status = 'ok' }: Entry): SessionMessage {
+  if (message.role === 'user') return { role: 'user', content: message.text };
+  if (message.role === 'tool') {
+    return { role: 'tool', tool_call_id: message.callId, name: message.name, status, content: message.text };
+  }
+  const calls = message.calls.map(({ id, name, arguments: json }) => ({ id, name, arguments: json }));
+  return { role: 'assistant', agent, content: message.text, tool_calls: calls.length > 0 ? calls : undefined };
+}
+
+export async function getSession(
+  services: ApiServices,
+  caller: Caller,
+  id: string,
+  query: PageQuery,
+): Promise<SessionView> {
+  const session = (await findSession(services, caller, id)).state;
+  const scopes = await loadScopes(services.records, session);
+  const start = numericCursor(query.cursor);
+  const rest = session.history.filter((entry) => !entry.note).slice(start);
+  const messages = takePage(rest.slice(0, query.limit).map(messageOf));
+  return {
+    session_id: id,
+    agent: session.agent ?? services.rootAgent ?? 'gate',
+    state: Object.fromEntries([...scopes.session, ...scopes.user, ...scopes.app]),
+    messages,
+    run_id: session.run?.id ?? null,
+    next_cursor: messages.length < rest.length ? String(start + messages.length) : null,
+  };
+}
+
+/** The audit trail, read from the store each time and never from memory, so that `--verify` sees what is stored. */
+export async function listEvents(
+  services: ApiServices,
+  caller: Caller,
+  id: string,
+  query: PageQuery,
+): Promise<EventPage> {
+  const { epoch } = (await findSession(services, caller, id)).state;
+  const from = Math.max(numericCursor(query.cursor) + 1, epoch);
+  const read = await services.ledger.journal.read(id, from, Math.min(query.limit ?? EVENTS_PER_PAGE, EVENTS_PER_PAGE));
+  const events = takePage(read.events);
+  const last = events.at(-1);
+  return { events, next_cursor: last && (read.more || events.length < read.events.length) ? String(last.seq) : null };
+}
+
+/** Deletes a session's events, artifacts and files. `user:` and `app:` state are not the session's, and stay. */
+export async function deleteSession(services: ApiServices, caller: Caller, id: string): Promise<void> {
+  const cursor = await findSession(services, caller, id);
+  await freeIfStranded(services, cursor);
+  const event = await cursor.commit((session): SessionDeleted => {
+    if (session.owner !== caller.id) throw notFound('session', id);
+    checkIdle(session);
+    return { type: 'session_deleted', epoch: session.epoch, cause: 'owner' };
+  });
+  if (event) await purge(services, id, event);
+}

@@ -1,0 +1,127 @@
+import { apiViewer } from '../../core/access.js';
+import { checkArgumentSize } from '../../core/args.js';
+import { ConflictError, describe, InvalidInputError, messageOf } from '../../core/errors.js';
+import type { RunStarted } from '../../core/events.js';
+import { type GateOptions, readGateAnswer } from '../../core/gate.js';
+import { randomId, runIdOf } from '../../core/ids.js';
+import { canonicalJson, jsonBytes, sha256 } from '../../core/json.js';
+import { checkLimit, LIMITS } from '../../core/limits.js';
+import type { Caller } from '../../core/people.js';
+import type { SessionState } from '../../core/session.js';
+import { isShared, StateDraft } from '../../core/state.js';
+import type { GateInput, Run, RunInput } from '../../core/wire.js';
+import { firstPayload } from '../relay.js';
+import type { ApiServices } from '../services.js';
+import { ownScopes } from '../shared-state.js';
+import { checkOwner, findOrMakeSession, findRun } from './find.js';
+import { checkIdle, freeIfStranded } from './stranded.js';
+import { type Hold, nextStop } from './watch.js';
+
+export interface StartOptions extends Hold {
+  readonly idempotencyKey?: string;
+}
+
+type Opening = (session: SessionState) => Pick<RunStarted, 'agent' | 'prompt' | 'state' | 'gate'>;
+
+async function start(
+  services: ApiServices,
+  caller: Caller,
+  input: RunInput | GateInput,
+  options: StartOptions,
+  opening: Opening,
+): Promise<Run> {
+  const idempotency =
+    options.idempotencyKey === undefined
+      ? undefined
+      : { key: sha256(canonicalJson([caller.id, options.idempotencyKey])), body: sha256(canonicalJson(input)) };
+  // A retry has to find the session that its first attempt made.
+  const sessionId = input.session_id ?? idempotency?.key.slice(0, 24) ?? randomId();
+  const cursor = await findOrMakeSession(services, caller, sessionId);
+  await freeIfStranded(services, cursor);
+  let seq = 0;
+  const event = await cursor.commit((session, next): RunStarted | undefined => {
+    checkOwner(session, caller);
+    const earlier = idempotency && session.idempotency.get(idempotency.key);
+    seq = earlier?.run ?? next;
+    if (earlier && earlier.body !== idempotency.body) {
+      throw new ConflictError(
+        `The Idempotency-Key was used for ${runIdOf(sessionId, seq)} with another body; use a new key for new work`,
+        'idempotency_conflict',
+      );
+    }
+    if (earlier) return undefined;
+    checkIdle(session);
+    return { type: 'run_started', by: caller, ...opening(session), idempotency };
+  });
+  const [found] = await Promise.all([
+    findRun(services, apiViewer(services.directory, caller), runIdOf(sessionId, seq)),
+    // The run is in the journal, so it has been accepted: if this fails, the relay starts it.
+    event &&
+      services.scheduler
+        .start(firstPayload(sessionId, event))
+        .catch((error) => services.telemetry.problem('Starting a run failed', error, { session_id: sessionId })),
+  ]);
+  return nextStop(services, found, options);
+}
+
+export async function startRun(
+  services: ApiServices,
+  caller: Caller,
+  input: RunInput,
+  options: StartOptions,
+): Promise<Run> {
+  const { rootAgent } = services;
+  const { prompt, state } = input;
+  if (rootAgent === undefined) {
+    throw new InvalidInputError(
+      'This deployment has no agent and serves gates only; use POST /agent/gates',
+      'no_agent',
+    );
+  }
+  if (prompt.trim() === '') throw new InvalidInputError('prompt is empty; expected text; say what the agent should do');
+  checkLimit('The prompt', Buffer.byteLength(prompt), LIMITS.promptBytes, 'bytes', 'upload large text as an artifact');
+  const shared = Object.keys(state ?? {}).find(isShared);
+  if (shared !== undefined) {
+    throw new InvalidInputError(
+      `state has the key ${describe(shared)}; only tools may set user: and app: keys; remove it`,
+    );
+  }
+  return start(services, caller, input, options, (session) => {
+    const draft = new StateDraft({ ...ownScopes(session), temp: new Map() });
+    for (const [key, value] of Object.entries(state ?? {})) draft.set(key, value);
+    return { agent: session.agent ?? rootAgent, prompt, state };
+  });
+}
+
+export async function startGate(
+  services: ApiServices,
+  caller: Caller,
+  input: GateInput,
+  options: StartOptions,
+): Promise<Run> {
+  const { name, args = {}, escalate } = input;
+  checkArgumentSize(jsonBytes(args));
+  const gate: GateOptions = {
+    approvers: input.approvers,
+    quorum: input.quorum,
+    timeoutSeconds: input.timeout_seconds,
+    hint: input.hint,
+    excludeRequester: input.exclude_requester,
+    allowEdit: input.allow_edit,
+    remindAfterSeconds: input.remind_after_seconds,
+    escalate: escalate && { afterSeconds: escalate.after_seconds, to: escalate.to },
+  };
+  checkLimit('The hint', input.hint?.length ?? 0, LIMITS.hintChars, 'characters', 'shorten it, or move detail to args');
+  try {
+    readGateAnswer(gate, 'The gate');
+  } catch (error) {
+    throw new InvalidInputError(messageOf(error));
+  }
+  const obstacle = services.directory.obstacle(gate);
+  if (obstacle) throw new InvalidInputError(`The gate ${obstacle}`);
+  return start(services, caller, input, options, () => ({
+    agent: 'gate',
+    prompt: '',
+    gate: { name, args, options: gate },
+  }));
+}

@@ -1,0 +1,47 @@
+import { type Entry, promptEntries } from '../core/history.js';
+import { LIMITS } from '../core/limits.js';
+import type { Image, Message, ToolSpec } from '../core/model.js';
+import type { SessionState } from '../core/session.js';
+import { fillInstruction, namesSharedState } from '../core/state.js';
+import { specOf } from '../core/tool-spec.js';
+import type { AgentNode } from '../core/tree.js';
+import type { Blobs, Records } from './ports.js';
+import { loadScopes, ownScopes } from './shared-state.js';
+
+export async function instructionFor(records: Records, session: SessionState, node: AgentNode): Promise<string> {
+  const scopes = namesSharedState(node.instruction) ? await loadScopes(records, session) : ownScopes(session);
+  return fillInstruction(node.instruction, scopes);
+}
+
+export function toolsFor(session: SessionState, node: AgentNode): ToolSpec[] {
+  const own = [...node.tools.values()].filter((tool) => tool !== node.artifactReader || session.artifacts.size > 0);
+  return [...own.map(specOf), ...((node.toolsets.length > 0 && session.toolsets.get(node.name)) || [])];
+}
+
+/** The prompt's messages, with this run's images attached, newest first, as far as `imageBytes` reaches. */
+export async function messagesFor(
+  blobs: Blobs,
+  session: SessionState,
+  run: number,
+  imageBytes: number = LIMITS.imageBytes,
+): Promise<Message[]> {
+  const entries = promptEntries(session.history, session.promptFrom);
+  const withImages = new Map<Entry, Message>();
+  let room = imageBytes;
+  for (const entry of entries.filter((each) => each.run === run && each.images?.length).reverse()) {
+    if (entry.message.role !== 'user') continue;
+    const images: Image[] = [];
+    let { text } = entry.message;
+    for (const saved of entry.images?.flatMap(({ name, version }) => session.artifacts.find(name, version) ?? []) ??
+      []) {
+      if (saved.blob.size > room) {
+        text += `\n[The image ${JSON.stringify(saved.name)} could not be attached.]`;
+        continue;
+      }
+      room -= saved.blob.size;
+      images.push({ name: saved.name, mimeType: saved.mime_type, bytes: await blobs.get(saved.blob) });
+    }
+    withImages.set(entry, { role: 'user', text, images });
+  }
+  return entries.map((entry) => withImages.get(entry) ?? entry.message);
+}

@@ -1,0 +1,116 @@
+import { codeOf, ModelError, messageOf } from '../../core/errors.js';
+import type { Draft, RunError } from '../../core/events.js';
+import { trimPoint } from '../../core/history.js';
+import { callIdOf } from '../../core/ids.js';
+import { jsonBytes } from '../../core/json.js';
+import { checkLimit, clip, LIMITS } from '../../core/limits.js';
+import { addUsage, type Message, type ModelReply } from '../../core/model.js';
+import { endRun } from '../../core/results.js';
+import type { RunState } from '../../core/run.js';
+import type { SessionState } from '../../core/session.js';
+import type { AgentNode } from '../../core/tree.js';
+import { agentInCharge, needsListing } from '../calls/toolbox.js';
+import type { Payload } from '../ports.js';
+import { instructionFor, messagesFor, toolsFor } from '../prompt.js';
+import { goTo, needsModel, route } from '../route.js';
+import type { Invocation, ModelServices } from '../services.js';
+import { failIfEndless } from './fail.js';
+import { openSession, ownRun } from './open-session.js';
+
+/** Kept back from the model, so that its reply or its failure can still be written. */
+const WRITE_MARGIN_MS = 5_000;
+const LONGEST_REPLY_MS = 10 * 60_000;
+
+type Answer = { readonly reply: ModelReply } | { readonly error: RunError };
+
+function checkReply(reply: ModelReply): ModelReply {
+  const { text, calls } = reply ?? {};
+  if (
+    typeof text !== 'string' ||
+    !Array.isArray(calls) ||
+    calls.some((call) => typeof call?.name !== 'string' || typeof call.arguments !== 'string')
+  ) {
+    throw new ModelError('model_bad_reply', 'The model object must answer { text, calls: [{ name, arguments }] }');
+  }
+  checkLimit("The model's reply", calls.length, LIMITS.callsPerReply, 'calls long', 'ask for less at once');
+  checkLimit("The model's reply", jsonBytes(reply), LIMITS.replyBytes, 'bytes', 'ask for less at once');
+  // A copy, so that what is kept in memory is what a restart would read.
+  return JSON.parse(JSON.stringify(reply));
+}
+
+async function ask(
+  services: ModelServices,
+  session: SessionState,
+  run: RunState,
+  node: AgentNode,
+  deadline: number,
+): Promise<Answer> {
+  if (run.steps >= node.maxSteps) {
+    const message = `The model replied ${run.steps} times without finishing; maxSteps is ${node.maxSteps}; raise it or ask for less`;
+    return { error: { code: 'max_steps', message } };
+  }
+  const instruction = await instructionFor(services.records, session, node);
+  const generate = async (messages: Message[]): Promise<Answer> => {
+    try {
+      const model = typeof node.model === 'string' ? services.resolveModel(node.model) : node.model;
+      const timeoutMs = Math.min(deadline - WRITE_MARGIN_MS - services.clock.now(), LONGEST_REPLY_MS);
+      const request = {
+        instruction,
+        messages,
+        tools: toolsFor(session, node),
+        replyCount: session.replyCount,
+        timeoutMs,
+      };
+      return { reply: checkReply(await model.generate(request)) };
+    } catch (error) {
+      const code = codeOf(error) ?? 'model_error';
+      return { error: { code, message: clip(messageOf(error), LIMITS.reasonChars) } };
+    }
+  };
+  const messages = await messagesFor(services.blobs, session, run.seq);
+  const answer = await generate(messages);
+  const refused = 'error' in answer && ['model_bad_request', 'model_not_found'].includes(answer.error.code);
+  // A model that cannot see must still be able to work on an image through tools.
+  const hadImages = refused && messages.some((message) => message.role === 'user' && message.images?.length);
+  return hadImages ? generate(await messagesFor(services.blobs, session, run.seq, 0)) : answer;
+}
+
+function eventFor(answer: Answer, session: SessionState, run: RunState, agent: string, seq: number): Draft {
+  if ('error' in answer) {
+    const from = answer.error.code === 'context_overflow' && trimPoint(session.history, session.promptFrom, run.seq);
+    return from ? { type: 'context_trimmed', run: run.seq, from } : endRun(run, { status: 'failed', ...answer });
+  }
+  const { text, calls, raw, usage } = answer.reply;
+  if (calls.length === 0) {
+    const end = endRun(run, { status: 'complete', output: text });
+    return { ...end, agent, usage: addUsage(run.usage, usage), reply: { raw } };
+  }
+  const named = calls.map(({ provider_id, name, arguments: json }, index) => ({
+    id: callIdOf(seq, index),
+    provider_id,
+    name,
+    arguments: json,
+  }));
+  return { type: 'model_replied', run: run.seq, agent, text, calls: named, raw, usage };
+}
+
+/** Asks the model once. Of two attempts at the same step, the first reply to be written is the only one kept. */
+export async function modelStep(services: ModelServices, payload: Payload, { deadline }: Invocation): Promise<Payload> {
+  const failed = await failIfEndless(services, payload);
+  if (failed) return failed;
+  const { cursor, run } = await openSession(services, payload);
+  if (!run || !needsModel(run)) return route(payload, run, services.clock.now());
+  const node = agentInCharge(services.tree, run);
+  if (node && needsListing(cursor.state, node)) return goTo(payload, 'tools');
+  const { steps } = run;
+  const { promptFrom } = cursor.state;
+  const answer = node
+    ? await ask(services, cursor.state, run, node, deadline)
+    : { error: { code: 'no_agent', message: 'This deployment has no agent; it serves gates only' } };
+  await cursor.commit((session, seq) =>
+    ownRun(cursor, run) && run.steps === steps && session.promptFrom === promptFrom
+      ? eventFor(answer, session, run, node?.name ?? run.agent, seq)
+      : undefined,
+  );
+  return route(payload, ownRun(cursor, run), services.clock.now());
+}
