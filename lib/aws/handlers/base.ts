@@ -1,0 +1,19 @@
+import { systemClock } from '../../core/clock.js';
+import { Ledger } from '../../workflow/ledger.js';
+import type { BaseServices, Invocation } from '../../workflow/services.js';
+import type { BaseSettings } from '../settings.js';
+import type { LambdaContext } from '../steps.js';
+import { openStores, type Stores } from '../stores.js';
+import { PowertoolsTelemetry } from '../telemetry.js';
+
+export type AwsServices = BaseServices & Stores & { readonly telemetry: PowertoolsTelemetry };
+
+/** Made once for each process, so that a warm function reads only the events that are new. */
+export function baseServices(settings: BaseSettings, stores = openStores(settings)): AwsServices {
+  const telemetry = new PowertoolsTelemetry(settings.name);
+  return { ...stores, telemetry, clock: systemClock, ledger: new Ledger(stores.journal, systemClock, telemetry) };
+}
+
+export function invocationOf(context: LambdaContext): Invocation {
+  return { deadline: systemClock.now() + context.getRemainingTimeInMillis() };
+}

@@ -1,0 +1,24 @@
+import { cached } from '../cached.js';
+import { RemoteFunction } from '../functions.js';
+import { type InputServices, type RelayInput, type RelayOutput, takeBatch } from '../relay-inputs.js';
+import { StepFunctionsScheduler } from '../scheduler.js';
+import type { RelaySettings } from '../settings.js';
+import type { Handler } from '../steps.js';
+import { baseServices } from './base.js';
+
+export function relayHandler(settings: RelaySettings): Handler<RelayInput, RelayOutput> {
+  const base = baseServices(settings);
+  const queue = cached(async () => new (await import('../queue.js')).RetryQueue(settings.retryQueue));
+  const services: InputServices = {
+    ...base,
+    scheduler: new StepFunctionsScheduler(settings.stateMachine),
+    control: new RemoteFunction(settings.controlFunction),
+    retentionSeconds: settings.retentionSeconds,
+    defer: async (job) => (await queue()).send(job),
+    readBatch: async (batch) => (await import('../stream-reader.js')).readBatch(batch),
+  };
+  return (input, context) => {
+    base.telemetry.begin(context);
+    return takeBatch(services, input);
+  };
+}

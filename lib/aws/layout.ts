@@ -1,0 +1,42 @@
+import { sha256 } from '../core/json.js';
+
+/*
+ * Where things are kept. This is a stored format, and the construct builds each role from the same prefixes:
+ * `dynamodb:LeadingKeys` in the table, and the object's ARN in the bucket.
+ */
+
+/** The first part of a partition key. `inbox`, `state` and `wait` are the kinds of `Records`. */
+export type Partition = 'journal' | 'blob' | 'inbox' | 'state' | 'wait' | 'retention';
+
+/** The first part of an object's key. */
+export type Folder = 'events' | 'blobs' | 'uploads';
+
+/** A longer event goes to the bucket. An item may be 400 KB, with its attributes' names. */
+export const INLINE_EVENT_BYTES = 256 * 1024;
+
+/** A longer blob goes to the bucket. Readers go by a blob's size, so this can never change. */
+export const INLINE_BLOB_BYTES = 64 * 1024;
+
+export const TTL_ATTRIBUTE = 'ttl';
+
+export function partitionKey(partition: Partition, name: string): string {
+  return `${partition}/${name}`;
+}
+
+/** The name in a partition key, if the key is of that kind. */
+export function nameIn(partition: Partition, key: string): string | undefined {
+  const prefix = partitionKey(partition, '');
+  return key.startsWith(prefix) ? key.slice(prefix.length) : undefined;
+}
+
+export function objectKey(folder: Folder, name: string): string {
+  return `${folder}/${name}`;
+}
+
+/** Ends the name of a person's topic, and its construct's id. */
+export function approverId(address: string): string {
+  return sha256(address.toLowerCase()).slice(0, 16);
+}
+
+/** Metrics have one dimension, `service`, which is the deployment's name. */
+export const METRICS_NAMESPACE = 'Countersign';

@@ -1,0 +1,80 @@
+import { readFileSync } from 'node:fs';
+import { DefinitionError } from '../core/errors.js';
+import { isObject } from '../core/json.js';
+import type { Approvers } from '../core/people.js';
+
+/*
+ * What the construct tells each function. Lambda's environment holds 4 KB, so lists travel in a file beside the
+ * bundle, in which `{ "$env": NAME }` stands for a value that is only known once the stack is deployed.
+ */
+
+export const SETTINGS_FILE = 'settings.json';
+
+export interface StoreSettings {
+  readonly table: string;
+  readonly bucket: string;
+}
+
+export interface BaseSettings extends StoreSettings {
+  /** The `service` of log lines and metrics. */
+  readonly name: string;
+}
+
+export interface LinkSettings {
+  readonly apiUrl: string;
+  /** The id of the secret that signs links. */
+  readonly linkKey: string;
+}
+
+export interface ApiSettings extends BaseSettings, LinkSettings {
+  readonly approvers: Approvers;
+  readonly stateMachine: string;
+  readonly toolsFunction: string;
+  readonly rootAgent?: string;
+}
+
+export interface AgentSettings extends BaseSettings {
+  /** Secrets' ids by the variable that each fills. */
+  readonly secrets: Readonly<Record<string, string>>;
+  /** The variables that only the other function with user code may read. */
+  readonly withheld: readonly string[];
+}
+
+export interface ToolsSettings extends AgentSettings {
+  readonly approvers: Approvers;
+}
+
+export interface ControlSettings extends BaseSettings, LinkSettings {
+  readonly approvers: Approvers;
+  /** A person's topic is this followed by their `approverId`. */
+  readonly mailTopicPrefix: string;
+  readonly eventsTopic: string;
+  /** `secret` is the id of the secret that signs. */
+  readonly webhooks: readonly { readonly url: string; readonly secret: string }[];
+  /** The id of the secret that holds the URL. */
+  readonly slack?: string;
+}
+
+export interface RelaySettings extends BaseSettings {
+  readonly stateMachine: string;
+  readonly controlFunction: string;
+  readonly retryQueue: string;
+  readonly retentionSeconds?: number;
+}
+
+/** Reads the settings that lie beside the bundle `moduleUrl`. */
+export function readSettings<Settings extends BaseSettings>(moduleUrl: string): Settings {
+  return JSON.parse(readFileSync(new URL(SETTINGS_FILE, moduleUrl), 'utf8'), (_key, value: unknown) => {
+    if (!isObject(value) || typeof value.$env !== 'string') return value;
+    const found = process.env[value.$env];
+    if (found !== undefined) return found;
+    throw new DefinitionError(`${value.$env} is unset; expected the value that the stack gave it; deploy again`);
+  });
+}
+
+/** What a variable holds where its real value is out of reach. Clients made at import need something to hold. */
+export function standIn(variable: string): string {
+  return /URL|URI|ENDPOINT/i.test(variable)
+    ? `https://${variable.toLowerCase().replaceAll('_', '-')}.unavailable.invalid`
+    : `unavailable-${variable}-here`;
+}

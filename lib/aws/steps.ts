@@ -1,0 +1,34 @@
+import type { Payload } from '../workflow/ports.js';
+import type { EditQuery } from '../workflow/services.js';
+
+/*
+ * What the functions are invoked with. A paused execution keeps its old definition and calls new code, so these
+ * shapes can only grow.
+ */
+
+/** The part of Lambda's context that is used. */
+export interface LambdaContext {
+  readonly awsRequestId: string;
+  getRemainingTimeInMillis(): number;
+}
+
+export type Handler<Input, Output> = (input: Input, context: LambdaContext) => Promise<Output>;
+
+/** What a `Catch` adds to the payload. */
+export interface Caught {
+  readonly error?: { readonly Error?: string; readonly Cause?: string };
+}
+
+export interface ModelInput {
+  readonly step: 'model';
+  readonly payload: Payload;
+}
+
+export type ToolsInput =
+  { readonly step: 'tools'; readonly payload: Payload } | { readonly step: 'checkEdit'; readonly query: EditQuery };
+
+export type ControlInput =
+  | { readonly step: 'wait'; readonly payload: Extract<Payload, { next: 'wait' }>; readonly token: string }
+  | { readonly step: 'expire'; readonly payload: Extract<Payload, { next: 'wait' | 'expire' }> }
+  | { readonly step: 'fail'; readonly payload: Payload & Caught }
+  | { readonly step: 'announce'; readonly sessionId: string; readonly seq: number };

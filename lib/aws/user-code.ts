@@ -1,0 +1,63 @@
+import type { Agent } from '../core/agent.js';
+import { DefinitionError, messageOf } from '../core/errors.js';
+import { isObject } from '../core/json.js';
+import { type AgentTree, buildTree } from '../core/tree.js';
+import type { Telemetry } from '../workflow/ports.js';
+import { cached, SECRET_CACHE_MS } from './cached.js';
+import type { Secrets } from './secrets.js';
+import { type AgentSettings, standIn } from './settings.js';
+
+/** Evaluates the user's module. `undefined` where only gates are served. */
+export type ImportAgent = (() => Promise<{ readonly default?: unknown }>) | undefined;
+
+export async function treeOf(importAgent: ImportAgent): Promise<AgentTree> {
+  if (!importAgent) return buildTree(undefined);
+  const { default: exported } = await importAgent();
+  // A module that was compiled to CommonJS arrives inside a second default.
+  const agent = isObject(exported) && 'default' in exported ? exported.default : exported;
+  if (agent === undefined) {
+    throw new DefinitionError(
+      'The module has no default export; expected the root agent; write "export default defineAgent({ … })"',
+    );
+  }
+  return buildTree(agent as Agent);
+}
+
+async function exportSecret(store: Pick<Secrets, 'read'>, variable: string, id: string): Promise<void> {
+  try {
+    process.env[variable] = await store.read(id, variable);
+  } catch (error) {
+    // The run's owner reads this, and the service's own message names roles and accounts.
+    const cause = error instanceof DefinitionError || !(error instanceof Error) ? messageOf(error) : error.name;
+    throw new DefinitionError(
+      `The secret for ${variable} could not be read (${cause}); check that it exists in the stack's region`,
+    );
+  }
+}
+
+/** Gives the agent's tree, with the function's secrets in `process.env` before the user's module first runs. */
+export function agentLoader(
+  { secrets, withheld }: Pick<AgentSettings, 'secrets' | 'withheld'>,
+  importAgent: ImportAgent,
+  telemetry: Telemetry,
+  openStore = cached(async (): Promise<Pick<Secrets, 'read'>> => new (await import('./secrets.js')).Secrets()),
+): () => Promise<AgentTree> {
+  let hasSecrets = false;
+  const refreshSecrets = cached(async () => {
+    await Promise.all(Object.entries(secrets).map(async ([name, id]) => exportSecret(await openStore(), name, id)));
+    hasSecrets = true;
+  }, SECRET_CACHE_MS);
+  const tree = cached(() => {
+    // One module runs in two functions, and a client that it makes at import may refuse to start without a key.
+    for (const name of withheld) process.env[name] = standIn(name);
+    return treeOf(importAgent);
+  });
+
+  return async () => {
+    await refreshSecrets().catch((error: unknown) => {
+      if (!hasSecrets) throw error;
+      telemetry.problem('Secrets were not refreshed, so the old values stay', error);
+    });
+    return tree();
+  };
+}

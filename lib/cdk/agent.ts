@@ -1,0 +1,176 @@
+import { resolve } from 'node:path';
+import { Annotations, CfnOutput, Names, RemovalPolicy } from 'aws-cdk-lib';
+import type { DomainName, HttpApi } from 'aws-cdk-lib/aws-apigatewayv2';
+import type { Alarm, Dashboard, Metric, MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
+import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
+import type { Connections, IConnectable } from 'aws-cdk-lib/aws-ec2';
+import type { Grant, IGrantable, IPrincipal } from 'aws-cdk-lib/aws-iam';
+import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
+import type { IBucket } from 'aws-cdk-lib/aws-s3';
+import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
+import type { IQueue } from 'aws-cdk-lib/aws-sqs';
+import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
+import { Construct } from 'constructs';
+import { DefinitionError } from '../core/errors.js';
+import type { TreeReport } from '../core/inspect.js';
+import { sha256 } from '../core/json.js';
+import { modelFunction, toolsFunction } from './agent-functions.js';
+import type { AgentSource } from './bundle.js';
+import { checkProps } from './check-props.js';
+import { acknowledge, allowLogs, type Deployment } from './deployment.js';
+import { Gateway } from './http-api.js';
+import { inspectAgent } from './inspect.js';
+import { addAlarms, addDashboard, agentMetric } from './monitoring.js';
+import { Notifications } from './notifications.js';
+import type { CountersignAgentProps } from './props.js';
+import { RelayQueues } from './relay.js';
+import { apiFunction, controlFunction, relayFunction, type ServiceParts } from './service-functions.js';
+import { generatedSecret, Storage } from './storage.js';
+import { workflow } from './workflow.js';
+
+/** Checks the props and the agent. A stack may hold several, so a message starts with the construct's path. */
+function examine(scope: Construct, props: CountersignAgentProps): { source: AgentSource; report: TreeReport } {
+  try {
+    checkProps(props);
+    const source = { ...props.bundling, entry: props.entry === undefined ? undefined : resolve(props.entry) };
+    const report = inspectAgent(source, props);
+    for (const warning of report.warnings) {
+      Annotations.of(scope).addWarningV2(`countersign:${sha256(warning).slice(0, 8)}`, warning);
+    }
+    return { source, report };
+  } catch (error) {
+    throw error instanceof DefinitionError ? new DefinitionError(`${scope.node.path}: ${error.message}`) : error;
+  }
+}
+
+/**
+ * An agent whose gated calls wait for people: an HTTP API, a state machine, a journal and a mail topic for each
+ * approver. What is granted to it, or connected to it, reaches the tools' function alone.
+ */
+export class CountersignAgent extends Construct implements IGrantable, IConnectable {
+  /** The API's URL, with no trailing slash. */
+  readonly url: string;
+  /** Gets every announcement that webhooks get, with the message attributes `type` and `id`. */
+  readonly events: ITopic;
+  /** Signs the webhooks that have no secret of their own, if there are any. */
+  readonly webhookSecret?: ISecret;
+  /** Signs mailed links. Its current and previous versions both verify. */
+  readonly linkKey: ISecret;
+  readonly table: ITable;
+  readonly bucket: IBucket;
+  readonly deadLetters: IQueue;
+  readonly stateMachine: StateMachine;
+  readonly httpApi: HttpApi;
+  readonly domainName?: DomainName;
+  readonly apiFunction: LambdaFunction;
+  /** Absent where only gates are served. */
+  readonly modelFunction?: LambdaFunction;
+  readonly toolsFunction: LambdaFunction;
+  readonly controlFunction: LambdaFunction;
+  readonly relayFunction: LambdaFunction;
+  readonly alarms: readonly Alarm[];
+  readonly dashboard?: Dashboard;
+  readonly grantPrincipal: IPrincipal;
+
+  private readonly serviceName: string;
+  private readonly gateway: Gateway;
+
+  constructor(scope: Construct, id: string, props: CountersignAgentProps = {}) {
+    super(scope, id);
+    const { source, report } = examine(this, props);
+    const name = Names.uniqueResourceName(this, { maxLength: 100, separator: '-', allowedSpecialCharacters: '-_' });
+    const deployment: Deployment = { ...props, name, removalPolicy: props.removalPolicy ?? RemovalPolicy.RETAIN };
+    this.serviceName = name;
+    allowLogs(this, deployment);
+
+    const storage = new Storage(this, deployment);
+    this.table = storage.table;
+    this.bucket = storage.bucket;
+    this.linkKey = generatedSecret(this, 'LinkKey', 'Signs Countersign approval links', deployment);
+    acknowledge(
+      this.linkKey,
+      'SMG4',
+      'Rotated by storing a new value, which breaks no link. It never leaves the stack.',
+    );
+    const notifications = new Notifications(this, deployment);
+    this.events = notifications.events;
+    this.webhookSecret = notifications.webhookSecret;
+    const queues = new RelayQueues(this);
+    this.deadLetters = queues.deadLetters;
+    this.gateway = new Gateway(this, deployment);
+    this.url = this.gateway.url;
+    this.httpApi = this.gateway.api;
+    this.domainName = this.gateway.domainName;
+
+    const parts: ServiceParts = {
+      scope: this,
+      deployment,
+      source,
+      report,
+      storage,
+      notifications,
+      queues,
+      gateway: this.gateway,
+      linkKey: this.linkKey,
+      settings: { name, table: storage.table.tableName, bucket: storage.bucket.bucketName },
+    };
+    const model = source.entry === undefined ? undefined : modelFunction(parts);
+    const tools = toolsFunction(parts);
+    const control = controlFunction(parts);
+    this.modelFunction = model;
+    this.toolsFunction = tools;
+    this.controlFunction = control;
+    this.stateMachine = workflow(this, deployment, { model, tools, control });
+    this.apiFunction = apiFunction(parts, this.stateMachine, tools);
+    this.relayFunction = relayFunction(parts, this.stateMachine, control);
+    this.grantPrincipal = tools.grantPrincipal;
+
+    this.alarms = props.alarms ? addAlarms(this, props.alarms === true ? undefined : props.alarms.topic) : [];
+    this.dashboard = props.dashboard ? addDashboard(this) : undefined;
+    new CfnOutput(this, 'ApiUrl', { value: this.url, description: `The API of ${this.node.path}` });
+    new CfnOutput(this, 'LinkKeyArn', { value: this.linkKey.secretArn, description: 'The secret that signs links' });
+  }
+
+  /** The tools' function's. Needs `vpc`. */
+  get connections(): Connections {
+    return this.toolsFunction.connections;
+  }
+
+  /** Lets an IAM principal call the API. Whether it may decide is a matter of `approvers`. */
+  grantInvoke(grantee: IGrantable): Grant {
+    return this.gateway.grantInvoke(grantee);
+  }
+
+  metricRunsStarted(options?: MetricOptions): Metric {
+    return agentMetric(this.serviceName, 'RunsStarted', options);
+  }
+
+  metricRunsFailed(options?: MetricOptions): Metric {
+    return agentMetric(this.serviceName, 'RunsFailed', options);
+  }
+
+  metricApprovalsRequested(options?: MetricOptions): Metric {
+    return agentMetric(this.serviceName, 'ApprovalsRequested', options);
+  }
+
+  /** Calls that were denied because nobody decided in time. */
+  metricApprovalsExpired(options?: MetricOptions): Metric {
+    return agentMetric(this.serviceName, 'ApprovalsExpired', options);
+  }
+
+  /** Calls that started and gave no result, so that they may or may not have taken effect. */
+  metricOutcomeUnknown(options?: MetricOptions): Metric {
+    return agentMetric(this.serviceName, 'OutcomeUnknown', options);
+  }
+
+  /** Mails, webhooks, Slack messages and events that were given up. */
+  metricNotificationsFailed(options?: MetricOptions): Metric {
+    return agentMetric(this.serviceName, 'NotificationsFailed', options);
+  }
+
+  /** Background work that ran out of retries and waits for a person. */
+  metricDeadLetters(options?: MetricOptions): Metric {
+    return this.deadLetters.metricApproximateNumberOfMessagesVisible({ label: 'DeadLetters', ...options });
+  }
+}

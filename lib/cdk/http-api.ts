@@ -1,0 +1,94 @@
+import { Stack } from 'aws-cdk-lib';
+import { AccessLogFormat } from 'aws-cdk-lib/aws-apigateway';
+import { DomainName, HttpApi, HttpMethod, HttpStage, LogGroupLogDestination } from 'aws-cdk-lib/aws-apigatewayv2';
+import { HttpIamAuthorizer, HttpJwtAuthorizer } from 'aws-cdk-lib/aws-apigatewayv2-authorizers';
+import { HttpLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations';
+import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import { ARecord, RecordTarget } from 'aws-cdk-lib/aws-route53';
+import { ApiGatewayv2DomainProperties } from 'aws-cdk-lib/aws-route53-targets';
+import type { Construct } from 'constructs';
+import { DefinitionError } from '../core/errors.js';
+import { acknowledge, type Deployment, vendedLogGroup } from './deployment.js';
+import type { DomainProps } from './props.js';
+
+/** The route's key stands in for the path, which holds a link's token, and the query, which may hold a prompt. */
+const ACCESS_LOG = {
+  request_id: '$context.requestId',
+  at: '$context.requestTime',
+  ip: '$context.identity.sourceIp',
+  method: '$context.httpMethod',
+  route: '$context.routeKey',
+  status: '$context.status',
+  ms: '$context.responseLatency',
+  error: '$context.error.responseType',
+};
+
+function customDomain(scope: Construct, { name, certificate, hostedZone }: DomainProps): DomainName {
+  const domain = new DomainName(scope, 'Domain', { domainName: name, certificate });
+  if (hostedZone) {
+    const alias = new ApiGatewayv2DomainProperties(domain.regionalDomainName, domain.regionalHostedZoneId);
+    new ARecord(scope, 'DomainRecord', {
+      zone: hostedZone,
+      recordName: `${name}.`,
+      target: RecordTarget.fromAlias(alias),
+    });
+  }
+  return domain;
+}
+
+/** The HTTP API. Its id, `HttpApi`, can never change, since the URL is in links that were mailed. */
+export class Gateway {
+  readonly api: HttpApi;
+  readonly domainName?: DomainName;
+  readonly url: string;
+  private readonly auth: NonNullable<Deployment['auth']>;
+
+  constructor(scope: Construct, deployment: Deployment) {
+    const { auth = 'iam', domain, throttle = { rateLimit: 100, burstLimit: 200 } } = deployment;
+    this.auth = auth;
+    this.api = new HttpApi(scope, 'HttpApi', { apiName: deployment.name, createDefaultStage: false });
+    this.domainName = domain && customDomain(scope, domain);
+    this.url = domain ? `https://${domain.name}` : this.api.apiEndpoint;
+    const caller = auth === 'iam' ? '$context.identity.userArn' : '$context.authorizer.claims.sub';
+    new HttpStage(this.api, 'Stage', {
+      httpApi: this.api,
+      autoDeploy: true,
+      throttle,
+      domainMapping: this.domainName && { domainName: this.domainName },
+      accessLogSettings: {
+        destination: new LogGroupLogDestination(vendedLogGroup(scope, 'AccessLogs', deployment)),
+        format: AccessLogFormat.custom(JSON.stringify({ ...ACCESS_LOG, caller })),
+      },
+    });
+  }
+
+  route(handler: IFunction): void {
+    const { api, auth } = this;
+    const integration = new HttpLambdaIntegration('Function', handler);
+    const authorizer =
+      auth === 'iam'
+        ? new HttpIamAuthorizer()
+        : new HttpJwtAuthorizer('Jwt', auth.issuer, { jwtAudience: [auth.audience].flat() });
+    api.addRoutes({ path: '/agent/{proxy+}', methods: [HttpMethod.ANY], integration, authorizer });
+    const methods = [HttpMethod.GET, HttpMethod.HEAD, HttpMethod.POST];
+    for (const route of api.addRoutes({ path: '/approvals/{proxy+}', methods, integration })) {
+      acknowledge(
+        route,
+        'APIG4',
+        'The signed link is the proof: it names one person and one request, and GET never decides.',
+      );
+    }
+  }
+
+  grantInvoke(grantee: IGrantable): Grant {
+    if (this.auth !== 'iam') {
+      throw new DefinitionError(
+        'grantInvoke was called on an API that takes JWTs; expected IAM auth; send a token instead',
+      );
+    }
+    const resource = { service: 'execute-api', resource: this.api.apiId, resourceName: '*/*/agent/*' };
+    const resourceArns = [Stack.of(this.api).formatArn(resource)];
+    return Grant.addToPrincipal({ grantee, actions: ['execute-api:Invoke'], resourceArns });
+  }
+}

@@ -1,0 +1,128 @@
+import { ArnFormat, Duration, Stack } from 'aws-cdk-lib';
+import { Grant } from 'aws-cdk-lib/aws-iam';
+import type { IFunction, Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
+import { SqsDestination } from 'aws-cdk-lib/aws-lambda-destinations';
+import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
+import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
+import type { ApiSettings, ControlSettings, RelaySettings } from '../aws/settings.js';
+import type { AgentParts } from './agent-functions.js';
+import { grantSecret } from './deployment.js';
+import { stackFunction } from './function.js';
+import type { Gateway } from './http-api.js';
+import type { Notifications } from './notifications.js';
+import { RELAY_TIMEOUT, type RelayQueues } from './relay.js';
+
+/* The three functions that hold none of the user's code. */
+
+export interface ServiceParts extends AgentParts {
+  readonly gateway: Gateway;
+  readonly linkKey: ISecret;
+  readonly notifications: Notifications;
+  readonly queues: RelayQueues;
+}
+
+function allow(grantee: IFunction, action: string, arn: string): void {
+  Grant.addToPrincipal({ grantee, actions: [action], resourceArns: [arn] });
+}
+
+/** The token is the permission: this action cannot be relied on to take a state machine's ARN. */
+function allowWaking(grantee: IFunction): void {
+  allow(grantee, 'states:SendTaskSuccess', '*');
+}
+
+export function controlFunction(parts: ServiceParts): LambdaFunction {
+  const { scope, deployment, storage, gateway, linkKey, notifications, queues } = parts;
+  const settings: ControlSettings = {
+    ...parts.settings,
+    ...notifications.settings,
+    approvers: deployment.approvers ?? {},
+    apiUrl: gateway.url,
+    linkKey: linkKey.secretArn,
+  };
+  const lambda = stackFunction(scope, 'Control', deployment, {
+    name: 'control',
+    description: 'Countersign: waits, expires, fails and notifies',
+    settings,
+    memorySize: 256,
+    // A webhook is tried for up to 75 s.
+    timeout: Duration.minutes(2),
+  });
+  lambda.configureAsyncInvoke({ retryAttempts: 2, onFailure: new SqsDestination(queues.deadLetters) });
+  storage.grant(lambda, {
+    read: ['journal', 'events', 'wait'],
+    put: ['journal', 'events', 'wait', 'inbox'],
+    remove: ['wait', 'inbox'],
+  });
+  allowWaking(lambda);
+  grantSecret(linkKey, lambda);
+  notifications.grantSend(lambda);
+  return lambda;
+}
+
+export function apiFunction(parts: ServiceParts, machine: StateMachine, tools: IFunction): LambdaFunction {
+  const { scope, deployment, storage, gateway, linkKey, report } = parts;
+  const settings: ApiSettings = {
+    ...parts.settings,
+    approvers: deployment.approvers ?? {},
+    apiUrl: gateway.url,
+    linkKey: linkKey.secretArn,
+    stateMachine: machine.stateMachineArn,
+    toolsFunction: tools.functionName,
+    rootAgent: report.rootAgent,
+  };
+  const lambda = stackFunction(scope, 'Api', deployment, {
+    name: 'api',
+    description: 'Countersign: serves the HTTP API and the approval page',
+    settings,
+    memorySize: 512,
+    timeout: Duration.seconds(29),
+  });
+  storage.grant(lambda, {
+    read: ['journal', 'events', 'state', 'blob', 'blobs', 'uploads', 'inbox', 'wait'],
+    put: ['journal', 'events', 'blob', 'blobs', 'uploads', 'inbox'],
+    remove: ['journal', 'events', 'blob', 'blobs', 'uploads', 'inbox', 'wait'],
+  });
+  const executions = Stack.of(scope).formatArn({
+    service: 'states',
+    resource: 'execution',
+    resourceName: `${machine.stateMachineName}:*`,
+    arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+  });
+  allow(lambda, 'states:StartExecution', machine.stateMachineArn);
+  allow(lambda, 'states:DescribeExecution', executions);
+  allow(lambda, 'lambda:InvokeFunction', tools.functionArn);
+  allowWaking(lambda);
+  grantSecret(linkKey, lambda);
+  gateway.route(lambda);
+  return lambda;
+}
+
+export function relayFunction(parts: ServiceParts, machine: StateMachine, control: IFunction): LambdaFunction {
+  const { scope, deployment, storage, queues } = parts;
+  const settings: RelaySettings = {
+    ...parts.settings,
+    stateMachine: machine.stateMachineArn,
+    controlFunction: control.functionName,
+    retryQueue: queues.retries.queueUrl,
+    retentionSeconds: deployment.retention?.toSeconds(),
+  };
+  const lambda = stackFunction(scope, 'Relay', deployment, {
+    name: 'relay',
+    description: 'Countersign: finishes what a crash left undone, and deletes idle sessions',
+    settings,
+    // Retention reads a whole session.
+    memorySize: deployment.retention ? 512 : 256,
+    timeout: RELAY_TIMEOUT,
+  });
+  storage.grant(lambda, {
+    read: ['journal', 'events', 'blob', 'wait'],
+    put: ['journal', 'events', 'retention'],
+    remove: ['journal', 'events', 'blob', 'blobs', 'uploads', 'inbox', 'wait'],
+  });
+  allow(lambda, 'states:StartExecution', machine.stateMachineArn);
+  allow(lambda, 'lambda:InvokeFunction', control.functionArn);
+  allow(lambda, 'sqs:SendMessage', queues.retries.queueArn);
+  allowWaking(lambda);
+  queues.feed(lambda, storage.table, machine, deployment.retention !== undefined);
+  return lambda;
+}

@@ -1,0 +1,119 @@
+import { Duration } from 'aws-cdk-lib';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import {
+  Choice,
+  Condition,
+  DefinitionBody,
+  Errors,
+  type IChainable,
+  IntegrationPattern,
+  JitterType,
+  JsonPath,
+  LogLevel,
+  StateMachine,
+  Succeed,
+  TaskInput,
+  Timeout,
+  Wait,
+  WaitTime,
+} from 'aws-cdk-lib/aws-stepfunctions';
+import { LambdaInvoke, type LambdaInvokeProps } from 'aws-cdk-lib/aws-stepfunctions-tasks';
+import { Construct } from 'constructs';
+import type { ControlInput, ModelInput, ToolsInput } from '../aws/steps.js';
+import { acknowledge, type Deployment, vendedLogGroup } from './deployment.js';
+
+export interface WorkflowFunctions {
+  /** Absent where only gates are served. */
+  readonly model?: IFunction;
+  readonly tools: IFunction;
+  readonly control: IFunction;
+}
+
+type Step = (ModelInput | ToolsInput | ControlInput)['step'];
+
+/** Lambda could not take the call. A burst may last, so this waits for about four minutes in all. */
+const LAMBDA_BUSY = {
+  errors: [
+    'Lambda.TooManyRequestsException',
+    'Lambda.ServiceException',
+    'Lambda.AWSLambdaException',
+    'Lambda.SdkClientException',
+    'Lambda.ClientExecutionTimeoutException',
+  ],
+  interval: Duration.seconds(1),
+  maxDelay: Duration.seconds(60),
+  maxAttempts: 12,
+  jitterStrategy: JitterType.FULL,
+};
+
+/** The function threw, died or ran out of time. Every step starts from the journal, so it is safe to run again. */
+const STEP_FAILED = { errors: [Errors.ALL], interval: Duration.seconds(1), maxAttempts: 3 };
+
+function definitionOf(scope: Construct, functions: WorkflowFunctions): IChainable {
+  const task = (id: string, step: Step, lambdaFunction: IFunction, more?: Partial<LambdaInvokeProps>): LambdaInvoke =>
+    new LambdaInvoke(scope, id, {
+      lambdaFunction,
+      payload: TaskInput.fromObject({ step, payload: JsonPath.entirePayload }),
+      outputPath: '$.Payload',
+      retryOnServiceExceptions: false,
+      ...more,
+    });
+  const sleep = (id: string): Wait => new Wait(scope, id, { time: WaitTime.secondsPath('$.seconds') });
+
+  const model = functions.model && task('Model', 'model', functions.model);
+  const tools = task('Tools', 'tools', functions.tools);
+  const expire = task('Expire', 'expire', functions.control);
+  const fail = task('Fail', 'fail', functions.control);
+  const wait = task('AwaitApproval', 'wait', functions.control, {
+    integrationPattern: IntegrationPattern.WAIT_FOR_TASK_TOKEN,
+    payload: TaskInput.fromObject({ step: 'wait', payload: JsonPath.entirePayload, token: JsonPath.taskToken }),
+    taskTimeout: Timeout.at('$.seconds'),
+    // The callback is only a wake-up: the next step reads what was decided from the journal.
+    resultPath: JsonPath.DISCARD,
+    outputPath: undefined,
+  });
+
+  // Without this the retry of all errors would start the wait over.
+  wait.addRetry({ errors: [Errors.TIMEOUT], maxAttempts: 0 });
+  wait.addCatch(expire, { errors: [Errors.TIMEOUT], resultPath: JsonPath.DISCARD });
+
+  const route = new Choice(scope, 'Route');
+  for (const step of [...(model ? [model] : []), tools, wait, expire, fail]) {
+    step.addRetry(LAMBDA_BUSY).addRetry(STEP_FAILED);
+    // If Fail itself fails, so does the execution, and the relay ends the run.
+    if (step !== fail) step.addCatch(fail, { resultPath: '$.error' });
+    // Each transition is paid for, and after a wake-up there is nothing to choose.
+    step.next(step === wait ? tools : route);
+  }
+
+  const targets: Record<ModelInput['payload']['next'], IChainable> = {
+    model: model ?? fail,
+    tools,
+    wait,
+    expire,
+    sleep: sleep('Sleep').next(tools),
+    'sleep-then-fail': sleep('SleepThenFail').next(fail),
+    done: new Succeed(scope, 'Done'),
+  };
+  for (const [next, target] of Object.entries(targets)) route.when(Condition.stringEquals('$.next', next), target);
+  route.otherwise(fail);
+  return model ?? tools;
+}
+
+/** One Standard execution for each run. It has no timeout of its own, which would pass by every catch. */
+export function workflow(parent: Construct, deployment: Deployment, functions: WorkflowFunctions): StateMachine {
+  const scope = new Construct(parent, 'Workflow');
+  const machine = new StateMachine(scope, 'StateMachine', {
+    definitionBody: DefinitionBody.fromChainable(definitionOf(scope, functions)),
+    // Execution data would put task tokens in the log.
+    logs: {
+      destination: vendedLogGroup(scope, 'WorkflowLogs', deployment),
+      level: LogLevel.ERROR,
+      includeExecutionData: false,
+    },
+    tracingEnabled: deployment.tracing,
+  });
+  acknowledge(machine, 'SF1', 'Errors are logged. Each step logs what it records, and the service keeps the history.');
+  if (!deployment.tracing) acknowledge(machine, 'SF2', 'X-Ray is charged for each trace, so it is the tracing prop.');
+  return machine;
+}
