@@ -1,0 +1,105 @@
+import { expect, test } from 'vitest';
+import { standIn } from '../client/stand-in.js';
+import { project } from './harness.js';
+
+const TOPIC = 'arn:aws:sns:us-east-1:111111111111:';
+const CONFIRMED = `${TOPIC}topic:1234`;
+
+const xml = (fields) =>
+  Object.entries(fields)
+    .map(([name, value]) => `<${name}>${value}</${name}>`)
+    .join('');
+
+/** One member a page, so that every cursor has to be followed. */
+function page(list, name, token) {
+  const at = Number(token ?? 0);
+  return { [name]: list[at] ? xml({ member: xml(list[at]) }) : '', ...(at + 1 < list.length && { NextToken: at + 1 }) };
+}
+
+/** CloudFormation, SNS and SQS for a stack that nests one agent. `topics` holds each approver's subscriptions. */
+async function doctorOf(topics, { deadLetters = 0, stack = 'Shop', flags = [] as string[] } = {}) {
+  const resource = (type, logical, physical) => ({
+    ResourceType: type,
+    LogicalResourceId: logical,
+    PhysicalResourceId: physical,
+  });
+  const addresses = Object.keys(topics);
+  const stacks = {
+    Empty: [],
+    Shop: [
+      resource('AWS::SNS::Topic', 'Alarms', `${TOPIC}alarms`),
+      resource('AWS::CloudFormation::Stack', 'Inner', 'Agents'),
+    ],
+    Agents: [
+      ...addresses.map((_, n) => resource('AWS::SNS::Topic', `Approver${n}`, `${TOPIC}${n}`)),
+      resource('AWS::SQS::Queue', 'SupportDeadLetters1A', 'https://sqs.example.com/dead'),
+    ],
+  };
+  const aws = await standIn(({ headers, body }) => {
+    if (headers['x-amz-target']) return { body: { Attributes: { ApproximateNumberOfMessages: String(deadLetters) } } };
+    const { Action, StackName, LogicalResourceId, TopicArn, NextToken } = Object.fromEntries(
+      new URLSearchParams(String(body)),
+    );
+    if (StackName && !stacks[StackName]) {
+      const error = xml({ Code: 'ValidationError', Message: `Stack with id ${StackName} does not exist` });
+      return { status: 400, body: xml({ ErrorResponse: xml({ Error: error }) }) };
+    }
+    const address = addresses[/\d+$/.exec(LogicalResourceId ?? TopicArn)?.[0] ?? ''];
+    const results = {
+      ListStackResources: () => page(stacks[StackName], 'StackResourceSummaries', NextToken),
+      DescribeStackResource: () => ({
+        StackResourceDetail: address ? xml({ Metadata: JSON.stringify({ 'countersign:approver': address }) }) : '',
+      }),
+      ListSubscriptionsByTopic: () =>
+        page(
+          topics[address].map(([SubscriptionArn, Endpoint = address]) => ({
+            SubscriptionArn,
+            Endpoint,
+            Protocol: 'email',
+          })),
+          'Subscriptions',
+          NextToken,
+        ),
+    };
+    return { body: xml({ [`${Action}Response`]: xml({ [`${Action}Result`]: xml(results[Action]()) }) }) };
+  });
+  return project().run(['doctor', '--stack', stack, ...flags], { env: { AWS_ENDPOINT_URL: aws.url } });
+}
+
+test('it names who gets no mail, who gets mail that is not theirs, and work that was given up', async () => {
+  const { code, stdout } = await doctorOf(
+    {
+      'cfo@example.com': [['Deleted'], [CONFIRMED], [CONFIRMED, 'all@example.com']],
+      'controller@example.com': [['PendingConfirmation']],
+      'auditor@example.com': [],
+      'treasurer@example.com': [['Deleted']],
+    },
+    { deadLetters: 2 },
+  );
+  expect(stdout).toContain("1 of 4 approvers' subscriptions are confirmed.");
+  expect(stdout).toMatch(/controller@example\.com has not confirmed.*\n {2}aws sns subscribe .*--topic-arn \S+:1 /);
+  expect(stdout).toContain('auditor@example.com is not subscribed');
+  expect(stdout).toContain('treasurer@example.com is not subscribed');
+  expect(stdout).toContain('all@example.com also gets the links of cfo@example.com');
+  expect(stdout).toContain('about 2 messages');
+  expect(code).toBe(1);
+});
+
+test('a healthy stack exits with 0', async () => {
+  const { code, stdout } = await doctorOf(
+    { 'cfo@example.com': [[CONFIRMED, 'CFO@example.com']] },
+    { flags: ['--json'] },
+  );
+  expect(JSON.parse(stdout)).toMatchObject({
+    healthy: true,
+    approvers: [{ address: 'cfo@example.com', status: 'confirmed' }],
+  });
+  expect(code).toBe(0);
+});
+
+test.each([
+  ['Shp', /Shp does not exist/],
+  ['Empty', /holds no CountersignAgent/],
+])('the wrong stack, %s, is not called healthy', async (stack, message) => {
+  expect(await doctorOf({}, { stack })).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
+});

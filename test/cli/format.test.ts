@@ -1,0 +1,36 @@
+import fc from 'fast-check';
+import { expect, onTestFinished, test } from 'vitest';
+import { argumentLines, field } from '../../lib/cli/format.js';
+import { jsonLine } from '../../lib/cli/output.js';
+import { visible } from '../../lib/core/visible.js';
+
+const hostile = fc.string({
+  unit: fc.oneof(fc.constantFrom(...'\n\r\u001b\u202e\u009b "\\界'), fc.string({ unit: 'binary', maxLength: 1 })),
+  size: 'medium',
+});
+
+test('values that look alike are told apart', () => {
+  expect(argumentLines({ a: 40, b: '40', c: '', d: 'x ', e: null, f: 'null', 'g: 1\nh': [1] }, '').split('\n')).toEqual(
+    ['a: 40', 'b: "40"', 'c: ""', 'd: "x "', 'e: null', 'f: "null"', '"g: 1\\nh": [1]'],
+  );
+});
+
+test('on a narrow terminal no text reaches the margin or the edge, and none is lost', () => {
+  const { columns } = process.stdout;
+  onTestFinished(() => void Object.assign(process.stdout, { columns }));
+  process.stdout.columns = 40;
+  const property = fc.property(hostile, (text) => {
+    const rows = field('note', `${text}\n${text}`).split('\n').slice(1);
+    for (const row of rows) expect(row).toMatch(/^ {4}[│┆] .{0,33}$/u);
+    expect(rows.map((row) => (row[4] === '│' ? '\n' : '') + row.slice(6)).join('')).toBe(visible(`\n${text}\n${text}`));
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+test('JSON output is inert, and reads back exactly', () => {
+  const property = fc.property(hostile, (text) => {
+    expect(visible(jsonLine({ text }))).toBe(jsonLine({ text }));
+    expect(JSON.parse(jsonLine({ text }))).toEqual({ text });
+  });
+  fc.assert(property, { seed: 1 });
+});
