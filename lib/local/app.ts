@@ -1,0 +1,32 @@
+import type { Context, Hono } from 'hono';
+import { createApi } from '../api/app.js';
+import { type ConsoleSources, consoleRoutes } from '../api/console/routes.js';
+import { describe, InvalidInputError } from '../core/errors.js';
+import type { Caller } from '../core/people.js';
+import { decodeText } from '../core/text.js';
+import type { ApiServices } from '../workflow/services.js';
+
+/** The client percent-encodes a name that is not ASCII, and curl sends its UTF-8 bytes as they are. */
+function readUser(header: string): string | undefined {
+  try {
+    return decodeURIComponent(decodeText(Buffer.from(header, 'latin1'), 'utf-8', true)).normalize();
+  } catch {
+    return undefined;
+  }
+}
+
+/** Any name counts as a known person. Addresses compare without case, so that one person owns one set of sessions. */
+function identify(c: Context): Caller {
+  const header = c.req.header('x-countersign-user') || 'local';
+  const name = readUser(header);
+  if (name === undefined || name.length > 254 || /\p{C}/u.test(name)) {
+    throw new InvalidInputError(
+      `X-Countersign-User is ${describe(header)}; expected a name of up to 254 characters; percent-encode it as UTF-8`,
+    );
+  }
+  return { id: name.includes('@') ? name.toLowerCase() : name, email: name.toLowerCase() };
+}
+
+export function createLocalApp(services: ApiServices, sources: ConsoleSources): Hono {
+  return createApi(services, { identify }).route('/', consoleRoutes(services, sources));
+}

@@ -1,0 +1,43 @@
+import { readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { BlobRef } from '../core/events.js';
+import type { Blobs } from '../workflow/ports.js';
+import type { Database } from './database.js';
+import { writeDurably } from './write-file.js';
+
+/** Part of the stored format: a blob's size says where to find it. */
+const LARGEST_ROW_BYTES = 256 * 1024;
+
+/** Small blobs are rows and large ones files, since SQLite would hold several copies of a large one in memory. */
+export class LocalBlobs implements Blobs {
+  private readonly database: Database;
+  private readonly folder: string;
+
+  constructor(database: Database, folder: string) {
+    this.database = database;
+    this.folder = folder;
+  }
+
+  async put(key: string, bytes: Uint8Array): Promise<void> {
+    if (bytes.length > LARGEST_ROW_BYTES) return writeDurably(join(this.folder, key), bytes);
+    this.database.write('INSERT OR IGNORE INTO blobs (key, bytes) VALUES (?, ?)', key, Buffer.from(bytes));
+  }
+
+  async get({ key, size }: BlobRef): Promise<Uint8Array> {
+    if (size > LARGEST_ROW_BYTES) return readFile(join(this.folder, key));
+    const [row] = this.database.rows<[Uint8Array]>('SELECT bytes FROM blobs WHERE key = ?', key);
+    if (!row) throw new Error(`The blob ${key} is missing`);
+    return new Uint8Array(row[0]);
+  }
+
+  async remove({ key, size }: BlobRef): Promise<void> {
+    if (size > LARGEST_ROW_BYTES) return rm(join(this.folder, key), { force: true });
+    this.database.write('DELETE FROM blobs WHERE key = ?', key);
+  }
+
+  async removeFolder(folder: string): Promise<void> {
+    // "0" is the character after "/".
+    this.database.write('DELETE FROM blobs WHERE key > ? AND key < ?', `${folder}/`, `${folder}0`);
+    await rm(join(this.folder, folder), { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,128 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import Sqlite from 'libsql';
+import { CountersignError, DefinitionError, describe, FormatError } from '../core/errors.js';
+
+export type Durability = 'full' | 'normal';
+type Value = string | number | Uint8Array | null;
+
+const SCHEMA_VERSION = 1;
+
+const SCHEMA = `
+  CREATE TABLE events (session TEXT NOT NULL, seq INTEGER NOT NULL, body TEXT NOT NULL, UNIQUE (session, seq));
+  CREATE TABLE records (collection TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, UNIQUE (collection, key));
+  CREATE TABLE blobs (key TEXT NOT NULL UNIQUE, bytes BLOB NOT NULL);
+  -- Derived from events, in the same transaction. wake_at is NULL while a run has work to do.
+  CREATE TABLE open_runs (run TEXT PRIMARY KEY, wake_at INTEGER) WITHOUT ROWID;
+  CREATE INDEX open_runs_by_time ON open_runs (wake_at);
+  CREATE TABLE follow_ups (session TEXT NOT NULL, seq INTEGER NOT NULL, UNIQUE (session, seq));
+  PRAGMA user_version = ${SCHEMA_VERSION};
+`;
+
+/** The operating system drops this lock with the process, so kill -9 leaves nothing stale. */
+function lockFolder(folder: string): Sqlite.Database {
+  const lock = new Sqlite(join(folder, 'lock'), { timeout: 0 });
+  try {
+    lock.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
+    return lock;
+  } catch (error) {
+    lock.close();
+    if (!(error instanceof Error && 'code' in error && error.code === 'SQLITE_BUSY')) throw error;
+    throw new CountersignError(
+      'data_locked',
+      `The data folder ${folder} is in use by another Countersign; stop that one, or choose another with --data`,
+    );
+  }
+}
+
+/** The SQLite file of a data folder, which one process holds at a time. */
+export class Database {
+  private readonly lock: Sqlite.Database;
+  private readonly sqlite: Sqlite.Database;
+  private readonly statements = new Map<string, Sqlite.Statement>();
+  private readonly durability: Durability;
+  private isOpen = true;
+
+  constructor(folder: string, durability: Durability = 'full') {
+    if (durability !== 'full' && durability !== 'normal') {
+      throw new DefinitionError(`durability is ${describe(durability)}; expected 'full' or 'normal'`);
+    }
+    this.durability = durability;
+    // A folder of our own making holds keys and customers' data, and must not end up in a commit.
+    if (mkdirSync(folder, { recursive: true, mode: 0o700 })) writeFileSync(join(folder, '.gitignore'), '*\n');
+    this.lock = lockFolder(folder);
+    try {
+      this.sqlite = new Sqlite(join(folder, 'countersign.db'));
+      this.sqlite.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON');
+      const [version = 0] = this.rows<[number]>('PRAGMA user_version')[0] ?? [];
+      if (version === 0) this.sqlite.exec(`BEGIN; ${SCHEMA} COMMIT`);
+      if (version > SCHEMA_VERSION) {
+        throw new FormatError(
+          `The data folder ${folder} has format version ${version}; this release reads version ${SCHEMA_VERSION}; ` +
+            'upgrade countersign-cdk',
+        );
+      }
+    } catch (error) {
+      this.lock.close();
+      throw error;
+    }
+  }
+
+  private checkOpen(): void {
+    if (!this.isOpen) throw new CountersignError('closed', 'Local mode has been closed');
+  }
+
+  private prepare(sql: string, returnsRows: boolean): Sqlite.Statement {
+    this.checkOpen();
+    let statement = this.statements.get(sql);
+    if (!statement) {
+      statement = returnsRows ? this.sqlite.prepare(sql).raw(true) : this.sqlite.prepare(sql);
+      this.statements.set(sql, statement);
+    }
+    return statement;
+  }
+
+  rows<Row extends Value[]>(sql: string, ...values: Value[]): Row[] {
+    return this.prepare(sql, true).all(values) as Row[];
+  }
+
+  /** Returns how many rows changed. It survives the process at once, and a power cut from the next `durably` on. */
+  write(sql: string, ...values: Value[]): number {
+    return this.prepare(sql, false).run(values).changes;
+  }
+
+  /**
+   * One transaction, on disk when it returns unless durability is `normal`. The log is written in order, so this
+   * also covers every `write` before it, which is why those need no flush of their own.
+   */
+  durably<T>(work: () => T): T {
+    this.checkOpen();
+    if (this.durability === 'full') this.sqlite.exec('PRAGMA synchronous = FULL');
+    try {
+      this.write('BEGIN');
+      const result = work();
+      this.write('COMMIT');
+      return result;
+    } finally {
+      if (this.sqlite.inTransaction) this.sqlite.exec('ROLLBACK');
+      if (this.durability === 'full') this.sqlite.exec('PRAGMA synchronous = NORMAL');
+    }
+  }
+
+  /** Empties the log into the main file, and with it any copy of deleted data. */
+  checkpoint(): void {
+    this.rows('PRAGMA wal_checkpoint(TRUNCATE)');
+  }
+
+  close(): void {
+    if (!this.isOpen) return;
+    try {
+      this.checkpoint();
+    } finally {
+      this.isOpen = false;
+      this.statements.clear();
+      this.sqlite.close();
+      this.lock.close();
+    }
+  }
+}

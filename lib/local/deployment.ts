@@ -1,0 +1,34 @@
+import type { Agent } from '../core/agent.js';
+import { inspectTree } from '../core/inspect.js';
+import type { Model } from '../core/model.js';
+import type { Directory } from '../core/people.js';
+import { type AgentTree, buildTree } from '../core/tree.js';
+import { resolveModel } from '../models/index.js';
+import { providerOf } from '../models/providers.js';
+
+/** An agent that has been checked, with its models. Reloading makes a new one. */
+export interface Deployment {
+  readonly tree: AgentTree;
+  readonly rootAgent: string | undefined;
+  readonly warnings: string[];
+  readonly models: string[];
+  resolveModel(name: string): Model;
+}
+
+export function deploy(agent: Agent | undefined, directory: Directory, fallbackModel: Model | undefined): Deployment {
+  const tree = buildTree(agent);
+  const { rootAgent, warnings, models, modelObjects } = inspectTree(tree, directory);
+  const resolved = new Map(
+    models.map((name) => {
+      const { keyRequired, keyVariable } = providerOf(name);
+      return [name, (keyRequired && !process.env[keyVariable] && fallbackModel) || resolveModel(name)];
+    }),
+  );
+  return {
+    tree,
+    rootAgent,
+    warnings,
+    models: [...new Set([...[...resolved.values()].map((model) => model.id), ...modelObjects])],
+    resolveModel: (name) => resolved.get(name) ?? resolveModel(name),
+  };
+}

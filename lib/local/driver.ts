@@ -1,0 +1,159 @@
+import { setImmediate, setTimeout } from 'node:timers/promises';
+import { messageOf } from '../core/errors.js';
+import { randomId } from '../core/ids.js';
+import type { Payload, Scheduler } from '../workflow/ports.js';
+import type { ControlServices, ModelServices, ToolServices } from '../workflow/services.js';
+import { expireStep } from '../workflow/steps/expire.js';
+import { failStep } from '../workflow/steps/fail.js';
+import { modelStep } from '../workflow/steps/model.js';
+import { toolsStep } from '../workflow/steps/tools.js';
+import { waitStep } from '../workflow/steps/wait.js';
+import type { Timetable } from './timetable.js';
+
+export type StepServices = ModelServices & ToolServices & ControlServices;
+
+interface Drive {
+  /** Something happened that the step now running may have missed. */
+  nudged: boolean;
+  done?: Promise<void>;
+}
+
+const NO_DEADLINE = { deadline: Number.POSITIVE_INFINITY };
+const RETRY_DELAYS_MS = [50, 250, 1_000];
+const RETRY_STUCK_RUN_MS = 30_000;
+/** Runs that come due together, as after a long stop, are taken this many at a time. */
+const MOST_DUE_AT_ONCE = 64;
+
+/** Calls the steps in a loop, one loop for each run that has work. A paused run is a row, and costs no memory. */
+export class Driver implements Scheduler {
+  private readonly timetable: Timetable;
+  private readonly services: () => StepServices;
+  private readonly drives = new Map<string, Drive>();
+  private backlog: string[] = [];
+  private workers = 0;
+  private timer?: { readonly at: number; callOff(): void };
+  private stopped = false;
+
+  /** `services` is asked before each step, so that a reloaded agent takes effect as a deploy would. */
+  constructor(timetable: Timetable, services: () => StepServices) {
+    this.timetable = timetable;
+    this.services = services;
+  }
+
+  /** Takes up what the last process left. */
+  recover(): void {
+    this.backlog = this.timetable.interrupted();
+    this.takeDue();
+  }
+
+  /** Makes sure that the run is looked at after this moment. */
+  nudge(runId: string): Promise<void> | undefined {
+    const running = this.drives.get(runId);
+    if (running) running.nudged = true;
+    if (running || this.stopped) return undefined;
+    const drive: Drive = { nudged: false };
+    this.drives.set(runId, drive);
+    drive.done = this.drive(runId, drive);
+    return drive.done;
+  }
+
+  async start({ runId }: Payload): Promise<void> {
+    void this.nudge(runId);
+  }
+
+  async resume(token: string): Promise<void> {
+    void this.nudge(token.slice(0, token.indexOf(' ')));
+  }
+
+  /** Nothing stops a local run but the process ending, and the next one takes it up. */
+  async status(): Promise<'running'> {
+    return 'running';
+  }
+
+  /** Starts no further step, and resolves when those under way have ended. */
+  async stop(): Promise<void> {
+    this.stopped = true;
+    this.timer?.callOff();
+    await Promise.all([...this.drives.values()].map((drive) => drive.done));
+  }
+
+  private async drive(runId: string, drive: Drive): Promise<void> {
+    let payload: Payload = { runId, hops: 0, next: 'tools' };
+    try {
+      while (payload.next !== 'done') {
+        // Lets requests and other runs in, and lets the transaction that caused this drive commit.
+        await setImmediate();
+        if (this.stopped) return;
+        drive.nudged = false;
+        const next: Payload = await this.stepOrFail(payload);
+        // Nothing may be awaited between this test and the end of the drive, or a nudge could fall between.
+        if (payload.next === 'wait' && next.next === 'tools' && !drive.nudged) return this.park(runId, payload.dueAt);
+        payload = next;
+      }
+    } catch (error) {
+      if (this.stopped) return;
+      const { telemetry, clock } = this.services();
+      telemetry.problem('A run could be neither advanced nor failed, and will be tried again', error, {
+        run_id: runId,
+      });
+      clock.at(clock.now() + RETRY_STUCK_RUN_MS, () => void this.nudge(runId));
+    } finally {
+      this.drives.delete(runId);
+    }
+  }
+
+  private async stepOrFail(payload: Payload): Promise<Payload> {
+    for (let attempt = 0; ; attempt += 1) {
+      try {
+        return await this.step(payload);
+      } catch (error) {
+        if (this.stopped) throw error;
+        this.services().telemetry.problem('A step failed', error, { run_id: payload.runId, step: payload.next });
+        const delay = RETRY_DELAYS_MS[attempt];
+        if (delay === undefined)
+          return failStep(this.services(), payload, { code: 'internal', message: messageOf(error) });
+        await setTimeout(delay);
+      }
+    }
+  }
+
+  private async step(payload: Payload): Promise<Payload> {
+    const services = this.services();
+    switch (payload.next) {
+      case 'model':
+        return modelStep(services, payload, NO_DEADLINE);
+      case 'expire':
+        return expireStep(services, payload);
+      case 'wait':
+        await waitStep(services, payload, `${payload.runId} ${randomId()}`);
+        return { runId: payload.runId, hops: payload.hops, next: 'tools' };
+      default:
+        // There are no sleeps here: no lease outlives the process that holds the folder.
+        return toolsStep(services, payload, NO_DEADLINE);
+    }
+  }
+
+  private park(runId: string, until: number): void {
+    this.timetable.park(runId, until);
+    this.armTimer(until);
+  }
+
+  private armTimer(at: number | undefined): void {
+    if (at === undefined || this.stopped || (this.timer && this.timer.at <= at)) return;
+    this.timer?.callOff();
+    this.timer = { at, callOff: this.services().clock.at(at, () => this.takeDue()) };
+  }
+
+  private takeDue(): void {
+    this.timer = undefined;
+    this.backlog = this.backlog.concat(this.timetable.takeDue(this.services().clock.now()));
+    this.armTimer(this.timetable.nextDue());
+    while (this.workers < MOST_DUE_AT_ONCE && this.backlog.length > 0) void this.work();
+  }
+
+  private async work(): Promise<void> {
+    this.workers += 1;
+    for (let runId = this.backlog.pop(); runId; runId = this.backlog.pop()) await this.nudge(runId);
+    this.workers -= 1;
+  }
+}

@@ -1,0 +1,57 @@
+import { setImmediate } from 'node:timers/promises';
+import type { JournalEvent } from '../core/events.js';
+import { announce, isAnnounced } from '../workflow/announce.js';
+import { relay } from '../workflow/relay.js';
+import type { AnnounceServices, RelayServices } from '../workflow/services.js';
+import type { Database } from './database.js';
+
+/** Stands in for the journal's stream: announcements and purges are queued with their event, and outlive a crash. */
+export class FollowUps {
+  private readonly database: Database;
+  private readonly services: () => AnnounceServices & RelayServices;
+  private readonly running = new Set<Promise<void>>();
+  private stopped = false;
+
+  constructor(database: Database, services: () => AnnounceServices & RelayServices) {
+    this.database = database;
+    this.services = services;
+  }
+
+  follow(sessionId: string, event: JournalEvent): void {
+    if (event.type !== 'session_deleted' && !(this.services().channels.length > 0 && isAnnounced(event))) return;
+    this.database.write('INSERT INTO follow_ups (session, seq) VALUES (?, ?)', sessionId, event.seq);
+    this.launch(sessionId, event.seq);
+  }
+
+  recover(): void {
+    const queued = this.database.rows<[string, number]>('SELECT session, seq FROM follow_ups ORDER BY rowid');
+    for (const [sessionId, seq] of queued) this.launch(sessionId, seq);
+  }
+
+  /** Resolves when what is under way has ended. Whatever is cut short stays queued. */
+  async drain(): Promise<void> {
+    await Promise.all(this.running);
+  }
+
+  stop(): void {
+    this.stopped = true;
+  }
+
+  private launch(sessionId: string, seq: number): void {
+    const task = this.carryOut(sessionId, seq)
+      .catch((error) => {
+        if (!this.stopped)
+          this.services().telemetry.problem('A follow-up failed, and stays queued for the next start', error);
+      })
+      .finally(() => this.running.delete(task));
+    this.running.add(task);
+  }
+
+  private async carryOut(sessionId: string, seq: number): Promise<void> {
+    await setImmediate();
+    const services = this.services();
+    const [event] = (await services.ledger.journal.read(sessionId, seq, 1)).events;
+    await (event?.type === 'session_deleted' ? relay(services, sessionId, event) : announce(services, sessionId, seq));
+    this.database.write('DELETE FROM follow_ups WHERE session = ? AND seq = ?', sessionId, seq);
+  }
+}

@@ -1,0 +1,90 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import type { Hono } from 'hono';
+import { type Client, createClient } from '../client/index.js';
+import type { Agent } from '../core/agent.js';
+import { Directory } from '../core/people.js';
+import { createLocalApp } from './app.js';
+import { Database } from './database.js';
+import { deploy } from './deployment.js';
+import type { LocalOptions } from './options.js';
+import type { Mail } from './outbox.js';
+import { createRuntime, type Runtime } from './runtime.js';
+import { listen, type Server } from './server.js';
+
+export type { LocalOptions, Mail };
+
+export interface Local {
+  /** Calls as the user `local`. */
+  readonly client: Client;
+  clientFor(user: string): Client;
+  /** The HTTP API with no socket. Takes a path too. */
+  fetch(input: string | URL | Request, init?: RequestInit): Promise<Response>;
+  readonly url: string;
+  readonly warnings: readonly string[];
+  /** The latest 100 mails, oldest first. */
+  outbox(): Promise<Mail[]>;
+  /** Swaps the agent, as a deploy would, and returns its warnings. One with a mistake throws, and the old one stays. */
+  reload(agent: Agent | undefined): string[];
+  close(): Promise<void>;
+}
+
+/** Starts the whole product in this process, on SQLite, and resumes the data folder's unfinished runs. */
+export async function startLocal(options: LocalOptions): Promise<Local> {
+  const directory = new Directory(options.approvers);
+  let deployment = deploy(options.agent, directory, options.fallbackModel);
+  const data = options.data === undefined ? mkdtempSync(join(tmpdir(), 'countersign-')) : resolve(options.data);
+  let database: Database | undefined;
+  let runtime: Runtime | undefined;
+  let server: Server | undefined;
+  let closed: Promise<void> | undefined;
+  const baseUrl = (): string => server?.url ?? 'http://127.0.0.1';
+
+  async function shutDown(): Promise<void> {
+    await server?.close();
+    await runtime?.close();
+    database?.close();
+    if (options.data === undefined) rmSync(data, { recursive: true, force: true });
+  }
+
+  try {
+    database = new Database(data, options.durability);
+    const started = await createRuntime({ data, database, directory, baseUrl }, deployment, options);
+    runtime = started;
+    const outbox = (): Promise<Mail[]> => started.outbox.list();
+    const buildApp = (): Hono => createLocalApp(started.services(), { outbox, models: deployment.models });
+    let app = buildApp();
+    if (options.port !== undefined) server = await listen(options.port, async (request) => app.fetch(request));
+    started.recover();
+    const fetch: Local['fetch'] = async (input, init) =>
+      app.fetch(
+        input instanceof Request && !init
+          ? input
+          : new Request(input instanceof Request ? input : new URL(input, baseUrl()), init),
+      );
+    return {
+      client: createClient({ url: baseUrl(), fetch }),
+      clientFor: (user) => createClient({ url: baseUrl(), user, fetch }),
+      fetch,
+      url: baseUrl(),
+      get warnings(): readonly string[] {
+        return deployment.warnings;
+      },
+      outbox,
+      reload(agent): string[] {
+        deployment = deploy(agent, directory, options.fallbackModel);
+        started.redeploy(deployment);
+        app = buildApp();
+        return deployment.warnings;
+      },
+      close(): Promise<void> {
+        closed ??= shutDown();
+        return closed;
+      },
+    };
+  } catch (error) {
+    await shutDown();
+    throw error;
+  }
+}

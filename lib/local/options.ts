@@ -1,0 +1,31 @@
+import type { Agent } from '../core/agent.js';
+import type { Clock } from '../core/clock.js';
+import type { JsonObject } from '../core/json.js';
+import type { Model } from '../core/model.js';
+import type { Approvers } from '../core/people.js';
+import type { Durability } from './database.js';
+import type { Mail } from './outbox.js';
+
+export interface LocalOptions {
+  /** Leave it out to serve gates only. */
+  readonly agent?: Agent;
+  /** The folder that holds everything. By default a temporary one, which `close` removes. */
+  readonly data?: string;
+  readonly approvers?: Approvers;
+  readonly webhooks?: readonly (string | { readonly url: string; readonly secret?: string })[];
+  /** Default: `COUNTERSIGN_WEBHOOK_SECRET`, or one generated and kept in `DATA/webhook-secret`. */
+  readonly webhookSecret?: string;
+  /** The URL of a Slack incoming webhook. */
+  readonly slack?: string;
+  /** With `normal`, a power cut can lose the last events, and so repeat a call. A killed process loses nothing. */
+  readonly durability?: Durability;
+  /** Also listen on 127.0.0.1. 0 picks a free port. */
+  readonly port?: number;
+  /** For tests: see `testClock`. */
+  readonly clock?: Clock;
+  /** Stands in for a `provider:name` model whose key is not set. */
+  readonly fallbackModel?: Model;
+  /** Gets a structured line for each event and each problem. By default only problems are written, to stderr. */
+  log?(line: JsonObject & { readonly message: string }): void;
+  onMail?(mail: Mail): void;
+}

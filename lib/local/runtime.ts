@@ -1,0 +1,120 @@
+import { randomBytes } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { type Clock, systemClock } from '../core/clock.js';
+import type { Directory } from '../core/people.js';
+import { checkEdit } from '../workflow/check-edit.js';
+import { Ledger } from '../workflow/ledger.js';
+import type { AnnounceServices, ApiServices } from '../workflow/services.js';
+import { LocalBlobs } from './blobs.js';
+import { localChannels } from './channels.js';
+import type { Database } from './database.js';
+import type { Deployment } from './deployment.js';
+import { Driver, type StepServices } from './driver.js';
+import { FollowUps } from './follow-ups.js';
+import { SqliteJournal } from './journal.js';
+import type { LocalOptions } from './options.js';
+import { Outbox } from './outbox.js';
+import { SqliteRecords } from './records.js';
+import { keptSecret } from './secrets.js';
+import { localTelemetry } from './telemetry.js';
+import { Timetable } from './timetable.js';
+
+/** How long closing waits for steps and deliveries under way. What it cuts short is taken up at the next start. */
+const CLOSING_GRACE_MS = 2_000;
+
+export type LocalServices = StepServices & ApiServices & AnnounceServices;
+
+export interface Runtime {
+  readonly outbox: Outbox;
+  services(): LocalServices;
+  redeploy(deployment: Deployment): void;
+  /** Takes up unfinished runs and deliveries. */
+  recover(): void;
+  close(): Promise<void>;
+}
+
+export interface Site {
+  readonly data: string;
+  readonly database: Database;
+  readonly directory: Directory;
+  baseUrl(): string;
+}
+
+/** A clock whose timers end with `signal`, so that a hung tool's timeout does not keep the process alive. */
+function stoppable(clock: Clock, signal: AbortSignal): Clock {
+  const pending = new Set<() => void>();
+  signal.addEventListener('abort', () => {
+    for (const callOff of pending) callOff();
+  });
+  return {
+    now: () => clock.now(),
+    at(time, action): () => void {
+      const callOff = (): void => {
+        pending.delete(callOff);
+        cancel();
+      };
+      const cancel = clock.at(time, () => {
+        pending.delete(callOff);
+        action();
+      });
+      pending.add(callOff);
+      return callOff;
+    },
+  };
+}
+
+/** Wires the workflow to SQLite, the outbox and the driver. */
+export async function createRuntime(site: Site, first: Deployment, options: LocalOptions): Promise<Runtime> {
+  const { data, database, directory, baseUrl } = site;
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  const clock = stoppable(options.clock ?? systemClock, closing.signal);
+  const telemetry = localTelemetry(options.log);
+  const journal = new SqliteJournal(database);
+  const timetable = new Timetable(database);
+  const driver: Driver = new Driver(timetable, () => services);
+  const followUps: FollowUps = new FollowUps(database, () => services);
+  const outbox = new Outbox(data, options.onMail);
+  const linkKeys = [await keptSecret(join(data, 'link-key'), () => randomBytes(32).toString('base64url'))];
+  let services: LocalServices = {
+    ...first,
+    ledger: new Ledger(journal, clock, telemetry),
+    clock,
+    telemetry,
+    records: new SqliteRecords(database),
+    blobs: new LocalBlobs(database, join(data, 'blobs')),
+    exclusive: true,
+    directory,
+    scheduler: driver,
+    mailer: outbox,
+    links: { baseUrl, keys: async () => linkKeys },
+    channels: await localChannels(options, data, closing.signal),
+    checkEdit: (edit) => checkEdit(services, edit),
+  };
+  journal.onAppend((sessionId, event) => {
+    const runId = timetable.follow(sessionId, event);
+    if (runId) void driver.nudge(runId);
+    followUps.follow(sessionId, event);
+  });
+  return {
+    outbox,
+    services: () => services,
+    redeploy(deployment): void {
+      services = { ...services, ...deployment };
+    },
+    recover(): void {
+      driver.recover();
+      followUps.recover();
+    },
+    async close(): Promise<void> {
+      const grace = setTimeout(CLOSING_GRACE_MS, undefined, { signal: closing.signal }).catch(() => undefined);
+      await Promise.race([driver.stop().then(() => followUps.drain()), grace]);
+      followUps.stop();
+      closing.abort();
+      database.close();
+      journal.releaseAll();
+    },
+  };
+}

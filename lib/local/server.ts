@@ -1,0 +1,45 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
+import { describe } from '../core/errors.js';
+
+const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?$/i;
+
+export interface Server {
+  readonly url: string;
+  close(): Promise<void>;
+}
+
+/**
+ * Local mode takes a caller's word for who they are, so no web page may reach it: not from another origin, and
+ * not under a name of its own that it has pointed at 127.0.0.1.
+ */
+function refusalOf(headers: Headers): string | undefined {
+  const host = headers.get('host') ?? '';
+  const origin = headers.get('origin');
+  if (!LOOPBACK_HOST.test(host)) return `Host is ${describe(host)}; expected 127.0.0.1 or localhost; use one of those`;
+  if (origin === null || origin.toLowerCase() === `http://${host.toLowerCase()}`) return undefined;
+  return `Origin is ${describe(origin)}; expected http://${host}; call from a server, or from the console at /`;
+}
+
+export async function listen(port: number, handle: (request: Request) => Promise<Response>): Promise<Server> {
+  const listener = getRequestListener(
+    (request) => {
+      const message = refusalOf(request.headers);
+      return message ? Response.json({ error: { code: 'foreign_origin', message } }, { status: 403 }) : handle(request);
+    },
+    // A library must leave its host's Request and Response alone.
+    { overrideGlobalObjects: false },
+  );
+  const server = createServer(listener).listen(port, '127.0.0.1', 2048);
+  await once(server, 'listening');
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    async close(): Promise<void> {
+      server.close();
+      server.closeAllConnections();
+      await once(server, 'close');
+    },
+  };
+}

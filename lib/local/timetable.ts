@@ -1,0 +1,42 @@
+import type { JournalEvent } from '../core/events.js';
+import { runIdOf } from '../core/ids.js';
+import type { Database } from './database.js';
+
+/** Which runs are open and when each is due, so that a restart need not read every journal to find out. */
+export class Timetable {
+  private readonly database: Database;
+
+  constructor(database: Database) {
+    this.database = database;
+  }
+
+  /** Keeps step with an event being stored. Returns the run if the event gives it work to do. */
+  follow(sessionId: string, event: JournalEvent): string | undefined {
+    if (event.type === 'run_finished') {
+      this.database.write('DELETE FROM open_runs WHERE run = ?', runIdOf(sessionId, event.run));
+    }
+    if (event.type !== 'run_started' && event.type !== 'approval_decided') return undefined;
+    const runId = runIdOf(sessionId, event.type === 'run_started' ? event.seq : event.run);
+    this.database.write('INSERT OR REPLACE INTO open_runs (run, wake_at) VALUES (?, NULL)', runId);
+    return runId;
+  }
+
+  park(runId: string, until: number): void {
+    this.database.write('UPDATE open_runs SET wake_at = ? WHERE run = ?', until, runId);
+  }
+
+  /** The runs that were in the middle of something when the last process stopped. */
+  interrupted(): string[] {
+    return this.database.rows<[string]>('SELECT run FROM open_runs WHERE wake_at IS NULL').flat();
+  }
+
+  takeDue(now: number): string[] {
+    return this.database
+      .rows<[string]>('UPDATE open_runs SET wake_at = NULL WHERE wake_at <= ? RETURNING run', now)
+      .flat();
+  }
+
+  nextDue(): number | undefined {
+    return this.database.rows<[number | null]>('SELECT min(wake_at) FROM open_runs')[0]?.[0] ?? undefined;
+  }
+}

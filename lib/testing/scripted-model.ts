@@ -1,0 +1,34 @@
+import { CountersignError } from '../core/errors.js';
+import type { Model, ModelReply, ModelRequest } from '../core/model.js';
+
+/** A reply, or a function that makes one from what the model was sent. */
+export type ScriptedReply = ModelReply | ((request: ModelRequest) => ModelReply | Promise<ModelReply>);
+
+export function says(text: string): ModelReply {
+  return { text, calls: [] };
+}
+
+/** A string for `args` is sent as it is, to play a model that writes broken JSON. */
+export function callsTool(name: string, args: object | string = {}): ModelReply {
+  return { text: '', calls: [{ name, arguments: typeof args === 'string' ? args : JSON.stringify(args) }] };
+}
+
+/** Several calls in one reply: `callsTools(callsTool('a'), callsTool('b'))`. */
+export function callsTools(...replies: ModelReply[]): ModelReply {
+  return { text: replies.map((reply) => reply.text).join(''), calls: replies.flatMap((reply) => reply.calls) };
+}
+
+/** Picks its reply by how many the session has had, so it keeps its place across restarts and among sessions. */
+export function scriptedModel(script: readonly ScriptedReply[]): Model {
+  return {
+    id: 'scripted',
+    async generate(request): Promise<ModelReply> {
+      const reply = script[request.replyCount];
+      if (reply) return typeof reply === 'function' ? reply(request) : reply;
+      throw new CountersignError(
+        'script_ended',
+        `The session needs reply ${request.replyCount + 1}; the script has ${script.length}; add one to scriptedModel`,
+      );
+    },
+  };
+}
