@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import { treeOf } from '../lib/aws/user-code.js';
+import { treeOf } from '../lib/aws/agent-module.js';
 import { messageOf } from '../lib/core/errors.js';
 import { inspectTree } from '../lib/core/inspect.js';
 import { Directory } from '../lib/core/people.js';

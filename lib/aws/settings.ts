@@ -74,7 +74,7 @@ export function readSettings<Settings extends BaseSettings>(moduleUrl: string): 
 
 /** What a variable holds where its real value is out of reach. Clients made at import need something to hold. */
 export function standIn(variable: string): string {
-  return /URL|URI|ENDPOINT/i.test(variable)
+  return /(^|_)(URL|URI|ENDPOINT)(_|$)/i.test(variable)
     ? `https://${variable.toLowerCase().replaceAll('_', '-')}.unavailable.invalid`
     : `unavailable-${variable}-here`;
 }

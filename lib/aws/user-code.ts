@@ -1,27 +1,10 @@
-import type { Agent } from '../core/agent.js';
 import { DefinitionError, messageOf } from '../core/errors.js';
-import { isObject } from '../core/json.js';
-import { type AgentTree, buildTree } from '../core/tree.js';
+import type { AgentTree } from '../core/tree.js';
 import type { Telemetry } from '../workflow/ports.js';
+import { type ImportAgent, treeOf } from './agent-module.js';
 import { cached, SECRET_CACHE_MS } from './cached.js';
 import type { Secrets } from './secrets.js';
 import { type AgentSettings, standIn } from './settings.js';
-
-/** Evaluates the user's module. `undefined` where only gates are served. */
-export type ImportAgent = (() => Promise<{ readonly default?: unknown }>) | undefined;
-
-export async function treeOf(importAgent: ImportAgent): Promise<AgentTree> {
-  if (!importAgent) return buildTree(undefined);
-  const { default: exported } = await importAgent();
-  // A module that was compiled to CommonJS arrives inside a second default.
-  const agent = isObject(exported) && 'default' in exported ? exported.default : exported;
-  if (agent === undefined) {
-    throw new DefinitionError(
-      'The module has no default export; expected the root agent; write "export default defineAgent({ … })"',
-    );
-  }
-  return buildTree(agent as Agent);
-}
 
 async function exportSecret(store: Pick<Secrets, 'read'>, variable: string, id: string): Promise<void> {
   try {

@@ -1,8 +1,9 @@
 import { Aws, Fn, type RemovalPolicy, Stack, Validations } from 'aws-cdk-lib';
 import { Grant, type IGrantable, PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
-import type { Construct } from 'constructs';
+import type { Construct, IConstruct } from 'constructs';
 import type { CountersignAgentProps } from './props.js';
 
 /** The construct's props with what every part needs filled in. */
@@ -13,8 +14,13 @@ export interface Deployment extends CountersignAgentProps {
 }
 
 /** Tells cdk-nag's AwsSolutions pack why a rule does not apply to `scope`. */
-export function acknowledge(scope: Construct, rule: string, reason: string): void {
+export function acknowledge(scope: IConstruct, rule: string, reason: string): void {
   Validations.of(scope).acknowledge({ id: `AwsSolutions-${rule}`, reason });
+}
+
+/** Names the one resource, as cdk-nag spells it, so that wildcards which users grant to the role are still reported. */
+export function acknowledgeWildcard({ role }: Pick<IFunction, 'role'>, resource: string, reason: string): void {
+  if (role) acknowledge(role, `IAM5[Resource::${resource}]`, reason);
 }
 
 export function logGroup(scope: Construct, id: string, deployment: Deployment, logGroupName?: string): LogGroup {

@@ -4,7 +4,7 @@ import { Effect, Grant, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-
 import { Architecture, Function as LambdaFunction, Runtime, Tracing } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { type CodeProps, functionCode } from './code.js';
-import { acknowledge, type Deployment, logGroup } from './deployment.js';
+import { acknowledge, acknowledgeWildcard, type Deployment, logGroup } from './deployment.js';
 
 export interface FunctionProps extends CodeProps {
   readonly description: string;
@@ -74,5 +74,6 @@ export function stackFunction(
     'L1',
     'The runtime is pinned, so that upgrading aws-cdk-lib does not change it under a paused run.',
   );
+  if (vpc || tracing) acknowledgeWildcard(lambda, '*', 'Neither network interfaces nor X-Ray take a resource here.');
   return lambda;
 }

@@ -1,16 +1,14 @@
-import { ArnFormat, Stack, Token } from 'aws-cdk-lib';
+import { ArnFormat, Fn, Stack, Token } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 
-/** A value that is only known at deploy shows what it is by the attribute it comes from. */
-function isArn(stack: Stack, target: string): boolean {
-  return Token.isUnresolved(target) ? /arn/i.test(JSON.stringify(stack.resolve(target))) : target.startsWith('arn:');
-}
+const SEPARATOR = ':function:';
 
 /** The ARN of the function that a tool names in any way that Lambda's Invoke accepts, with its qualifier. */
 export function functionArnOf(scope: Construct, target: string): string {
-  const stack = Stack.of(scope);
-  if (isArn(stack, target)) return target;
-  const [, account, resourceName = target] = /^(\d{12}):function:(.+)$/.exec(target) ?? [];
+  if (target.startsWith('arn:')) return target;
+  const [, account, name = target] = /^(\d{12}):function:(.+)$/.exec(target) ?? [];
+  // What is only known at deploy may be a name or an ARN. Of "X:function:X" the second part is the name either way.
+  const resourceName = Token.isUnresolved(name) ? Fn.select(1, Fn.split(SEPARATOR, name + SEPARATOR + name)) : name;
   const arnFormat = ArnFormat.COLON_RESOURCE_NAME;
-  return stack.formatArn({ service: 'lambda', account, resource: 'function', resourceName, arnFormat });
+  return Stack.of(scope).formatArn({ service: 'lambda', account, resource: 'function', resourceName, arnFormat });
 }

@@ -6,7 +6,7 @@ import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import type { ApiSettings, ControlSettings, RelaySettings } from '../aws/settings.js';
 import type { AgentParts } from './agent-functions.js';
-import { grantSecret } from './deployment.js';
+import { acknowledge, acknowledgeWildcard, grantSecret } from './deployment.js';
 import { stackFunction } from './function.js';
 import type { Gateway } from './http-api.js';
 import type { Notifications } from './notifications.js';
@@ -25,9 +25,13 @@ function allow(grantee: IFunction, action: string, arn: string): void {
   Grant.addToPrincipal({ grantee, actions: [action], resourceArns: [arn] });
 }
 
-/** The token is the permission: this action cannot be relied on to take a state machine's ARN. */
 function allowWaking(grantee: IFunction): void {
   allow(grantee, 'states:SendTaskSuccess', '*');
+  acknowledgeWildcard(
+    grantee,
+    '*',
+    'SendTaskSuccess and ListStreams take no resource. A task token is the permission.',
+  );
 }
 
 export function controlFunction(parts: ServiceParts): LambdaFunction {
@@ -56,6 +60,7 @@ export function controlFunction(parts: ServiceParts): LambdaFunction {
   allowWaking(lambda);
   grantSecret(linkKey, lambda);
   notifications.grantSend(lambda);
+  if (lambda.role) acknowledge(lambda.role, 'IAM5', "The approvers' topics are granted by their shared prefix.");
   return lambda;
 }
 
@@ -90,6 +95,7 @@ export function apiFunction(parts: ServiceParts, machine: StateMachine, tools: I
   });
   allow(lambda, 'states:StartExecution', machine.stateMachineArn);
   allow(lambda, 'states:DescribeExecution', executions);
+  if (lambda.role) acknowledge(lambda.role, 'IAM5', "The state machine's executions are named at run time.");
   allow(lambda, 'lambda:InvokeFunction', tools.functionArn);
   allowWaking(lambda);
   grantSecret(linkKey, lambda);

@@ -1,11 +1,12 @@
 import { Duration, RemovalPolicy } from 'aws-cdk-lib';
 import { AttributeType, BillingMode, StreamViewType, Table } from 'aws-cdk-lib/aws-dynamodb';
-import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
-import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
+import { Grant } from 'aws-cdk-lib/aws-iam';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import { BlockPublicAccess, Bucket, BucketEncryption, type CfnBucket } from 'aws-cdk-lib/aws-s3';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { Construct } from 'constructs';
 import { type Folder, objectKey, type Partition, partitionKey, TTL_ATTRIBUTE } from '../aws/layout.js';
-import { acknowledge, type Deployment } from './deployment.js';
+import { acknowledge, acknowledgeWildcard, type Deployment } from './deployment.js';
 
 /** The partitions of the table and the folders of the bucket that a function may touch. */
 export type Access = Readonly<Partial<Record<'read' | 'put' | 'remove', readonly (Partition | Folder)[]>>>;
@@ -59,7 +60,7 @@ export class Storage {
   }
 
   /** No function is ever given UpdateItem, Scan or a batch action. */
-  grant(grantee: IGrantable, access: Access): void {
+  grant(grantee: IFunction, access: Access): void {
     const allow = (
       actions: string[],
       resourceArns: string[],
@@ -67,6 +68,7 @@ export class Storage {
     ): void => {
       Grant.addToPrincipal({ grantee, actions, resourceArns, conditions });
     };
+    const bucketId = this.bucket.stack.getLogicalId(this.bucket.node.defaultChild as CfnBucket);
     for (const verb of ['read', 'put', 'remove'] as const) {
       const places = access[verb] ?? [];
       const keys = places.flatMap((place) => (isFolder(place) ? [] : [partitionKey(place, '*')]));
@@ -81,6 +83,10 @@ export class Storage {
         ACTIONS[verb].bucket,
         objects.map((key) => this.bucket.arnForObjects(key)),
       );
+      for (const key of objects) {
+        const reason = "Objects are named at run time. The grant is limited to one folder of the stack's own bucket.";
+        acknowledgeWildcard(grantee, `<${bucketId}.Arn>/${key}`, reason);
+      }
       // Deleting a session starts from a listing.
       if (verb === 'remove')
         allow(['s3:ListBucket'], [this.bucket.bucketArn], { StringLike: { 's3:prefix': objects } });

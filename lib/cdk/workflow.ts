@@ -47,7 +47,7 @@ const LAMBDA_BUSY = {
 };
 
 /** The function threw, died or ran out of time. Every step starts from the journal, so it is safe to run again. */
-const STEP_FAILED = { errors: [Errors.ALL], interval: Duration.seconds(1), maxAttempts: 3 };
+const STEP_FAILED = { errors: [Errors.ALL], interval: Duration.seconds(1), maxAttempts: 5 };
 
 function definitionOf(scope: Construct, functions: WorkflowFunctions): IChainable {
   const task = (id: string, step: Step, lambdaFunction: IFunction, more?: Partial<LambdaInvokeProps>): LambdaInvoke =>
@@ -79,7 +79,8 @@ function definitionOf(scope: Construct, functions: WorkflowFunctions): IChainabl
 
   const route = new Choice(scope, 'Route');
   for (const step of [...(model ? [model] : []), tools, wait, expire, fail]) {
-    step.addRetry(LAMBDA_BUSY).addRetry(STEP_FAILED);
+    // The model's step has retried by itself, and each further attempt is paid for in tokens.
+    step.addRetry(LAMBDA_BUSY).addRetry(step === model ? { ...STEP_FAILED, maxAttempts: 2 } : STEP_FAILED);
     // If Fail itself fails, so does the execution, and the relay ends the run.
     if (step !== fail) step.addCatch(fail, { resultPath: '$.error' });
     // Each transition is paid for, and after a wake-up there is nothing to choose.
@@ -107,13 +108,14 @@ export function workflow(parent: Construct, deployment: Deployment, functions: W
     definitionBody: DefinitionBody.fromChainable(definitionOf(scope, functions)),
     // Execution data would put task tokens in the log.
     logs: {
-      destination: vendedLogGroup(scope, 'WorkflowLogs', deployment),
+      destination: vendedLogGroup(scope, 'Logs', deployment),
       level: LogLevel.ERROR,
       includeExecutionData: false,
     },
     tracingEnabled: deployment.tracing,
   });
   acknowledge(machine, 'SF1', 'Errors are logged. Each step logs what it records, and the service keeps the history.');
+  acknowledge(machine, 'IAM5', 'It invokes any version of three functions. Log delivery and X-Ray take no resource.');
   if (!deployment.tracing) acknowledge(machine, 'SF2', 'X-Ray is charged for each trace, so it is the tracing prop.');
   return machine;
 }

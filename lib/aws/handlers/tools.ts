@@ -3,9 +3,10 @@ import { checkEdit } from '../../workflow/check-edit.js';
 import type { Payload } from '../../workflow/ports.js';
 import type { EditAnswer } from '../../workflow/services.js';
 import { toolsStep } from '../../workflow/steps/tools.js';
+import type { ImportAgent } from '../agent-module.js';
 import type { ToolsSettings } from '../settings.js';
 import type { Handler, ToolsInput } from '../steps.js';
-import { agentLoader, type ImportAgent } from '../user-code.js';
+import { agentLoader } from '../user-code.js';
 import { baseServices, invocationOf } from './base.js';
 
 export function toolsHandler(
