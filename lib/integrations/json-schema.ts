@@ -1,11 +1,10 @@
+import { Validator } from '@cfworker/json-schema';
 import * as z from 'zod';
-import { messageOf } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import type { Schema } from '../core/tool.js';
 
 /** A schema that accepts what a JSON Schema accepts, and passes it on unchanged. */
-export async function schemaFromJson(schema: JsonObject): Promise<Schema<JsonObject>> {
-  const { Validator } = await import('@cfworker/json-schema');
+export function schemaFromJson(schema: JsonObject): Schema<JsonObject> {
   const dialect = String(schema.$schema);
   const draft = dialect.includes('draft-04') ? '4' : /draft-0[67]/.test(dialect) ? '7' : '2020-12';
   return z.custom<JsonObject>().superRefine((args, check) => {
@@ -19,7 +18,7 @@ export async function schemaFromJson(schema: JsonObject): Promise<Schema<JsonObj
       }
       if (errors.length > 0 && check.issues.length === 0) check.addIssue(errors.map(({ error }) => error).join(' '));
     } catch (error) {
-      check.addIssue(`the server's schema for this tool cannot be applied (${messageOf(error)})`);
+      check.addIssue(`the server's schema for this tool cannot be applied (${error})`);
     }
   });
 }

@@ -5,7 +5,6 @@ import { type Gate, readGateAnswer } from '../core/gate.js';
 import { isObject, type JsonObject, sha256 } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import { DEFAULT_TOOL_TIMEOUT_SECONDS, defineTool, type Tool, type Toolset } from '../core/tool.js';
-import { schemaFromJson } from './json-schema.js';
 import { resultOf } from './mcp-result.js';
 import { callTool, checkUrl, listTools, type McpServer } from './mcp-server.js';
 
@@ -112,19 +111,20 @@ async function toolsOf(options: McpToolsOptions, listed: readonly ListedTool[]):
   const gates = new Map(Object.entries(options.gates ?? {}));
   checkListed('only', options.only ?? [], available);
   checkListed('gates', [...gates.keys()], available);
-  return Promise.all(
-    Array.from(namesFor(options.only ?? available, prefix), async ([original, name]) => {
-      const { description, title, inputSchema } = byName.get(original) as ListedTool;
-      const { $schema: _dialect, ...shown } = inputSchema as JsonObject;
-      return defineTool({
-        name,
-        description: description ?? title ?? '',
-        parameters: await schemaFromJson(inputSchema as JsonObject),
-        jsonSchema: { ...shown, properties: shown.properties ?? {} },
-        requireConfirmation: gates.get(original) ?? requireConfirmation,
-        timeoutSeconds,
-        execute: async (args, ctx) => resultOf(name, await callTool(options, original, args, ctx), ctx),
-      });
-    }),
-  );
+  // Keep this import lazy. The MCP SDK makes esbuild defer zod's insides, and unless the entry `zod` is deferred with
+  // them, a one-file bundle that says `import * as z from 'zod'` never initialises it.
+  const { schemaFromJson } = await import('./json-schema.js');
+  return Array.from(namesFor(options.only ?? available, prefix), ([original, name]) => {
+    const { description, title, inputSchema } = byName.get(original) as ListedTool;
+    const { $schema: _dialect, ...shown } = inputSchema as JsonObject;
+    return defineTool({
+      name,
+      description: description ?? title ?? '',
+      parameters: schemaFromJson(inputSchema as JsonObject),
+      jsonSchema: { ...shown, properties: shown.properties ?? {} },
+      requireConfirmation: gates.get(original) ?? requireConfirmation,
+      timeoutSeconds,
+      execute: async (args, ctx) => resultOf(name, await callTool(options, original, args, ctx), ctx),
+    });
+  });
 }

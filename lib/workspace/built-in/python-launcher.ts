@@ -73,6 +73,13 @@ def _launch():
     sys.dont_write_bytecode = True
     sys.path_importer_cache.clear()
 
+    # A socket would make the runtime load a WebSocket package from the host, and end Python without a word.
+    def refuse_sockets(event, details):
+        if event == 'socket.__new__':
+            raise OSError('The sandbox has no network, and no sockets (which asyncio needs too)')
+
+    sys.addaudithook(refuse_sockets)
+
     args = sys.argv[1:]
     while args and args[0].startswith('-') and args[0] not in ('-', '-c', '-m'):
         del args[:2 if args[0] in ('-W', '-X') else 1]

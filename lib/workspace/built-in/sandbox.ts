@@ -19,7 +19,7 @@ export function builtInSandbox(): Sandbox {
   return {
     description:
       'The sandbox has no network and no other files. It runs bash with the usual tools (grep, sed, awk, find, jq, ' +
-      'tar, sqlite3), Python 3.13 with its standard library (python3 x.py; no subprocess or threads) and JavaScript ' +
+      'tar, sqlite3), Python 3.13 with its standard library (python3 x.py; no subprocess, threads or asyncio) and JavaScript ' +
       '(node x.js; QuickJS with fs, path, assert and util; await or catch every promise, or its error is lost). ' +
       'There is no pip, npm or git. Files last from one command to the next; variables and cd do not. A command ' +
       `that passes its timeout or ${MEMORY_MIB} MiB of memory is stopped and changes no file. Long output is cut.`,
