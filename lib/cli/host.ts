@@ -50,7 +50,7 @@ export async function prepare(agentFile: string | undefined, flags: HostFlags): 
 /** A missing key is refused at once: runs that resume without one would fail for good. */
 function modelLine(name: string, { fallbackModel }: Setting): string {
   const { keyRequired, keyVariable } = providerOf(name);
-  if (!keyRequired || process.env[keyVariable]?.trim()) return `Model: ${name}`;
+  if (!keyRequired || process.env[keyVariable]) return `Model: ${name}`;
   if (fallbackModel) return `Model: scripted, with fixed replies. Set ${keyVariable} to use ${name}.`;
   throw new DefinitionError(
     `${keyVariable} is not set, and ${name} needs it; put it in the environment or in .env, or pass --scripted FILE`,

@@ -4,7 +4,7 @@ import { CountersignError, messageOf } from '../../core/errors.js';
 import { isObject } from '../../core/json.js';
 import { visibleLine } from '../../core/visible.js';
 import { SourceWatcher } from '../../loader/watch.js';
-import { startLocal } from '../../local/index.js';
+import { type Local, startLocal } from '../../local/index.js';
 import { EXIT, type ExitCode, interruption } from '../exit.js';
 import { DEFAULT_DATA, type HostFlags, type LoadedAgent, loadAgent, prepare, type Setting } from '../host.js';
 import { print, printJson, printProblem } from '../output.js';
@@ -14,8 +14,6 @@ interface DevFlags extends HostFlags {
   readonly webhook?: readonly string[];
   readonly slack?: string;
 }
-
-type Local = Awaited<ReturnType<typeof startLocal>>;
 
 /** Steps that need nobody's attention. The journal has them all. */
 const ROUTINE: ReadonlySet<string> = new Set(['tools_listed', 'model_replied', 'call_started', 'artifact_saved']);
@@ -44,9 +42,8 @@ async function serve(loaded: LoadedAgent | undefined, setting: Setting, flags: D
       agent: loaded?.agent,
       data,
       port: flags.port,
-      webhooks: flags.webhook?.map((url) => ({ url })),
-      slack: flags.slack === undefined ? undefined : { url: flags.slack },
-      webhookSecret: process.env.COUNTERSIGN_WEBHOOK_SECRET || undefined,
+      webhooks: flags.webhook,
+      slack: flags.slack,
       log: (line) => {
         if (!ROUTINE.has(line.message)) printJson(line);
       },
@@ -69,7 +66,7 @@ export async function dev(file: string | undefined, flags: DevFlags): Promise<Ex
       const { local } = await starting;
       const loaded = await load();
       if (!loaded) return true;
-      await local.reload(loaded.agent);
+      local.reload(loaded.agent);
       print(`Reloaded ${file}.`);
       announce(loaded);
       return true;
