@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { CountersignError, messageOf } from '../../core/errors.js';
-import { isObject } from '../../core/json.js';
+import { isObject, type JsonObject } from '../../core/json.js';
 import { visibleLine } from '../../core/visible.js';
 import { SourceWatcher } from '../../loader/watch.js';
 import { type Local, startLocal } from '../../local/index.js';
@@ -15,8 +15,19 @@ interface DevFlags extends HostFlags {
   readonly slack?: string;
 }
 
-/** Steps that need nobody's attention. The journal has them all. */
-const ROUTINE: ReadonlySet<string> = new Set(['tools_listed', 'model_replied', 'call_started', 'artifact_saved']);
+const NOTABLE: ReadonlySet<string> = new Set([
+  'approval_decided',
+  'approval_expired',
+  'delivery_failed',
+  'late_result',
+]);
+
+/** On a terminal, routine lines would bury the links. A file or a pipe gets them all. */
+function log(line: JsonObject & { readonly message: string }): void {
+  const wentWrong =
+    line.level === 'error' || line.failed || ['failed', 'error', 'unknown'].includes(String(line.status));
+  if (!process.stdout.isTTY || wentWrong || NOTABLE.has(line.message)) printJson(line);
+}
 
 function announce({ modelLines, warnings }: LoadedAgent): void {
   for (const line of modelLines) print(line);
@@ -44,9 +55,7 @@ async function serve(loaded: LoadedAgent | undefined, setting: Setting, flags: D
       port: flags.port,
       webhooks: flags.webhook,
       slack: flags.slack,
-      log: (line) => {
-        if (!ROUTINE.has(line.message)) printJson(line);
-      },
+      log,
       onMail: ({ to, subject, link }) => print(`Mail to ${visibleLine(to)}: ${visibleLine(subject)}\n  ${link}`),
     });
   } catch (error) {
