@@ -41,8 +41,6 @@ export class AwsBlobs implements Blobs {
 
   async removeFolder(folder: string): Promise<void> {
     await this.table.removeAll({ pk: partitionKey('blob', folder) });
-    const bucket = await this.bucket();
-    await bucket.removeAll(objectKey('blobs', `${folder}/`));
-    await bucket.removeAll(objectKey('uploads', `${folder}/`));
+    await (await this.bucket()).removeAll(objectKey('blobs', `${folder}/`));
   }
 }

@@ -24,9 +24,7 @@ export interface FailedBatch {
 
 /** From the relay itself, from Lambda's on-failure destination, or from EventBridge. */
 type QueueMessage =
-  | Job
-  | { readonly DDBStreamBatchInfo: FailedBatch }
-  | { readonly detail: { readonly status: string; readonly input: string } };
+  Job | { readonly DDBStreamBatchInfo: FailedBatch } | { readonly detail: { readonly input: string } };
 
 export interface RelayInput {
   readonly Records: readonly (StreamRecord | QueueRecord)[];
@@ -70,10 +68,7 @@ async function takeStreamRecord(services: InputServices, record: StreamRecord): 
 
 async function takeMessage(services: InputServices, message: QueueMessage): Promise<boolean> {
   if ('job' in message) return runJob(services, message);
-  if ('detail' in message) {
-    const { status, input } = message.detail;
-    return runJob(services, { job: 'fail', payload: JSON.parse(input), status });
-  }
+  if ('detail' in message) return runJob(services, { job: 'fail', payload: JSON.parse(message.detail.input) });
   for (const record of await services.readBatch(message.DDBStreamBatchInfo)) await takeStreamRecord(services, record);
   return true;
 }

@@ -1,6 +1,7 @@
 import { parseEvent } from '../core/chain.js';
 import type { JournalEvent } from '../core/events.js';
 import { isAnnounced } from '../workflow/announce.js';
+import { ABORTED, ABORTED } from '../workflow/operations/stranded.js';
 import type { Journal, Payload } from '../workflow/ports.js';
 import { relay } from '../workflow/relay.js';
 import { expireSession } from '../workflow/retention.js';
@@ -21,7 +22,7 @@ export type Job =
   /** The marker ran out. */
   | { readonly job: 'retire'; readonly sessionId: string }
   /** The run's execution ended without ending the run. */
-  | { readonly job: 'fail'; readonly payload: Payload; readonly status: string };
+  | { readonly job: 'fail'; readonly payload: Payload };
 
 export interface JobServices extends RelayServices {
   readonly journal: Journal;
@@ -63,9 +64,7 @@ export async function runJob(services: JobServices, job: Job, text?: string): Pr
       if (lookAt) await setMarker(services, job.sessionId, lookAt);
       return true;
     }
-    case 'fail': {
-      const message = `The run's execution ended as ${job.status}; send the prompt again`;
-      return (await failStep(services, job.payload, { code: 'execution_ended', message })).next === 'done';
-    }
+    case 'fail':
+      return (await failStep(services, job.payload, ABORTED)).next === 'done';
   }
 }

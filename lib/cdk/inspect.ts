@@ -30,7 +30,8 @@ const LOAD_SECONDS = 60;
 const LOAD_REMEDY =
   'At synth, as on Lambda, it runs as a bundle, with no files beside it and only the variables in environment, ' +
   'secrets and toolSecrets, of which secrets and deploy-time values hold stand-ins; ' +
-  'add what is missing there, or move that work into a tool';
+  'add what is missing there, list a package that reads its own files in bundling.nodeModules, ' +
+  'or move that work into a tool';
 
 /** Lambda will not have the shell's variables, so an agent that needs one must fail now. */
 function environmentOf({ environment = {}, secrets, toolSecrets }: CountersignAgentProps): NodeJS.ProcessEnv {

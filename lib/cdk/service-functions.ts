@@ -85,7 +85,8 @@ export function apiFunction(parts: ServiceParts, machine: StateMachine, tools: I
   storage.grant(lambda, {
     read: ['journal', 'events', 'state', 'blob', 'blobs', 'uploads', 'inbox', 'wait'],
     put: ['journal', 'events', 'blob', 'blobs', 'uploads', 'inbox'],
-    remove: ['journal', 'events', 'blob', 'blobs', 'uploads', 'inbox', 'wait'],
+    remove: ['journal', 'events', 'blob', 'blobs', 'inbox', 'wait'],
+    list: ['events', 'blobs', 'uploads'],
   });
   const executions = Stack.of(scope).formatArn({
     service: 'states',
@@ -123,7 +124,8 @@ export function relayFunction(parts: ServiceParts, machine: StateMachine, contro
   storage.grant(lambda, {
     read: ['journal', 'events', 'blob', 'wait'],
     put: ['journal', 'events', 'retention'],
-    remove: ['journal', 'events', 'blob', 'blobs', 'uploads', 'inbox', 'wait'],
+    remove: ['journal', 'events', 'blob', 'blobs', 'inbox', 'wait'],
+    list: ['events', 'blobs'],
   });
   allow(lambda, 'states:StartExecution', machine.stateMachineArn);
   allow(lambda, 'lambda:InvokeFunction', control.functionArn);

@@ -9,7 +9,12 @@ import { type Folder, objectKey, type Partition, partitionKey, TTL_ATTRIBUTE } f
 import { acknowledge, acknowledgeWildcard, type Deployment } from './deployment.js';
 
 /** The partitions of the table and the folders of the bucket that a function may touch. */
-export type Access = Readonly<Partial<Record<'read' | 'put' | 'remove', readonly (Partition | Folder)[]>>>;
+export interface Access {
+  readonly read: readonly (Partition | Folder)[];
+  readonly put: readonly (Partition | Folder)[];
+  readonly remove?: readonly (Partition | Folder)[];
+  readonly list?: readonly Folder[];
+}
 
 const FOLDERS: readonly string[] = ['events', 'blobs', 'uploads'] satisfies Folder[];
 
@@ -87,10 +92,9 @@ export class Storage {
         const reason = "Objects are named at run time. The grant is limited to one folder of the stack's own bucket.";
         acknowledgeWildcard(grantee, `<${bucketId}.Arn>/${key}`, reason);
       }
-      // Deleting a session starts from a listing.
-      if (verb === 'remove')
-        allow(['s3:ListBucket'], [this.bucket.bucketArn], { StringLike: { 's3:prefix': objects } });
     }
+    const prefixes = access.list?.map((folder) => objectKey(folder, '*'));
+    if (prefixes) allow(['s3:ListBucket'], [this.bucket.bucketArn], { StringLike: { 's3:prefix': prefixes } });
   }
 }
 

@@ -1,0 +1,156 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Template } from 'aws-cdk-lib/assertions';
+import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { copyPackages } from '../../lib/cdk/packages.js';
+import { addAgent, entryOf, folderWith, newStack, refundAgent, resourceOf, synthesize } from './support.js';
+
+function assetOf({ stack, template }, fn) {
+  const { Code, Environment } = resourceOf(template, fn).Properties;
+  const folder = join(stack.node.root.outdir, `asset.${Code.S3Key.replace('.zip', '')}`);
+  const scripts = readdirSync(folder).filter((name) => name.endsWith('.mjs'));
+  return {
+    folder,
+    variables: Environment.Variables,
+    settings: JSON.parse(readFileSync(join(folder, 'settings.json'), 'utf8')),
+    code: scripts.map((name) => readFileSync(join(folder, name), 'utf8')).join('\n'),
+  };
+}
+
+/** Runs a module's text in a folder with no other packages in reach, and returns what it printed. */
+function runIn(cwd, script, env = {}) {
+  const base = { AWS_REGION: 'us-east-1', AWS_EC2_METADATA_DISABLED: 'true' };
+  const options = { cwd, env: { ...base, ...env }, encoding: 'utf8', stdio: 'pipe' };
+  return execFileSync(process.execPath, ['--input-type=module', '-e', script], options).trim();
+}
+
+describe('two agents in one stack', () => {
+  const clerks = Array.from({ length: 150 }, (_, n) => `accounts-payable-${n}@finance.example.com`);
+  let built;
+  let support;
+  let coder;
+
+  beforeAll(() => {
+    const stack = newStack({ bundle: true });
+    const role = new Role(stack, 'Cfo', { assumedBy: new ServicePrincipal('ec2.amazonaws.com') });
+    support = addAgent(stack, {
+      entry: entryOf(refundAgent({ tool: "description: 'Only the refund agent says this.'" })),
+      approvers: { finance: [{ email: 'cfo@example.com', principals: [role.roleArn] }, ...clerks] },
+      toolSecrets: { STRIPE_KEY: Secret.fromSecretNameV2(stack, 'Stripe', 'stripe-apikey') },
+    });
+    const deep =
+      "import { createDeepAgent } from 'countersign-cdk'; export default createDeepAgent({ model: 'openai:m' });";
+    coder = addAgent(stack, { entry: entryOf(deep) }, 'Coder');
+    built = { stack, template: Template.fromStack(stack) };
+  });
+
+  test.each(['api', 'model', 'tools', 'control', 'relay'])('the %s bundle loads with nothing beside it', (name) => {
+    const { folder, variables } = assetOf(built, support[`${name}Function`]);
+    const env = Object.fromEntries(Object.keys(variables).map((variable) => [variable, 'deployed']));
+    expect(runIn(folder, "console.log(typeof (await import('./index.mjs')).handler)", env)).toBe('function');
+  });
+
+  test("the user's code is in its own model and tools functions and nowhere else", () => {
+    const holders = Object.entries({ support, coder }).flatMap(([id, agent]) =>
+      ['api', 'model', 'tools', 'control', 'relay']
+        .filter((name) => assetOf(built, agent[`${name}Function`]).code.includes('Only the refund agent says this.'))
+        .map((name) => `${id} ${name}`),
+    );
+    expect(holders).toEqual(['support model', 'support tools']);
+  });
+
+  test('the model bundle has one copy of the error classes, and none of the API', () => {
+    const { code } = assetOf(built, support.modelFunction);
+    expect(code.match(/name="ModelError"/g)).toHaveLength(1);
+    expect(code).not.toContain('no_such_route');
+  });
+
+  test("a long list of approvers leaves the environment small, and a role's ARN still arrives", () => {
+    const { variables, settings } = assetOf(built, support.apiFunction);
+    expect(JSON.stringify(variables).length).toBeLessThan(1_000);
+    expect(settings.approvers.finance).toHaveLength(151);
+    expect(variables[settings.approvers.finance[0].principals[0].$env]['Fn::GetAtt'][0]).toMatch(/^Cfo/);
+  });
+
+  test('an imported secret is fetched by its name, by one function', () => {
+    expect(assetOf(built, support.toolsFunction).settings).toMatchObject({
+      secrets: { STRIPE_KEY: 'stripe-apikey' },
+      withheld: ['OPENAI_API_KEY'],
+    });
+  });
+
+  test("the sandbox lies beside the coding agent's tools alone, and runs Python there", () => {
+    const has = (fn) => existsSync(join(assetOf(built, fn).folder, 'node_modules'));
+    expect([coder.toolsFunction, coder.modelFunction, support.toolsFunction].map(has)).toEqual([true, false, false]);
+    const entry = join(assetOf(built, coder.toolsFunction).folder, 'node_modules/just-bash/dist/bundle/index.js');
+    const script = `
+      const { Bash } = await import(${JSON.stringify(entry)});
+      const bash = new Bash({ python: true, executionLimits: { maxPythonTimeoutMs: 100_000 } });
+      console.log((await bash.exec('python3 -c "print(6 * 7)"')).stdout);
+      process.exit(0);`;
+    const file = join(folderWith({ 'run.mjs': script }), 'run.mjs');
+    expect(execFileSync(process.execPath, [file], { encoding: 'utf8' }).trim()).toBe('42');
+  });
+});
+
+test('the same project in two folders gives the same template and asset hashes, and an edit changes two', () => {
+  const templateOf = (path, words) => {
+    const files = {
+      [`${path}/agent.ts`]: refundAgent({ before: "import words from './words.cjs';", agent: 'instruction: words' }),
+      [`${path}/words.cjs`]: `module.exports = ${JSON.stringify(words)};`,
+    };
+    return synthesize({ entry: join(folderWith(files), path, 'agent.ts') }, { bundle: true }).template.toJSON();
+  };
+  const first = templateOf('shop', 'Be brief.');
+  expect(templateOf('builds/job-17/shop', 'Be brief.')).toEqual(first);
+  const edited = templateOf('shop', 'Be kind.').Resources;
+  const changed = Object.keys(edited).filter(
+    (id) => JSON.stringify(edited[id]) !== JSON.stringify(first.Resources[id]),
+  );
+  expect(changed).toEqual([
+    expect.stringMatching(/^SupportModelFunction/),
+    expect.stringMatching(/^SupportToolsFunction/),
+  ]);
+});
+
+function installed(path, manifest, code) {
+  return { [`${path}/package.json`]: JSON.stringify(manifest), [`${path}/index.js`]: code };
+}
+
+test('a package that reads its own files works once it is listed in nodeModules', () => {
+  const folder = folderWith({
+    'agent.ts': refundAgent({ before: "import policy from 'policy';", agent: 'instruction: policy' }),
+    ...installed(
+      'node_modules/policy',
+      {},
+      "module.exports = require('fs').readFileSync(__dirname + '/a.txt', 'utf8');",
+    ),
+    'node_modules/policy/a.txt': 'Refund within 30 days.',
+  });
+  const entry = join(folder, 'agent.ts');
+  expect(() => addAgent(newStack(), { entry })).toThrow(/ENOENT[\s\S]*bundling\.nodeModules/);
+  const built = synthesize({ entry, bundling: { nodeModules: ['policy'] } }, { bundle: true });
+  const { folder: asset } = assetOf(built, built.agent.toolsFunction);
+  expect(runIn(asset, "console.log((await import('policy')).default)")).toBe('Refund within 30 days.');
+});
+
+test('copied packages each keep the version of a dependency that they were installed with', () => {
+  const from = folderWith({
+    ...installed(
+      'node_modules/app',
+      { dependencies: { old: '1', dep: '2' }, optionalDependencies: { gone: '1' } },
+      "module.exports = [require('dep'), require('old')];",
+    ),
+    ...installed('node_modules/dep', { dependencies: { app: '1' } }, 'module.exports = 2;'),
+    ...installed('node_modules/old', { dependencies: { dep: '1' } }, "module.exports = require('dep');"),
+    ...installed('node_modules/old/node_modules/dep', {}, 'module.exports = 1;'),
+    ...installed('node_modules/unused', {}, ''),
+  });
+  const to = folderWith();
+  copyPackages([{ name: 'app', from, withOptional: true }], to);
+  expect(runIn(to, "console.log(String((await import('app')).default))")).toBe('2,1');
+  expect(readdirSync(join(to, 'node_modules'))).toEqual(['app', 'dep', 'old']);
+});
