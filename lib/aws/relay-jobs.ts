@@ -1,7 +1,7 @@
 import { parseEvent } from '../core/chain.js';
 import type { JournalEvent } from '../core/events.js';
 import { isAnnounced } from '../workflow/announce.js';
-import { ABORTED, ABORTED } from '../workflow/operations/stranded.js';
+import { ABORTED } from '../workflow/operations/stranded.js';
 import type { Journal, Payload } from '../workflow/ports.js';
 import { relay } from '../workflow/relay.js';
 import { expireSession } from '../workflow/retention.js';
