@@ -54,6 +54,11 @@ export function argumentLines(args: CallView['args'], indent = INDENT): string {
   return lines.join('\n') || `${indent}(none)`;
 }
 
+/** For commands that people will copy into a shell. */
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
 /** Who decides, such as `2 of finance`. */
 export function decidersOf(call: Pick<CallView, 'approvers' | 'quorum' | 'escalated_to'>): string {
   const group = call.approvers === OWNER ? "the run's owner" : call.approvers;
@@ -71,7 +76,8 @@ export function formatCall(call: CallView): string {
     argumentLines(call.args),
     ...optional('Preview', call.preview),
     ...call.votes.map((vote) => field(vote.approved ? 'Approved by' : 'Denied by', vote.by)),
-    `  Decided by ${decidersOf(call)}; expires ${call.expires_at}`,
+    `  Approvers: ${decidersOf(call)}`,
+    `  Expires: ${call.expires_at}`,
   ].join('\n');
 }
 

@@ -1,5 +1,6 @@
+import { Console } from 'node:console';
 import type { Agent } from '../core/agent.js';
-import { DefinitionError, describe } from '../core/errors.js';
+import { DefinitionError, describe, messageOf } from '../core/errors.js';
 import { inspectTree } from '../core/inspect.js';
 import { isObject } from '../core/json.js';
 import type { Model } from '../core/model.js';
@@ -38,6 +39,10 @@ export interface LoadedAgent {
 export async function prepare(agentFile: string | undefined, flags: HostFlags): Promise<Setting> {
   const approvers = approversOf(flags.approver);
   loadEnv(agentFile);
+  // One forgotten `await` in a tool should not end every run in this process.
+  process.on('unhandledRejection', (reason) => {
+    printProblem('warning', `A promise was rejected and nothing awaited it: ${messageOf(reason)}`);
+  });
   if (flags.scripted === undefined) return { approvers };
   const model = await loadDefaultExport(flags.scripted);
   if (isObject(model) && typeof model.generate === 'function')
@@ -67,8 +72,10 @@ export async function loadAgent(file: string, setting: Setting, onFile?: (file: 
 /** The agent in this process, with no port. */
 export async function hostInProcess(
   file: string,
-  flags: HostFlags & { readonly session?: string; readonly user?: string },
+  flags: HostFlags & { readonly session?: string; readonly user?: string; readonly json?: boolean },
 ): Promise<Counterpart & { lasting: boolean; close(): Promise<void> }> {
+  // What the agent's own code logs would break the JSON.
+  if (flags.json) globalThis.console = new Console(process.stderr);
   const setting = await prepare(file, flags);
   const { agent, warnings, modelLines } = await loadAgent(file, setting);
   const data = flags.data ?? (flags.session === undefined ? undefined : DEFAULT_DATA);

@@ -32,6 +32,15 @@ function deciding(command: Command): Command {
     .option('--reason <TEXT>', 'why');
 }
 
+/** A stray `-h` in a script must not pass for an approval. */
+function neverPassingOnHelp(command: Command): Command {
+  return command.exitOverride((error) => {
+    if (error.exitCode === 0 && command.args.length > 1)
+      throw new UsageError('Help was asked for, so nobody was asked');
+    throw error;
+  });
+}
+
 /** Parses the command line and runs the command, whose module is the only one that gets loaded. */
 export async function runProgram(argv: readonly string[]): Promise<ExitCode> {
   let code: ExitCode = EXIT.failed;
@@ -39,6 +48,8 @@ export async function runProgram(argv: readonly string[]): Promise<ExitCode> {
     .description('Human approval for LLM agents')
     .version(readManifest().version)
     .addHelpText('after', EXIT_CODES)
+    // Or `gate deploy --version 2` would print ours and exit with 0.
+    .enablePositionalOptions()
     .exitOverride();
 
   function define<Args extends unknown[]>(
@@ -112,7 +123,7 @@ export async function runProgram(argv: readonly string[]): Promise<ExitCode> {
   );
 
   define(
-    remote(program.command('gate'))
+    remote(neverPassingOnHelp(program.command('gate')))
       .description('ask people, wait, and exit with 0 only if they approve')
       .argument('<NAME>', 'what is to be approved, such as deploy')
       .option('--arg <KEY=VALUE>', 'a fact for the approver, as text; repeatable', collect)

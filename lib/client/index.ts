@@ -6,7 +6,7 @@ import { Transport } from './transport.js';
 import type { ClientOptions } from './types.js';
 
 export type { Decider, RunToEndOptions } from './run-to-end.js';
-export type { ApprovalRequest, ClientOptions, RunOptions, Upload, Verdict } from './types.js';
+export type { ApprovalRequest, ClientOptions, Download, Identity, RunOptions, Upload, Verdict } from './types.js';
 export type { StoppedRun } from './waiting.js';
 
 export interface Client extends RunMethods, SessionMethods {

@@ -34,7 +34,7 @@ test('an approver lists what waits and approves it with the command shown', asyn
 
   const { stdout } = await cli('pending', ...CFO);
   expect(stdout).toMatch(/asked by local.*Hint: Dented kettle.*dollars: 40/s);
-  const approved = await cli(.../countersign (approve .*)/.exec(stdout)![1].split(' '), ...CFO);
+  const approved = await cli(.../countersign (approve .*)/.exec(stdout)![1].split(' '));
 
   expect(approved).toMatchObject({ code: 0, stdout: expect.stringMatching(/dollars: 40.*Approved\./s) });
   expect(await local.client.waitForGate(run)).toMatchObject({ approved: true, decided_by: ['cfo@example.com'] });
@@ -104,6 +104,10 @@ describe('gate', () => {
     const { local, gate } = await openOffice();
     expect((await (await gate()).stop('SIGTERM')).code).toBe(130);
     expect(await local.clientFor('cfo@example.com').approvals()).toEqual([]);
+  });
+
+  test.each(['--version', '-h'])('does not pass because of a stray %s', async (flag) => {
+    expect((await project().run(['gate', 'deploy', flag, '1.2'])).code).toBe(2);
   });
 
   test('exits with 1 for a group that does not exist', async () => {

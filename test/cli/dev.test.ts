@@ -1,10 +1,11 @@
-import { readdirSync, renameSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { createClient } from 'countersign-cdk';
 import { describe, expect, test } from 'vitest';
 import { standIn } from '../client/stand-in.js';
 import { startModelServer } from '../support/model-server.js';
-import { eventually, project, refundAgent } from './harness.js';
+import { commandIn, eventually, project, refundAgent } from './harness.js';
 
 const FINANCE = ['--approver', 'finance=cfo@example.com'];
 
@@ -29,6 +30,25 @@ test('an approver follows the link that dev prints, and the decision is logged',
   expect(folder.read(`.countersign/outbox/${mail}`)).toMatch(/^To: cfo@example\.com\n/);
   expect(dev.seen.stdout).toContain(`Open ${dev.url}/ to chat`);
   expect((await dev.stop('SIGINT')).code).toBe(0);
+});
+
+test('npm start serves the example with no key', async () => {
+  const checkout = fileURLToPath(new URL('../..', import.meta.url));
+  const words = JSON.parse(readFileSync(join(checkout, 'package.json'), 'utf8')).scripts.start.split(' ');
+  // From another folder, so that a developer's own .env does not bring in the real model.
+  const located = words.map((word) => (word.endsWith('.ts') ? join(checkout, word) : word));
+  const { root } = project();
+  symlinkSync(join(checkout, 'node_modules'), join(root, 'node_modules'), 'junction');
+  const env = { TSX_TSCONFIG_PATH: join(checkout, 'tsconfig.json') };
+  const at = words.indexOf('dev');
+
+  const dev = await commandIn(root, located.slice(1, at)).dev(located.slice(at + 1), { env });
+
+  await dev.prints(/^Model: scripted/m);
+  const client = createClient({ url: dev.url, user: 'cfo@example.com' });
+  expect(await client.runToEnd('Refund order A17', () => true)).toMatchObject({
+    output: expect.stringContaining('$40'),
+  });
 });
 
 describe('kill -9', () => {

@@ -1,17 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
 import { onTestFinished, vi } from 'vitest';
-
-const FROM_SOURCE = [
-  '--import',
-  pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href,
-  fileURLToPath(new URL('../../bin/cli.ts', import.meta.url)),
-];
+import { compiledCommand } from './compiled.js';
 
 /** The developer's own keys and settings must not reach a test. */
 export const CLEAN_ENV = Object.fromEntries(
@@ -30,9 +23,12 @@ export function writeFiles(root, files) {
 }
 
 /** The command, run in `cwd`. Without `input` its standard input stays open. */
-export function commandIn(cwd, entry = FROM_SOURCE) {
+export function commandIn(cwd, entry?: string[]) {
   function start(args, { input, env }: any = {}) {
-    const child = spawn(process.execPath, [...entry, ...args], { cwd, env: { ...CLEAN_ENV, ...env } });
+    const child = spawn(process.execPath, [...(entry ?? [compiledCommand()]), ...args], {
+      cwd,
+      env: { ...CLEAN_ENV, ...env },
+    });
     const seen = { stdout: '', stderr: '' };
     for (const name of ['stdout', 'stderr']) child[name].setEncoding('utf8').on('data', (text) => (seen[name] += text));
     if (input !== undefined) child.stdin.on('error', () => {}).end(input);

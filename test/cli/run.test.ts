@@ -88,6 +88,16 @@ test('Ctrl-C at the question decides nothing', async () => {
   expect(await createClient({ url }).approvals()).toHaveLength(1);
 });
 
+test("with --json, a tool's logging and its forgotten promise leave the output alone", async () => {
+  const after = "console.log('Paying'); Promise.reject(new Error('Forgotten'));";
+  const { stdout, stderr } = await project({ 'agent.ts': refundAgent({ gate: 'false', after }) }).run([
+    ...RUN,
+    '--json',
+  ]);
+  expect(JSON.parse(stdout)).toMatchObject({ status: 'complete', output: 'Told: Paid 40' });
+  expect(stderr).toMatch(/Paying.*warning: .*Forgotten/s);
+});
+
 test('a failed run exits with 1 and says why', async () => {
   const agent =
     "export default { name: 'a', model: { id: 'm', generate: () => Promise.reject(new Error('Out of order')) } };";

@@ -90,10 +90,6 @@ export async function dev(file: string | undefined, flags: DevFlags): Promise<Ex
   const { loaded, local } = await starting;
 
   const signal = interruption();
-  // One forgotten `await` in a tool should not take every waiting run's server down.
-  process.on('unhandledRejection', (reason) => {
-    printProblem('warning', `A promise was rejected and nothing awaited it: ${messageOf(reason)}`);
-  });
   print(`Countersign is serving ${loaded ? `agent "${loaded.agent.name}"` : 'gates only'} at ${local.url}`);
   if (loaded) announce(loaded);
   for (const [group, members] of Object.entries(setting.approvers)) print(`Group ${group}: ${members.join(', ')}`);

@@ -1,16 +1,13 @@
 import { type ApproverHealth, examineStack } from '../../aws/doctor.js';
 import { CountersignError, messageOf } from '../../core/errors.js';
 import { EXIT, type ExitCode } from '../exit.js';
+import { shellWord } from '../format.js';
 import { print, printJson } from '../output.js';
 
 interface DoctorFlags {
   readonly stack: string;
   readonly region?: string;
   readonly json?: boolean;
-}
-
-function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 function problemsOf({ address, topic_arn, status, other_subscribers }: ApproverHealth): string[] {

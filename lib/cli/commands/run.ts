@@ -1,4 +1,4 @@
-import type { Client } from '../../client/index.js';
+import type { Client, Upload } from '../../client/index.js';
 import { NotFoundError } from '../../core/errors.js';
 import { randomId } from '../../core/ids.js';
 import type { Run } from '../../core/wire.js';
@@ -57,16 +57,21 @@ async function openRunOf(client: Client, sessionId: string): Promise<Run | undef
   }
 }
 
+interface Opening {
+  readonly prompt?: string;
+  readonly sessionId: string;
+  /** They go with the first prompt. */
+  readonly unsent: Upload[];
+}
+
 async function converse(
-  prompt: string | undefined,
-  sessionId: string,
+  { prompt, sessionId, unsent }: Opening,
   flags: RunFlags,
   counterpart: Counterpart,
   terminal: Terminal,
 ): Promise<ExitCode> {
   const { client } = counterpart;
   const { keyboard, spinner, talk, signal } = terminal;
-  const unsent = readUploads(flags.file);
 
   async function turn(from: string | Run): Promise<ExitCode> {
     spinner.start(WORKING);
@@ -90,13 +95,14 @@ async function converse(
 }
 
 export async function run(prompt: string | undefined, flags: RunFlags): Promise<ExitCode> {
-  const counterpart = await open(flags);
   const sessionId = flags.session ?? randomId();
+  const opening = { prompt, sessionId, unsent: readUploads(flags.file) };
+  const counterpart = await open(flags);
   const signal = interruption();
   const keyboard = new Keyboard(flags.json ? process.stderr : process.stdout, signal);
   const spinner = new Spinner();
   try {
-    return await converse(prompt, sessionId, flags, counterpart, { keyboard, spinner, talk: talkFor(flags), signal });
+    return await converse(opening, flags, counterpart, { keyboard, spinner, talk: talkFor(flags), signal });
   } catch (error) {
     spinner.stop();
     if (!signal.aborted) throw error;
