@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, relative, resolve, sep } from 'node:path';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
 
 const ESM = 'dist';
 const CJS = 'dist/cjs';
@@ -19,11 +19,13 @@ const oneModuleEach = {
       isOurs(importer) && !ESM_ONLY.test(path) ? { external: true } : undefined,
     );
     // A twin takes the URL of its ES module, since the files that it looks for lie beside that one.
-    hooks.onLoad({ filter: /\.js$/ }, ({ path }) => {
-      if (!isOurs(path)) return undefined;
+    hooks.onLoad({ filter: /\.js$/ }, async ({ path }) => {
+      const source = readFileSync(path, 'utf8');
+      if (!isOurs(path) || !source.includes('import.meta.url')) return undefined;
       const original = relative(dirname(join(CJS, relative(ESM, path))), path).replaceAll(sep, '/');
       const url = `require('node:url').pathToFileURL(require('node:path').join(__dirname, '${original}')).href`;
-      return { contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', url) };
+      const { code } = await transform(source, { define: { 'import.meta.url': 'importMetaUrl' } });
+      return { contents: `const importMetaUrl = ${url};\n${code}` };
     });
   },
 };
