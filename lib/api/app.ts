@@ -1,7 +1,7 @@
 import { type Context, Hono } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { apiViewer } from '../core/access.js';
-import { ApiError, describe, FormatError, InvalidInputError, NotFoundError } from '../core/errors.js';
+import { ApiError, CountersignError, describe, InvalidInputError, NotFoundError } from '../core/errors.js';
 import { isObject } from '../core/json.js';
 import type { Caller } from '../core/people.js';
 import type { ApiServices } from '../workflow/services.js';
@@ -76,7 +76,7 @@ export function createApi(services: ApiServices, { identify }: ApiOptions): Hono
     c.res.headers.set('x-content-type-options', 'nosniff');
   });
   for (const route of routes) {
-    const path = route.path.replace(/\{(\w+)\+\}/, ':$1{.+}').replace(/\{(\w+)\}/g, ':$1');
+    const path = route.path.replace(/\{(\w+)\+\}/, ':$1{[\\s\\S]+}').replace(/\{(\w+)\}/g, ':$1');
     app.on(route.method, path, (c) => serve(c, services, callerOf(c), route));
   }
   app.get('/agent/openapi.json', (c) => c.json(openApiDocument(routes, services.links.baseUrl())));
@@ -88,7 +88,7 @@ export function createApi(services: ApiServices, { identify }: ApiOptions): Hono
   app.onError((error, c) => {
     if (error instanceof ApiError) return errorReply(c, error);
     services.telemetry.problem('A request failed', error, { method: c.req.method, route: c.req.routePath });
-    if (error instanceof FormatError) return errorReply(c, new ApiError(500, error.code, error.message));
+    if (error instanceof CountersignError) return errorReply(c, new ApiError(500, error.code, error.message));
     return errorReply(c, new ApiError(500, 'internal', "The request failed on the server; the server's log says why"));
   });
   return app;

@@ -16,6 +16,8 @@ export interface Fold<S> {
   apply(state: S, event: JournalEvent): S;
   /** True once no later event can matter. */
   isFinal?(state: S): boolean;
+  /** Reads past missing events, where otherwise they are an error. */
+  readonly skipsGaps?: boolean;
 }
 
 const PAGE = 200;
@@ -61,7 +63,7 @@ export class Cursor<S> {
       const page = await this.backing.journal.read(this.sessionId, from, PAGE);
       for (const event of page.events) {
         // Events go missing only ahead of a deletion, so what follows a gap is passed over until that shows.
-        const follows = event.seq <= this.head.seq + 1 || event.type === 'session_deleted';
+        const follows = event.seq <= this.head.seq + 1 || event.type === 'session_deleted' || this.fold.skipsGaps;
         if (follows && !this.isFinal) this.advance(event);
         from = event.seq + 1;
       }

@@ -34,6 +34,17 @@ export function runFold({ sessionId, seq }: Position): Fold<RunSlot> {
   };
 }
 
+export type Ownership = Pick<SessionState, 'owner' | 'epoch'>;
+
+const OWNERSHIP: Fold<Ownership> = {
+  apply(state, event): Ownership {
+    if (event.type === 'session_deleted') return { epoch: event.seq };
+    const makesSession = state.owner === undefined && (event.type === 'run_started' || event.type === 'artifact_saved');
+    return makesSession ? { ...state, owner: event.by?.id } : state;
+  },
+  skipsGaps: true,
+};
+
 function isLive(cursor: RunCursor | undefined): cursor is RunCursor {
   return cursor?.state.run !== undefined && !cursor.state.run.end;
 }
@@ -43,6 +54,7 @@ export class Ledger {
   readonly journal: Journal;
   private readonly backing: Backing;
   private readonly sessions = new LRUCache<string, SessionCursor>(CACHE);
+  private readonly owners = new LRUCache<string, Cursor<Ownership>>({ max: CACHE.max });
   private readonly runs = new LRUCache<string, RunCursor>(CACHE);
 
   constructor(journal: Journal, clock: Clock, telemetry: Telemetry) {
@@ -50,17 +62,26 @@ export class Ledger {
     this.backing = { journal, clock, telemetry };
   }
 
-  /** A session, without reading. Only for an id just generated, and then only to `commit`. */
-  blankSession(id: string): SessionCursor {
-    return new Cursor(this.backing, id, 1, emptySession(id), { apply: applyToSession });
+  private async follow<S>(
+    cache: LRUCache<string, Cursor<S>>,
+    id: string,
+    empty: () => S,
+    fold: Fold<S>,
+  ): Promise<Cursor<S>> {
+    const cursor = await (cache.get(id) ?? new Cursor(this.backing, id, 1, empty(), fold)).refresh();
+    // Setting a value that is already there would keep its old size.
+    cache.delete(id);
+    cache.set(id, cursor);
+    return cursor;
   }
 
-  async session(id: string): Promise<SessionCursor> {
-    const cursor = await (this.sessions.get(id) ?? this.blankSession(id)).refresh();
-    // Setting a value that is already there would keep its old size.
-    this.sessions.delete(id);
-    this.sessions.set(id, cursor);
-    return cursor;
+  session(id: string): Promise<SessionCursor> {
+    return this.follow(this.sessions, id, () => emptySession(id), { apply: applyToSession });
+  }
+
+  /** Works on a damaged journal too, since that is the one its owner most needs to audit. */
+  async ownerOf(id: string): Promise<Ownership> {
+    return (await this.follow(this.owners, id, () => ({ epoch: 0 }), OWNERSHIP)).state;
   }
 
   /** The run that starts at `position`, or the rest of the run whose request does. Reads no further than its end. */

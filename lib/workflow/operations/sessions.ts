@@ -1,5 +1,6 @@
 import type { SessionDeleted } from '../../core/events.js';
 import type { Entry } from '../../core/history.js';
+import { SESSION_ID } from '../../core/ids.js';
 import type { Caller } from '../../core/people.js';
 import type { EventPage, SessionMessage, SessionView } from '../../core/wire.js';
 import { purge } from '../relay.js';
@@ -48,7 +49,8 @@ export async function listEvents(
   id: string,
   query: PageQuery,
 ): Promise<EventPage> {
-  const { epoch } = (await findSession(services, caller, id)).state;
+  const { owner, epoch } = SESSION_ID.test(id) ? await services.ledger.ownerOf(id) : { owner: undefined, epoch: 0 };
+  if (owner !== caller.id) throw notFound('session', id);
   const from = Math.max(numericCursor(query.cursor) + 1, epoch);
   const read = await services.ledger.journal.read(id, from, Math.min(query.limit ?? EVENTS_PER_PAGE, EVENTS_PER_PAGE));
   const events = takePage(read.events);
