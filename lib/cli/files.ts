@@ -1,10 +1,10 @@
 import { readFileSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
-import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding-lite.js';
 import { getMimeType, mimes } from 'hono/utils/mime';
 import type { Upload } from '../client/index.js';
 import { InvalidInputError } from '../core/errors.js';
 import { checkLimit, LIMITS } from '../core/limits.js';
+import { decodeText } from '../core/text.js';
 import { UsageError } from './exit.js';
 
 function sizeOf(path: string): number {
@@ -18,7 +18,7 @@ export function readText(path: string): string {
   sizeOf(path);
   const bytes = readFileSync(path);
   try {
-    return new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
+    return decodeText(bytes, 'utf-8', true);
   } catch {
     throw new InvalidInputError(`${path} is not valid UTF-8; save it again in that encoding`);
   }

@@ -36,7 +36,7 @@ const auditFile = (text, ...args) =>
 test('it tells who asked, who decided, how, with which arguments and what came of it', async () => {
   const { code, stdout } = await audit('--verify');
   expect(stdout).toMatch(/local asked support.*<U\+001B>.*asked finance about refund.*dollars: 90/s);
-  expect(stdout).toMatch(/cfo@example\.com edited and approved .* via api: approved\n.*\n +dollars: 40/);
+  expect(stdout).toMatch(/cfo@example\.com edited call_\w+ and approved .* via api: approved\n.*\n +dollars: 40/);
   expect(stdout).toMatch(/started refund.*dollars: 40.*Cleared by: cfo@example\.com.*: ok\n +Result: Paid 40/s);
   expect(stdout).toContain(`The chain is intact: events 1 to ${events.length}, head ${events.at(-1).hash}`);
   expect(code).toBe(0);

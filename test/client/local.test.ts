@@ -1,4 +1,4 @@
-import { ConflictError, defineAgent, defineTool, GoneError, NotFoundError } from 'countersign-cdk';
+import { ConflictError, createDeepAgent, defineAgent, defineTool, GoneError, NotFoundError } from 'countersign-cdk';
 import { startLocal } from 'countersign-cdk/local';
 import { callsTool, callsTools, says, scriptedModel, testClock } from 'countersign-cdk/testing';
 import { expect, onTestFinished, test } from 'vitest';
@@ -111,6 +111,18 @@ test.each(['reports/q1.txt', '100% a+b?c#d.txt', '領収書 é.txt'])(
     });
   },
 );
+
+test("a deep agent's files can be listed and read", async () => {
+  const model = scriptedModel([callsTool('write_file', { path: 'notes/été #1.txt', content: 'Warm' }), says('Done.')]);
+  const { client, close } = await startLocal({ agent: createDeepAgent({ model }) });
+  onTestFinished(close);
+  await client.run('Take a note', { sessionId: 's' });
+
+  const files = await client.listFiles('s');
+
+  expect(files).toEqual([{ path: expect.stringMatching(/notes\/été #1\.txt$/), size: 4 }]);
+  expect(Buffer.from(await client.readFile('s', files[0].path)).toString()).toBe('Warm');
+});
 
 test('a gate answers with what its approver decided', async () => {
   const { client, cfo } = await openShop([]);

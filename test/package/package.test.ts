@@ -9,6 +9,8 @@ import { CDK_OFFLINE, CHECKOUT, folderAt, MANIFEST, release } from './projects.j
 vi.setConfig({ testTimeout: 900_000, hookTimeout: 900_000 });
 
 const OTHER_ZOD = '4.1.12';
+/** Saves compiling the sandbox's optional native addons three times. The install from git runs every script. */
+const NO_ADDONS = '--ignore-scripts';
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'countersign-package-')));
 let tarball;
 let gitUrl;
@@ -37,7 +39,7 @@ async function expectCommandsToWork({ countersign }) {
     expect(ran).toMatchObject({ code: 0, stdout: expect.stringContaining('Told: Paid 40') });
   }
   expect(elsewhere.read('paid.txt')).toBe('40;40;');
-  expect(await (await fetch(url)).text()).toContain('<html');
+  expect((await fetch(url)).headers.get('content-type'), 'the console').toContain('text/html');
 }
 
 describe('the tarball', () => {
@@ -64,7 +66,7 @@ describe('the tarball, in the CommonJS project that cdk init makes', () => {
       '--generate-only',
       '--no-notices',
     );
-    await shop.install(tarball, `zod@${OTHER_ZOD}`);
+    await shop.install(NO_ADDONS, tarball, `zod@${OTHER_ZOD}`);
     shop.write({
       'lib/support.ts': `
         import { defineAgent, defineTool } from 'countersign-cdk';
@@ -151,7 +153,7 @@ describe('the tarball, in the CommonJS project that cdk init makes', () => {
   test('writes with init an ES module project that passes as generated', async () => {
     await shop.npx('countersign', 'init', '../fresh');
     const fresh = folderAt(join(root, 'fresh'));
-    await fresh.install();
+    await fresh.install(NO_ADDONS);
 
     expect((await fresh.exec('npm', 'test')).stdout).toMatch(/pass 2\b/);
     await fresh.exec('npm', 'run', 'typecheck');

@@ -68,12 +68,12 @@ function clearanceOf(approval?: Clearance): string {
 function voteOf(event: Stored<ApprovalDecided>, vote: Vote, calls: Calls): Fact {
   if (vote.edit) calls.set(vote.edit.id, vote.edit);
   const verdict = vote.approved ? `approved${vote.remember ? ' for the session' : ''}` : 'denied';
-  const edit = vote.uncounted ? 'edited' : `edited and ${verdict}`;
+  const edit = `edited ${vote.call} ${vote.uncounted ? 'into' : `and ${verdict}`}`;
   return {
     ...about(calls, vote.edit?.id ?? vote.call),
     actor: event.by,
     principal: event.principal === event.by ? undefined : event.principal,
-    action: vote.edit ? `${edit} (was ${vote.call})` : verdict,
+    action: vote.edit ? edit : verdict,
     channel: event.channel,
     outcome: vote.outcome ?? 'still pending',
     detail: ['Reason', vote.reason],
