@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { Annotations, CfnOutput, Names, RemovalPolicy } from 'aws-cdk-lib';
+import { Annotations, CfnOutput, Names, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import type { DomainName, HttpApi } from 'aws-cdk-lib/aws-apigatewayv2';
 import type { Alarm, Dashboard, Metric, MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
@@ -33,7 +33,8 @@ import { workflow } from './workflow.js';
 function examine(scope: Construct, props: CountersignAgentProps): { source: AgentSource; report: TreeReport } {
   try {
     checkProps(props);
-    const source = { ...props.bundling, entry: props.entry === undefined ? undefined : resolve(props.entry) };
+    const entry = props.entry === undefined ? undefined : resolve(props.entry);
+    const source = { ...props.bundling, entry, inspectOnly: !Stack.of(scope).bundlingRequired };
     const report = inspectAgent(source, props);
     for (const warning of report.warnings) {
       Annotations.of(scope).addWarningV2(`countersign:${sha256(warning).slice(0, 8)}`, warning);

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, relative, sep } from 'node:path';
-import { type BuildFailure, type BuildOptions, buildSync, formatMessagesSync, type OutputFile } from 'esbuild';
+import { type BuildFailure, type BuildOptions, buildSync, formatMessagesSync } from 'esbuild';
 import { DefinitionError } from '../core/errors.js';
 import { CODE_ROOT, fallbackNodePaths, ownFile, packageAliases } from '../loader/resolve.js';
 import type { BundlingProps } from './props.js';
@@ -12,9 +12,14 @@ export type EntryName = 'api' | 'control' | 'relay' | 'model' | 'tools' | 'inspe
 export interface AgentSource extends BundlingProps {
   /** Absolute. `undefined` where only gates are served. */
   readonly entry: string | undefined;
+  /** Set when no function will be bundled, as for a stack that the command does not concern. */
+  readonly inspectOnly?: boolean;
 }
 
-const CHUNK = /chunk-[A-Z0-9]{8}\.mjs/g;
+/** The texts of a build, by file name. Entry points are built together, since parsing the SDKs is most of the work. */
+type Build = ReadonlyMap<string, string>;
+
+const SCRIPT = /(?:chunk-[A-Z0-9]{8}|entry-(?:api|control|relay|model|tools|inspect))\.mjs/g;
 
 const REQUIRE = { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" };
 
@@ -26,7 +31,7 @@ const COMMON: BuildOptions = {
   target: 'node20',
   // What is loaded by `import()` is then not even parsed until it is needed.
   splitting: true,
-  entryNames: 'index',
+  entryNames: 'entry-[name]',
   chunkNames: 'chunk-[hash]',
   outExtension: { '.js': '.mjs' },
   // Also keeps this machine's paths out of the output.
@@ -53,73 +58,85 @@ function agentOptions({ entry, nodeModules = [], externalModules = [], sourceMap
   };
 }
 
-function write(files: readonly OutputFile[], outdir: string, amend = (text: string): string => text): void {
-  // esbuild's hash of a chunk covers its sources' paths. A number of the same length keeps source maps true.
-  const chunks = files.map(({ path }) => basename(path)).filter((file) => /^chunk-.*\.mjs$/.test(file));
-  const names = new Map(chunks.map((chunk, index) => [chunk, `chunk-${String(index).padStart(8, '0')}.mjs`]));
-  const renamed = (text: string): string => text.replace(CHUNK, (chunk) => names.get(chunk) ?? chunk);
-  mkdirSync(outdir, { recursive: true });
-  for (const { path, text } of files) writeFileSync(join(outdir, renamed(basename(path))), amend(renamed(text)));
+function build(options: BuildOptions): Build {
+  const { outputFiles } = buildSync({ ...COMMON, ...options, write: false });
+  return new Map(outputFiles.map(({ path, text }) => [basename(path), text]));
 }
 
-/** Our side of each function. It is the same for every agent and stage of an app, so it is compiled once. */
-const runtimes = new Map<EntryName, OutputFile[]>();
+/** Our side of the functions is the same for every agent and stage of an app, so it is built once. */
+const runtimes = new Map<string, Build>();
+
+/** Takes the AWS SDK's ES modules, which shake down to a much shorter cold start. */
+function runtimeOf(names: readonly EntryName[], options: BuildOptions): Build {
+  const entryPoints = names.map((name) => ownFile(`lambda/${name}`));
+  const runtime = runtimes.get(names.join()) ?? build({ ...options, entryPoints, mainFields: ['module', 'main'] });
+  runtimes.set(names.join(), runtime);
+  return runtime;
+}
+
+function explain(failure: unknown, { entry }: AgentSource): unknown {
+  const { errors } = failure as Partial<BuildFailure>;
+  if (!errors || !entry) return failure;
+  const details = formatMessagesSync(
+    errors.slice(0, 3).map((error) => ({ ...error, notes: [] })),
+    { kind: 'error', color: false },
+  );
+  return new DefinitionError(
+    `${entry} cannot be bundled; correct it, install what it imports, or list a package that has native ` +
+      `code in bundling.nodeModules\n\n${details.join('').trimEnd()}`,
+  );
+}
 
 /**
- * Takes the AWS SDK's ES modules, which shake down to half the cold start. The user's code gets a pass of its own,
- * since well-known packages break unless they are taken by their `main`. What both sides import is left to that
- * pass, so that there is one copy of each error class.
+ * The user's code is a second pass over our runtime, since well-known packages break unless they are taken by their
+ * `main`. What both sides import is left to that pass, so that there is one copy of each error class.
  */
-function runtimeOf(name: EntryName, hasUserCode: boolean, parent: string): OutputFile[] {
+function buildWithAgent(source: AgentSource): Build {
+  const withEntry: EntryName[] = source.inspectOnly ? ['inspect'] : ['inspect', 'model', 'tools'];
+  const names: EntryName[] = source.entry === undefined ? ['tools'] : withEntry;
   const shared = ['countersign-entry', ...['core', 'models'].map((layer) => join(CODE_ROOT, 'lib', layer, '*'))];
-  const files =
-    runtimes.get(name) ??
-    buildSync({
-      ...COMMON,
-      ...(hasUserCode ? { external: shared } : { banner: REQUIRE }),
-      mainFields: ['module', 'main'],
-      entryPoints: [ownFile(`lambda/${name}`)],
-      outdir: join(parent, 'countersign-runtime'),
-      write: false,
-    }).outputFiles;
-  runtimes.set(name, files);
+  // Every such folder lies at the same depth, so the runtime's relative imports hold in each.
+  const folder = mkdtempSync(join(realpathSync(tmpdir()), 'countersign-runtime-'));
+  try {
+    for (const [file, text] of runtimeOf(names, { external: shared, outdir: folder })) {
+      writeFileSync(join(folder, file), text);
+    }
+    const entryPoints = names.map((name) => ({ in: join(folder, `entry-${name}.mjs`), out: name }));
+    const files = build({ ...agentOptions(source), entryPoints, outdir: '.' });
+    const inSourceMaps = relative('.', folder).replaceAll(sep, '/');
+    return new Map([...files].map(([file, text]) => [file, text.replaceAll(inSourceMaps, 'countersign')]));
+  } catch (failure) {
+    throw explain(failure, source);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+const agentBuilds = new WeakMap<AgentSource, Build>();
+
+function buildOf(source?: AgentSource): Build {
+  if (!source) return runtimeOf(['api', 'control', 'relay'], { banner: REQUIRE, outdir: '.' });
+  const files = agentBuilds.get(source) ?? buildWithAgent(source);
+  agentBuilds.set(source, files);
   return files;
 }
 
-function withAgent(runtime: string, outdir: string, source: AgentSource): OutputFile[] {
-  try {
-    return buildSync({ ...COMMON, ...agentOptions(source), entryPoints: [runtime], outdir, write: false }).outputFiles;
-  } catch (failure) {
-    const { errors } = failure as Partial<BuildFailure>;
-    if (!errors || !source.entry) throw failure;
-    const details = formatMessagesSync(
-      errors.slice(0, 3).map((error) => ({ ...error, notes: [] })),
-      { kind: 'error', color: false },
-    );
-    throw new DefinitionError(
-      `${source.entry} cannot be bundled; correct it, install what it imports, or list a package that has native ` +
-        `code in bundling.nodeModules\n\n${details.join('').trimEnd()}`,
-    );
-  }
-}
-
-/** Writes `index.mjs` and its chunks. The same sources give the same bytes, wherever they are checked out. */
+/** Writes `index.mjs` and the chunks that it reaches. The same sources give the same bytes in any checkout. */
 export function writeBundle(name: EntryName, outdir: string, source?: AgentSource): void {
-  const parent = realpathSync(tmpdir());
-  const runtime = runtimeOf(name, source !== undefined, parent);
-  if (!source) {
-    write(runtime, outdir);
-    return;
-  }
-  // Beside the folder that it was compiled for, so that its relative imports hold.
-  const folder = mkdtempSync(join(parent, 'countersign-runtime-'));
-  try {
-    write(runtime, folder);
-    const inSourceMaps = relative(outdir, folder).replaceAll(sep, '/');
-    write(withAgent(join(folder, 'index.mjs'), outdir, source), outdir, (text) =>
-      text.replaceAll(inSourceMaps, 'countersign'),
-    );
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
+  const files = buildOf(source);
+  const reached = new Map([[`entry-${name}.mjs`, 'index.mjs']]);
+  // esbuild's hash of a chunk covers its sources' paths. A number of the same length keeps source maps true.
+  const reach = (script: string): string => {
+    if (!files.has(script)) return script;
+    const renamed = reached.get(script) ?? `chunk-${String(reached.size).padStart(8, '0')}.mjs`;
+    reached.set(script, renamed);
+    return renamed;
+  };
+  mkdirSync(outdir, { recursive: true });
+  for (const [script, renamed] of reached) {
+    for (const suffix of ['', '.map']) {
+      const text = files.get(script + suffix);
+      if (text !== undefined) writeFileSync(join(outdir, renamed + suffix), text.replace(SCRIPT, reach));
+    }
   }
 }

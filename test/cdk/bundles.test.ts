@@ -154,3 +154,19 @@ test('copied packages each keep the version of a dependency that they were insta
   expect(runIn(to, "console.log(String((await import('app')).default))")).toBe('2,1');
   expect(readdirSync(join(to, 'node_modules'))).toEqual(['app', 'dep', 'old']);
 });
+
+test("with sourceMap a stack trace names the user's file and line, and no temporary folder gets into the asset", () => {
+  const before = "if (process.env.BREAK) throw new Error('broken');";
+  const entry = entryOf(refundAgent({ before }));
+  const built = synthesize(
+    { entry, secrets: {}, environment: { OPENAI_API_KEY: 'x' }, bundling: { sourceMap: true } },
+    { bundle: true },
+  );
+  const { folder, variables } = assetOf(built, built.agent.toolsFunction);
+  const script = `
+    const { handler } = await import('./index.mjs');
+    await handler({ step: 'checkEdit' }, {}).catch((error) => console.log(error.stack));`;
+  const env = { ...variables, COUNTERSIGN_TABLE: 't', COUNTERSIGN_BUCKET: 'b', BREAK: '1' };
+  expect(runIn(folder, script, env)).toMatch(/^Error: broken\n.*agent\.ts:4:/);
+  expect(readFileSync(join(folder, 'index.mjs.map'), 'utf8')).not.toContain('countersign-runtime-');
+});
