@@ -111,7 +111,7 @@ export class Driver implements Scheduler {
         this.services().telemetry.problem('A step failed', error, { run_id: payload.runId, step: payload.next });
         const delay = RETRY_DELAYS_MS[attempt];
         if (delay === undefined)
-          return failStep(this.services(), payload, { code: 'internal', message: messageOf(error) });
+          return failStep(this.services(), payload, { code: 'step_failed', message: messageOf(error) });
         await setTimeout(delay);
       }
     }

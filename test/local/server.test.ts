@@ -84,7 +84,7 @@ test('a run whose steps keep failing ends as failed and frees its session', asyn
   const shop = await openShop([says('One.')]);
   await shop.client.uploadArtifact('s', 'a.png', new Uint8Array(8), 'image/png');
   await changeStore(shop, 'DELETE FROM blobs');
-  expect(await shop.ask()).toMatchObject({ status: 'failed', error: { code: 'internal' } });
+  expect(await shop.ask()).toMatchObject({ status: 'failed', error: { code: 'step_failed' } });
   expect(await shop.ask()).toMatchObject({ output: 'One.' });
 });
 
