@@ -17,6 +17,8 @@ export interface ModelRequest {
   readonly replyCount: number;
   /** Milliseconds in which to answer, retries included. */
   readonly timeoutMs: number;
+  /** Aborts when local mode closes. The request is made again at the next start. */
+  readonly signal?: AbortSignal;
 }
 
 export interface ToolSpec {

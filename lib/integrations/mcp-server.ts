@@ -2,6 +2,7 @@ import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import type { CallToolResult, Tool as ListedTool } from '@modelcontextprotocol/sdk/types.js';
 import type { ToolContext } from '../core/context.js';
 import { CountersignError, DefinitionError, messageOf, OutcomeUnknownError } from '../core/errors.js';
+import { parseHttpUrl } from '../core/http.js';
 import { isObject, type JsonObject } from '../core/json.js';
 import { clip, LIMITS } from '../core/limits.js';
 
@@ -20,8 +21,8 @@ const MOST_PAGES = 100;
 
 /** URLs and headers may hold keys, so no message here repeats one. */
 export function checkUrl(url: string | URL): URL {
-  const parsed = URL.canParse(String(url)) ? new URL(url) : undefined;
-  if (parsed && /^https?:$/.test(parsed.protocol) && !parsed.username && !parsed.password) return parsed;
+  const parsed = parseHttpUrl(String(url));
+  if (parsed) return parsed;
   throw new DefinitionError(
     `mcpTools has ${url ? 'a url that cannot be used' : 'no url'}; expected http:// or https:// with no password; ` +
       'give the Streamable HTTP endpoint, or a function that returns it, and put credentials in headers',

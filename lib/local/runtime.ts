@@ -86,6 +86,7 @@ export async function createRuntime(site: Site, first: Deployment, options: Loca
     records: new SqliteRecords(database),
     blobs: new LocalBlobs(database, join(data, 'blobs')),
     exclusive: true,
+    stopped: closing.signal,
     directory,
     scheduler: driver,
     mailer: outbox,

@@ -1,4 +1,5 @@
 import { ModelError, messageOf } from '../core/errors.js';
+import { parseHttpUrl } from '../core/http.js';
 import type { OpenAIModelOptions } from './options.js';
 import type { Provider } from './providers.js';
 
@@ -30,7 +31,7 @@ export async function endpointOf(
   env: Environment,
 ): Promise<Endpoint> {
   const urlName = provider && options.baseURL === undefined ? provider.baseUrlVariable : 'baseURL';
-  const url = parseBaseUrl(options.baseURL ?? (provider && (env[urlName]?.trim() || provider.baseUrl)));
+  const url = parseHttpUrl(options.baseURL ?? (provider && (env[urlName]?.trim() || provider.baseUrl)));
   if (!url) throw new ModelError('model_not_found', `${id}: ${badUrl(urlName)}`);
 
   const keyName = provider && options.apiKey === undefined ? provider.keyVariable : 'apiKey';
@@ -52,11 +53,6 @@ export async function endpointOf(
   const baseUrl = `${url.origin}${url.pathname.replace(/\/$/, '')}`;
   const isOpenAI = provider?.name === 'openai';
   return { origin: url.origin, host: url.hostname, baseUrl, query, key, headers, isOpenAI, secrets, urlName, keyName };
-}
-
-export function parseBaseUrl(text = ''): URL | undefined {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  return url && /^https?:$/.test(url.protocol) && url.username + url.password === '' ? url : undefined;
 }
 
 /** Leaves the value out, as it may be a key in the wrong place. */

@@ -1,3 +1,4 @@
+import { retryAfterMs } from '../core/http.js';
 import { countOf, objectOf, textOf } from './fields.js';
 
 export type FailureKind =
@@ -91,11 +92,9 @@ function kindOfStatus(status: number): FailureKind {
 }
 
 function waitOf(headers: Headers | undefined, words: string): number | undefined {
-  const after = headers?.get('retry-after') || undefined;
   const wait = [
     Number(headers?.get('retry-after-ms') || undefined),
-    Number(after) * 1000,
-    Date.parse(after ?? '') - Date.now(),
+    retryAfterMs(headers),
     // Gemini sends no header.
     Number(/(?:retry|try again) in (\d+(?:\.\d+)?)s/i.exec(words)?.[1]) * 1000,
   ].find(Number.isFinite);

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DefinitionError } from '../core/errors.js';
+import { parseHttpUrl } from '../core/http.js';
 import { sha256 } from '../core/json.js';
 import { clip } from '../core/limits.js';
 import type { Message, Model, ModelReply, ModelRequest } from '../core/model.js';
 import { chatWire } from './chat.js';
-import { badUrl, type Environment, endpointOf, parseBaseUrl } from './endpoint.js';
+import { badUrl, type Environment, endpointOf } from './endpoint.js';
 import { explain } from './explain.js';
 import { Failure, type FailureKind } from './failure.js';
 import { checkOptions, type OpenAIModelOptions } from './options.js';
@@ -28,7 +29,7 @@ export function resolveModel(name: string, env: Environment = process.env): Mode
 function createModel(options: OpenAIModelOptions, env: Environment): Model {
   checkOptions(options);
   const { model, baseURL, params, maxRetries = 4 } = options;
-  const url = parseBaseUrl(baseURL);
+  const url = parseHttpUrl(baseURL);
   if (baseURL !== undefined && !url) throw new DefinitionError(badUrl("openaiModel's baseURL"));
   // A URL of the user's own gets a provider's key only if they named that provider.
   const provider = url && !options.provider ? undefined : providerOf(`${options.provider ?? 'openai'}:${model}`);
@@ -53,9 +54,12 @@ function createModel(options: OpenAIModelOptions, env: Environment): Model {
       const asksForReasoning = hasReasoning && include !== undefined;
       const body = { ...built, ...(asksForReasoning && { include }), ...params };
       try {
-        const { data, ...reply } = wire.read(await post(endpoint, wire.path, body, deadline - Date.now()));
+        const { data, ...reply } = wire.read(
+          await post(endpoint, wire.path, body, deadline - Date.now(), request.signal),
+        );
         return { ...reply, raw: { source, data } };
       } catch (failure) {
+        request.signal?.throwIfAborted();
         if (!(failure instanceof Failure)) throw failure;
         const waitMs = failure.waitMs ?? backoffMs(retries);
         if (failure.kind === 'no_reasoning' && asksForReasoning) {
@@ -65,7 +69,7 @@ function createModel(options: OpenAIModelOptions, env: Environment): Model {
         } else if (failure.kind === 'bad_call' && retries++ < maxRetries) {
           messages = [...request.messages, correction(failure)];
         } else if (TRANSIENT.includes(failure.kind) && retries++ < maxRetries && Date.now() + waitMs < deadline) {
-          await sleep(waitMs);
+          await sleep(waitMs, undefined, { signal: request.signal });
         } else {
           throw explain(id, endpoint, failure, attempts);
         }

@@ -34,12 +34,20 @@ class Client extends OpenAI {
 }
 
 /** One attempt. Throws a `Failure` unless the answer is a JSON object that reports no error. */
-export async function post(endpoint: Endpoint, path: string, body: JsonObject, timeoutMs: number): Promise<JsonObject> {
+export async function post(
+  endpoint: Endpoint,
+  path: string,
+  body: JsonObject,
+  timeoutMs: number,
+  stop?: AbortSignal,
+): Promise<JsonObject> {
   const timeout = Math.max(1, Math.min(Math.ceil(timeoutMs), 2 ** 31 - 1));
   // The SDK's own timeout ends once the headers arrive; the signal covers a body that stalls too.
   const controller = new AbortController();
   const { signal } = controller;
-  const timer = setTimeout(() => controller.abort(), timeout);
+  const abort = (): void => controller.abort();
+  const timer = setTimeout(abort, timeout);
+  stop?.addEventListener('abort', abort);
   const headers = { ...(endpoint.key === undefined && { authorization: null }), ...endpoint.headers };
   let response: Response;
   let text: string;
@@ -52,6 +60,7 @@ export async function post(endpoint: Endpoint, path: string, body: JsonObject, t
     throw new Failure('unavailable', rootCause(error));
   } finally {
     clearTimeout(timer);
+    stop?.removeEventListener('abort', abort);
   }
 
   let answer: unknown;

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CountersignError, DefinitionError } from '../core/errors.js';
+import { parseHttpUrl, retryAfterMs } from '../core/http.js';
 import { sha256 } from '../core/json.js';
 
 export interface DeliveryOptions {
@@ -79,15 +80,10 @@ export function destination(kind: string, options: DeliveryOptions, isFinal: (st
 }
 
 function parseUrl(kind: string, text: string): URL {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url && /^https?:$/.test(url.protocol) && url.username + url.password === '') return url;
+  const url = parseHttpUrl(text);
+  if (url) return url;
   throw new DefinitionError(
     `a ${kind} URL is not usable; expected https:// or http:// and a host, with no user or password before it ` +
       '(the value is not shown, since it may be secret)',
   );
-}
-
-function retryAfterMs(headers: Headers): number | undefined {
-  const value = headers.get('retry-after') ?? '';
-  return (/^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now()) || undefined;
 }

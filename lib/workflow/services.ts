@@ -23,6 +23,8 @@ export interface ModelServices extends BaseServices {
   readonly blobs: Blobs;
   readonly tree: AgentTree;
   resolveModel(name: string): Model;
+  /** Aborts once the process has stopped writing. */
+  readonly stopped?: AbortSignal;
 }
 
 export interface ToolServices extends BaseServices {

@@ -1,7 +1,8 @@
+import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { request } from 'node:http';
+import { createServer, request } from 'node:http';
 import { join } from 'node:path';
-import { verifyWebhook } from 'countersign-cdk';
+import { openaiModel, verifyWebhook } from 'countersign-cdk';
 import { startLocal } from 'countersign-cdk/local';
 import { callsTool, says } from 'countersign-cdk/testing';
 import Sqlite from 'libsql';
@@ -129,4 +130,18 @@ test('a name that is not ASCII is one caller, however it is sent', async () => {
   const raw = Buffer.from('Büro').toString('latin1');
   expect((await shop.http('GET', '/agent/me', undefined, { 'x-countersign-user': raw })).body.id).toBe('Büro');
   expect((await shop.local.clientFor('Büro').me()).id).toBe('Büro');
+});
+
+test('closing hangs up on a model that has not answered, and the next start asks again', async () => {
+  const provider = createServer().listen(0, '127.0.0.1');
+  onTestFinished(() => void provider.close());
+  await once(provider, 'listening');
+  const baseURL = `http://127.0.0.1:${(provider.address() as any).port}`;
+  const shop = await openShop([says('Here now.')], { model: openaiModel({ model: 'm', baseURL }) });
+  const asked = once(provider, 'request');
+  const run = (await shop.http('POST', '/agent/run?wait=0&prompt=Hi')).body;
+  const hungUp = once((await asked)[1], 'close');
+  await shop.restart({});
+  await hungUp;
+  expect(await shop.end(run)).toMatchObject({ output: 'Here now.' });
 });

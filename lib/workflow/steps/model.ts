@@ -60,6 +60,7 @@ async function ask(
         tools: toolsFor(session, node),
         replyCount: session.replyCount,
         timeoutMs,
+        signal: services.stopped,
       };
       return { reply: checkReply(await model.generate(request)) };
     } catch (error) {
