@@ -42,7 +42,7 @@ export interface Actions {
 }
 
 export interface Artifact {
-  /** The bytes read in the charset that `mimeType` names (UTF-8 by default). An upload's CRLF reads as LF. */
+  /** The bytes read in the charset that `mimeType` names (UTF-8 by default). An upload's lines end in LF. */
   readonly text: string;
   readonly bytes: Uint8Array;
   readonly mimeType: string;

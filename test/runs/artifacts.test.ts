@@ -77,6 +77,7 @@ test('a download cannot run as a page', async () => {
 test.each([
   ['a BOM and CRLF', Buffer.from('\ufeffCafé €5\r\nok\r\n'), 'text/plain'],
   ['UTF-16 with a BOM', Buffer.from('\ufeffCafé €5\r\nok\r\n', 'utf16le'), 'application/octet-stream'],
+  ['CR alone', Buffer.from('Café €5\rok\r'), 'text/plain'],
   ['a named charset', Buffer.from('Caf\xe9 \x805\nok\n', 'latin1'), 'text/csv; charset="Windows-1252"'],
 ])('text saved with %s reads as clean text, and downloads as it came', async (_, bytes, type) => {
   const shop = await openShop([callsTool('load', { name: 'f' }), says('.')], { tools: [load] });

@@ -22,7 +22,7 @@ function artifactOf(saved: ArtifactSaved, bytes: Uint8Array): Artifact {
     get text(): string {
       if (text === undefined) {
         text = decodeText(bytes, charsetOf(saved.mime_type));
-        if (saved.by) text = text.replaceAll('\r\n', '\n');
+        if (saved.by) text = text.replace(/\r\n?/g, '\n');
       }
       return text;
     },
