@@ -12,13 +12,24 @@ const OTHER_ZOD = '4.1.12';
 /** Saves compiling the sandbox's optional native addons three times. The install from git runs every script. */
 const NO_ADDONS = '--ignore-scripts';
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'countersign-package-')));
+const app = folderAt(join(root, 'app'));
 let tarball;
-let gitUrl;
+let installedFromGit;
 
 beforeAll(async () => {
-  ({ tarball, gitUrl } = await release(root));
+  const { gitUrl, pack } = await release(root);
+  // The slowest install, since npm builds the package for it, goes on beside the tarball's tests.
+  const ranges = { ...MANIFEST.dependencies, ...MANIFEST.devDependencies };
+  const others = ['aws-cdk', 'aws-cdk-lib', 'constructs', 'tsx', 'zod'].map((name) => `${name}@${ranges[name]}`);
+  app.write({ 'package.json': '{ "name": "app", "private": true }' });
+  installedFromGit = Promise.allSettled([app.install(gitUrl, ...others)]);
+  tarball = await pack();
 });
-afterAll(() => rmSync(root, { recursive: true, force: true }));
+
+afterAll(async () => {
+  await installedFromGit;
+  rmSync(root, { recursive: true, force: true });
+});
 
 function countOf(type, folder, stack) {
   const { Resources } = JSON.parse(folder.read(`cdk.out/${stack}.template.json`));
@@ -167,15 +178,9 @@ describe('the tarball, in the CommonJS project that cdk init makes', () => {
 });
 
 describe('a git URL, in a project that exists already', () => {
-  const app = folderAt(join(root, 'app'));
-
   beforeAll(async () => {
-    const ranges = { ...MANIFEST.dependencies, ...MANIFEST.devDependencies };
-    app.write({ 'package.json': '{ "name": "app", "private": true }' });
-    await app.install(
-      gitUrl,
-      ...['aws-cdk', 'aws-cdk-lib', 'constructs', 'tsx', 'zod'].map((name) => `${name}@${ranges[name]}`),
-    );
+    const [{ status, reason }] = await installedFromGit;
+    if (status === 'rejected') throw reason;
   });
 
   test('holds what is built, and no sources or tests', () => {

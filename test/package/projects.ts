@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
@@ -10,11 +11,16 @@ export const MANIFEST = JSON.parse(readFileSync(join(CHECKOUT, 'package.json'), 
 export const CDK_OFFLINE = ['--no-notices', '--no-lookups'];
 
 /** What npm and vitest set for this process would make a child act as part of the checkout. */
-const OUTSIDE_ENV = Object.fromEntries(
-  Object.entries(CLEAN_ENV).filter(
-    ([name]) => !/^(npm_(package|lifecycle|config_local_prefix)|NODE_(ENV|PATH)$)/.test(name),
-  ),
-);
+const INHERITED = /^(npm_(package|lifecycle|config_local_prefix)|NODE_(ENV|PATH)$|AWS_)/;
+
+/** No credentials, not even dummy ones: synth needs none, and with any the CDK asks STS whose they are. */
+const OUTSIDE_ENV = {
+  ...Object.fromEntries(Object.entries(CLEAN_ENV).filter(([name]) => !INHERITED.test(name))),
+  AWS_REGION: 'us-east-1',
+  AWS_EC2_METADATA_DISABLED: 'true',
+  AWS_CONFIG_FILE: devNull,
+  AWS_SHARED_CREDENTIALS_FILE: devNull,
+};
 
 export function folderAt(root) {
   mkdirSync(root, { recursive: true });
@@ -41,7 +47,7 @@ export function folderAt(root) {
   };
 }
 
-/** Commits the working tree to a repository of its own, and packs that. The checkout is left as it is. */
+/** Commits the working tree to a repository of its own, to install or pack. The checkout is left as it is. */
 export async function release(root) {
   const copy = folderAt(join(root, 'repository'));
   const { stdout } = await folderAt(CHECKOUT).exec(
@@ -70,6 +76,11 @@ export async function release(root) {
   await git('add', '.');
   await git('commit', '--quiet', '--no-verify', '--message', 'Release');
   symlinkSync(join(CHECKOUT, 'node_modules'), join(copy.root, 'node_modules'));
-  await copy.exec('npm', 'pack', '--pack-destination', root);
-  return { tarball: join(root, `${MANIFEST.name}-${MANIFEST.version}.tgz`), gitUrl: `git+${pathToFileURL(copy.root)}` };
+  return {
+    gitUrl: `git+${pathToFileURL(copy.root)}`,
+    async pack() {
+      await copy.exec('npm', 'pack', '--pack-destination', root);
+      return join(root, `${MANIFEST.name}-${MANIFEST.version}.tgz`);
+    },
+  };
 }
