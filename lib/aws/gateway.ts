@@ -58,6 +58,20 @@ function encodePath(decoded: string): string {
     .replace(/\/(?=\.\.?(\/|$))/g, '%2F');
 }
 
+function refusal(status: number, code: string, message: string): Response {
+  return Response.json({ error: { code, message } }, { status });
+}
+
+/** The gateway reads a body of a text type as UTF-8, and bytes that are not arrive replaced. Storing those would hide it. */
+export function refusalOfMangled({ body, isBase64Encoded, headers }: GatewayEvent): Response | undefined {
+  if (isBase64Encoded || !body?.includes('\ufffd')) return undefined;
+  if (Number(headers?.['content-length']) === Buffer.byteLength(body)) return undefined;
+  const message =
+    'The body has a text type and is not UTF-8, which API Gateway does not pass on unchanged; send it as UTF-8, ' +
+    'or send a file through POST /agent/sessions/{id}/uploads';
+  return refusal(400, 'invalid_encoding', message);
+}
+
 export function requestOf(event: GatewayEvent): Request {
   const { domainName, http } = event.requestContext;
   const url = new URL(`https://${domainName}${encodePath(event.rawPath)}`);
@@ -78,7 +92,7 @@ export async function replyOf(response: Response): Promise<GatewayReply> {
   const bytes = Buffer.from(await response.arrayBuffer());
   if (bytes.length > REPLY_BYTES) {
     const message = `The reply is ${bytes.length} bytes; the limit is ${REPLY_BYTES}; ask for less with ?limit=`;
-    return replyOf(Response.json({ error: { code: 'too_large', message } }, { status: 413 }));
+    return replyOf(refusal(413, 'too_large', message));
   }
   const headers = Object.fromEntries(response.headers);
   return { statusCode: response.status, headers, body: bytes.toString('base64'), isBase64Encoded: true };

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { Hono } from 'hono';
 import { expect, test } from 'vitest';
-import { callerOf, replyOf, requestOf } from '../../lib/aws/gateway.js';
+import { callerOf, refusalOfMangled, replyOf, requestOf } from '../../lib/aws/gateway.js';
 
 function eventOf({ authorizer, method = 'GET', ...fields }) {
   return { rawPath: '/', ...fields, requestContext: { domainName: 'api.example.com', http: { method }, authorizer } };
@@ -73,4 +73,10 @@ test("a reply fits Lambda's 6 MiB or becomes a clear refusal", async () => {
   expect(JSON.stringify(largest).length).toBeLessThan(6 * 1024 * 1024 - 10_000);
   const refusal = await replyOf(new Response(new Uint8Array(4_700_001)));
   expect([refusal.statusCode, JSON.parse(atob(refusal.body)).error.code]).toEqual([413, 'too_large']);
+});
+
+test('text that the gateway could not read as UTF-8 is refused, and a replacement character that was sent is not', () => {
+  const arriving = (bytes) => eventOf({ body: bytes.toString(), headers: { 'content-length': String(bytes.length) } });
+  expect(refusalOfMangled(arriving(Buffer.from('café', 'latin1'))).status).toBe(400);
+  expect(refusalOfMangled(arriving(Buffer.from('caf\ufffd')))).toBeUndefined();
 });

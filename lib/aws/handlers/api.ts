@@ -1,7 +1,7 @@
 import { createApi } from '../../api/app.js';
 import { Directory } from '../../core/people.js';
 import { cached } from '../cached.js';
-import { callerOf, type GatewayEvent, type GatewayReply, replyOf, requestOf } from '../gateway.js';
+import { callerOf, type GatewayEvent, type GatewayReply, refusalOfMangled, replyOf, requestOf } from '../gateway.js';
 import { StepFunctionsScheduler } from '../scheduler.js';
 import { Secrets } from '../secrets.js';
 import type { ApiSettings } from '../settings.js';
@@ -26,6 +26,6 @@ export function apiHandler(settings: ApiSettings): Handler<GatewayEvent, Gateway
   );
   return async (event, context) => {
     base.telemetry.begin(context);
-    return replyOf(await app.fetch(requestOf(event), { caller: callerOf(event) }));
+    return replyOf(refusalOfMangled(event) ?? (await app.fetch(requestOf(event), { caller: callerOf(event) })));
   };
 }
