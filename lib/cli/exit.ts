@@ -14,11 +14,19 @@ export class UsageError extends CountersignError {
   }
 }
 
-/** Aborts on the first Ctrl-C or SIGTERM, so that a command can tidy up. A second one ends the process. */
+/** Under npm or npx one Ctrl-C arrives twice: from the terminal, and passed on. */
+const ECHO_MS = 1000;
+
+/** Aborts on the first Ctrl-C or SIGTERM, so that a command can tidy up. A later one ends the process. */
 export function interruption(): AbortSignal {
   const controller = new AbortController();
+  let first: number | undefined;
   for (const name of ['SIGINT', 'SIGTERM'] as const) {
-    process.on(name, () => (controller.signal.aborted ? process.exit(EXIT.interrupted) : controller.abort()));
+    process.on(name, () => {
+      first ??= performance.now();
+      if (performance.now() - first > ECHO_MS) process.exit(EXIT.interrupted);
+      controller.abort();
+    });
   }
   return controller.signal;
 }

@@ -41,9 +41,8 @@ function neverPassingOnHelp(command: Command): Command {
   });
 }
 
-/** Parses the command line and runs the command, whose module is the only one that gets loaded. */
-export async function runProgram(argv: readonly string[]): Promise<ExitCode> {
-  let code: ExitCode = EXIT.failed;
+/** The commands and their flags. Only the module of the command that runs gets loaded. */
+export function buildProgram(onExit: (code: ExitCode) => void): Command {
   const program = new Command('countersign')
     .description('Human approval for LLM agents')
     .version(readManifest().version)
@@ -57,7 +56,7 @@ export async function runProgram(argv: readonly string[]): Promise<ExitCode> {
     load: () => Promise<(...args: Args) => Promise<ExitCode>>,
   ): void {
     command.action(async (...args) => {
-      code = await (await load())(...(args as Args));
+      onExit(await (await load())(...(args as Args)));
     });
   }
 
@@ -159,6 +158,13 @@ export async function runProgram(argv: readonly string[]): Promise<ExitCode> {
     async () => (await import('./commands/doctor.js')).doctor,
   );
 
-  await program.parseAsync(argv);
+  return program;
+}
+
+export async function runProgram(argv: readonly string[]): Promise<ExitCode> {
+  let code: ExitCode = EXIT.failed;
+  await buildProgram((ended) => {
+    code = ended;
+  }).parseAsync(argv);
   return code;
 }
