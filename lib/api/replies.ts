@@ -126,10 +126,12 @@ export const saved = z.object({ name: z.string(), version: z.int() });
 
 export const artifacts = z.object({
   artifacts: z.array(saved.extend({ mime_type: z.string(), size: z.int() }) satisfies z.ZodType<wire.ArtifactInfo>),
+  next_cursor: cursor,
 });
 
 export const files = z.object({
   files: z.array(z.object({ path: z.string(), size: z.int() }) satisfies z.ZodType<wire.FileInfo>),
+  next_cursor: cursor,
 });
 
 export const uploadTicket = z.object({

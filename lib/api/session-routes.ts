@@ -1,6 +1,7 @@
 import { InvalidInputError } from '../core/errors.js';
 import { LIMITS } from '../core/limits.js';
 import * as files from '../workflow/operations/files.js';
+import { type PageQuery, pageOf } from '../workflow/operations/page.js';
 import { deleteSession, getSession, listEvents } from '../workflow/operations/sessions.js';
 import { readBytes } from './body.js';
 import { download } from './download.js';
@@ -32,6 +33,11 @@ async function artifact(
 
 async function file({ services, caller, param }: Call<unknown, unknown>, path: string): Promise<Response> {
   return download(services.blobs, await files.findFile(services, caller, param('session_id'), path));
+}
+
+function listing(field: string, list: readonly object[], query: PageQuery): object {
+  const { items, next_cursor } = pageOf(list, query);
+  return { [field]: items, next_cursor };
 }
 
 export const sessionRoutes: readonly Route[] = [
@@ -69,12 +75,16 @@ export const sessionRoutes: readonly Route[] = [
     path: `${SESSION}/artifacts`,
     operationId: 'listOrGetArtifacts',
     summary: 'List the artifacts, or with ?name= download one.',
-    query: schemas.artifactQuery,
+    query: schemas.artifactQuery.extend(schemas.pageQuery.shape),
     reply: replies.artifacts,
     givesBytes: true,
     handle: async (call) =>
       call.query.name === undefined
-        ? { artifacts: await files.listArtifacts(call.services, call.caller, call.param('session_id')) }
+        ? listing(
+            'artifacts',
+            await files.listArtifacts(call.services, call.caller, call.param('session_id')),
+            call.query,
+          )
         : artifact(call, call.query.name),
   }),
   defineRoute({
@@ -131,12 +141,12 @@ export const sessionRoutes: readonly Route[] = [
     path: `${SESSION}/files`,
     operationId: 'listOrGetFiles',
     summary: "List the workspace's files, or with ?path= download one.",
-    query: schemas.fileQuery,
+    query: schemas.fileQuery.extend(schemas.pageQuery.shape),
     reply: replies.files,
     givesBytes: true,
     handle: async (call) =>
       call.query.path === undefined
-        ? { files: await files.listFiles(call.services, call.caller, call.param('session_id')) }
+        ? listing('files', await files.listFiles(call.services, call.caller, call.param('session_id')), call.query)
         : file(call, call.query.path),
   }),
   defineRoute({

@@ -1,3 +1,5 @@
+import { isUtf8 } from 'node:buffer';
+import { isText } from '../core/artifact.js';
 import { describe, InvalidInputError } from '../core/errors.js';
 import type { JournalEvent } from '../core/events.js';
 import { checkSessionId } from '../core/ids.js';
@@ -75,7 +77,8 @@ export function sessionMethods(api: Transport): SessionMethods {
     uploadArtifact: async (sessionId, name, content, mimeType, { signal } = {}) => {
       const body = bytesOf(name, content);
       const type = mimeType ?? (typeof content === 'string' ? 'text/plain; charset=utf-8' : ANY_BYTES);
-      if (body.byteLength > LIMITS.directTransferBytes) {
+      // API Gateway reads a body of a text type as UTF-8, and would alter one in another encoding.
+      if (body.byteLength > LIMITS.directTransferBytes || (isText(type) && !isUtf8(body))) {
         const uploads = sessionPath(sessionId, '/uploads');
         const { upload } = await api.json<UploadTicket>('POST', uploads, { json: { size: body.byteLength }, signal });
         if (upload) {

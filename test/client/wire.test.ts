@@ -141,6 +141,17 @@ describe('large artifacts', () => {
     ]);
   });
 
+  test('and so does small text that is not UTF-8, which API Gateway would alter', async () => {
+    const bucket = await standIn(() => ({}));
+    const upload = { id: 'u1', url: bucket.url, headers: {} };
+    const api = await standIn((_, n) => ({ body: n === 0 ? { upload } : { name: 'a.log', version: 0 } }));
+    const latin = Buffer.from('café', 'latin1');
+
+    await createClient({ url: api.url, ...identity }).uploadArtifact('s', 'a.log', latin, 'text/plain; charset=latin1');
+
+    expect(bucket.seen[0].body).toEqual(latin);
+  });
+
   test('come down the same way', async () => {
     const bucket = await standIn(() => ({ body: bytes, headers: { 'content-type': 'image/png' } }));
     const api = await standIn(() => ({ status: 307, headers: { location: bucket.url, 'x-artifact-version': '2' } }));

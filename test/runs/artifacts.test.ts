@@ -64,6 +64,15 @@ test('uploads at once get a version each', async () => {
     expect(String((await shop.http('GET', at(`f?version=${version}`))).bytes)).toBe(text);
 });
 
+test('the list of artifacts comes in pages', async () => {
+  const shop = await openShop([]);
+  for (const name of 'cab') await shop.http('PUT', at(name), name);
+  const page = async (cursor: string) =>
+    (await shop.http('GET', `/agent/sessions/s/artifacts?limit=2&cursor=${cursor}`)).body;
+  expect(await page('')).toMatchObject({ artifacts: [{ name: 'a' }, { name: 'b' }], next_cursor: '2' });
+  expect(await page('2')).toMatchObject({ artifacts: [{ name: 'c' }], next_cursor: null });
+});
+
 test('a download cannot run as a page', async () => {
   const shop = await openShop([]);
   await shop.http('PUT', at('page.html'), '<script>1</script>', { 'content-type': 'text/html' });

@@ -29,3 +29,10 @@ export function takePage<T>(items: readonly T[]): T[] {
   });
   return items.slice(0, end < 0 ? undefined : end);
 }
+
+/** A page of a list that is held whole, where the cursor is a place in it. */
+export function pageOf<T>(list: readonly T[], query: PageQuery): { items: T[]; next_cursor: string | null } {
+  const start = numericCursor(query.cursor);
+  const items = takePage(list.slice(start, query.limit && start + query.limit));
+  return { items, next_cursor: start + items.length < list.length ? String(start + items.length) : null };
+}

@@ -7,7 +7,7 @@ import { purge } from '../relay.js';
 import type { ApiServices } from '../services.js';
 import { loadScopes } from '../shared-state.js';
 import { findSession, notFound } from './find.js';
-import { numericCursor, type PageQuery, takePage } from './page.js';
+import { numericCursor, type PageQuery, pageOf, takePage } from './page.js';
 import { checkIdle, freeIfStranded } from './stranded.js';
 
 const EVENTS_PER_PAGE = 1_000;
@@ -29,16 +29,14 @@ export async function getSession(
 ): Promise<SessionView> {
   const session = (await findSession(services, caller, id)).state;
   const scopes = await loadScopes(services.records, session);
-  const start = numericCursor(query.cursor);
-  const rest = session.history.filter((entry) => !entry.note).slice(start);
-  const messages = takePage(rest.slice(0, query.limit).map(messageOf));
+  const { items, next_cursor } = pageOf(session.history.filter((entry) => !entry.note).map(messageOf), query);
   return {
     session_id: id,
     agent: session.agent ?? services.rootAgent ?? 'gate',
     state: Object.fromEntries([...scopes.session, ...scopes.user, ...scopes.app]),
-    messages,
+    messages: items,
     run_id: session.run?.id ?? null,
-    next_cursor: messages.length < rest.length ? String(start + messages.length) : null,
+    next_cursor,
   };
 }
 
