@@ -16,10 +16,13 @@ export interface RunSlot {
 export type SessionCursor = Cursor<SessionState>;
 export type RunCursor = Cursor<RunSlot>;
 
+const CACHE_BYTES = 32 * 1024 * 1024;
+
 const CACHE = {
   max: 256,
-  maxSize: 32 * 1024 * 1024,
-  sizeCalculation: (cursor: { bytes: number }): number => cursor.bytes + 1,
+  maxSize: CACHE_BYTES,
+  // A session too large to be kept would be read whole at every step, so none counts for more than half.
+  sizeCalculation: (cursor: { bytes: number }): number => Math.min(cursor.bytes + 1, CACHE_BYTES / 2),
 };
 
 export function runFold({ sessionId, seq }: Position): Fold<RunSlot> {
