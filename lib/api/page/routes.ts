@@ -1,33 +1,106 @@
-import { Hono } from 'hono';
-import { html } from 'hono/html';
-import { InvalidInputError } from '../../core/errors.js';
+import { type Context, Hono } from 'hono';
+import { ApiError, describe, NotFoundError } from '../../core/errors.js';
+import { checkParsed, type JsonObject } from '../../core/json.js';
+import { versionsOf } from '../../core/request.js';
 import { decide } from '../../workflow/operations/decide.js';
+import type { FoundRequest } from '../../workflow/operations/find.js';
 import { findByLink, showRequest } from '../../workflow/operations/requests.js';
+import { nextStop } from '../../workflow/operations/watch.js';
 import type { ApiServices } from '../../workflow/services.js';
-import { readText } from '../body.js';
+import { decisionsOf } from './ballot.js';
+import { editingOf, reopened } from './forms.js';
+import { readForm } from './read-form.js';
+import { type PageState, requestPage } from './request-page.js';
+import { messagePage, pageHeaders } from './shell.js';
+import { statusOf } from './standing.js';
+import { STYLE } from './style.js';
+import type { Html } from './text.js';
 
-/** The page behind a mailed link. */
+const HEADERS = pageHeaders(STYLE);
+
+/** Long enough for most tools to finish, so that the reply can say how it went. */
+const OUTCOME_SECONDS = 3;
+
+const DEAD_LINKS: Record<string, [title: string, explanation: string]> = {
+  invalid_link: [
+    'This link is not valid',
+    'It may have been cut short or changed on its way here. Open the whole link from the latest mail.',
+  ],
+  not_an_approver: ['You can no longer decide this', 'The person this link was sent to is no longer an approver.'],
+  request_deleted: ['This request no longer exists', 'It has been deleted, so there is nothing to decide.'],
+};
+
+/** The API's messages for these speak of ids and fields, which mean nothing to the reader of a page. */
+const REFUSALS: Record<string, string> = {
+  call_edited: 'The arguments were edited since this was first shown. Read them again below.',
+  expired: 'The time to decide ran out, which counts as a denial.',
+  cancelled: 'The request was cancelled before this arrived.',
+  already_decided: 'It was already decided otherwise, and that decision stands. It is shown below.',
+};
+
+function reply(page: Html, status: number): Response {
+  return new Response(String(page), { status, headers: HEADERS });
+}
+
+/**
+ * The calls that a form with no ids is about, as first asked: what an edit put in their place may be unseen.
+ * With none open, those once open to this person, so that a repeat passes and anything else gets its own refusal.
+ */
+function unnamedCalls({ request, access }: FoundRequest): string[] {
+  const rights = access();
+  const seen = request.tickets.filter((ticket) => rights.maySee(ticket));
+  const eligible = seen.filter((ticket) => rights.isEligible(ticket));
+  const open = eligible.filter((ticket) => rights.canDecide(ticket));
+  const voted = eligible.filter((ticket) => rights.ownVote(ticket));
+  return ([open, voted, eligible].find((tickets) => tickets.length > 0) ?? seen).map(({ original }) => original.id);
+}
+
+function startOfEdit({ request, access }: FoundRequest, id: string): JsonObject {
+  const seen = request.tickets.filter((ticket) => access().maySee(ticket));
+  const asked = seen.flatMap(versionsOf).find((version) => version.id === id);
+  if (!asked) throw new NotFoundError(`The request has no call ${describe(id)}; open the link again`);
+  return asked.input ?? asked.args;
+}
+
+/** The page behind a mailed link. Only its POST decides: mail scanners follow links. */
 export function linkRoutes(services: ApiServices): Hono {
   const app = new Hono();
-  app.get('/:token', async (c) => {
-    const view = await showRequest(services, await findByLink(services, c.req.param('token')));
-    return c.html(html`<pre>${JSON.stringify(view, null, 2)}</pre>
-      <form method="post"><button name="decision" value="approve">Approve</button>
-      <button name="decision" value="deny">Deny</button></form>`);
-  });
+  const find = (c: Context): Promise<FoundRequest> => findByLink(services, c.req.param('token') ?? '');
+
+  async function show(found: FoundRequest, state: Partial<PageState>, status?: number): Promise<Response> {
+    const view = await showRequest(services, found);
+    const { viewer, now } = found.access();
+    const isGone = view.tools.every((call) => ['expired', 'cancelled'].includes(statusOf(call, now)));
+    return reply(requestPage(view, { ...state, person: viewer.name, now }), status ?? (isGone ? 410 : 200));
+  }
+
+  app.get('/:token', async (c) => show(await find(c), { editing: editingOf(new URL(c.req.url).searchParams) }));
+
   app.post('/:token', async (c) => {
-    const found = await findByLink(services, c.req.param('token'));
-    const form = new URLSearchParams(await readText(c.req.raw));
-    const decision = form.get('decision');
-    if (decision !== 'approve' && decision !== 'deny') throw new InvalidInputError('decision must be approve or deny');
-    const mine = found.request.tickets.filter((ticket) => found.access().isEligible(ticket));
-    const reason = form.get('reason') ?? undefined;
-    await decide(
-      services,
-      found,
-      mine.map(({ original }) => ({ id: original.id, approved: decision === 'approve', reason })),
-    );
-    return c.html(html`<p>Recorded.</p>`);
+    const found = await find(c);
+    let form = new URLSearchParams();
+    try {
+      form = await readForm(c.req.raw);
+      const decisions = decisionsOf(form, unnamedCalls(found), (id) => startOfEdit(found, id));
+      for (const { args } of decisions) checkParsed(args, 'The arguments');
+      await decide(services, found, decisions);
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      return show(await find(c), { ...reopened(form), problem: REFUSALS[error.code] ?? error.message }, error.status);
+    }
+    await nextStop(services, found, { seconds: OUTCOME_SECONDS, signal: c.req.raw.signal });
+    return show(found, { recorded: true }, 200);
+  });
+
+  app.onError((error, c) => {
+    if (error instanceof ApiError) {
+      const [title, explanation] = DEAD_LINKS[error.code] ?? ['This link cannot be used', error.message];
+      return reply(messagePage(title, explanation), error.status);
+    }
+    // The path is left out of the log, since it holds the token.
+    services.telemetry.problem('An approval page failed', error, { method: c.req.method });
+    const advice = 'Open the link again to see where the request stands. Sending a decision twice does no harm.';
+    return reply(messagePage('Something went wrong on our side', advice), 500);
   });
   return app;
 }

@@ -1,0 +1,85 @@
+import { html } from 'hono/html';
+import type { CallView, RequestView, VoteView } from '../../core/wire.js';
+import { decisionForm, editForm, editLink, type FormState } from './forms.js';
+import { standingOf, statusOf } from './standing.js';
+import { block, count, type Html, inert, moment, named, timeLeft } from './text.js';
+import { changeTable, showDiff, valueTable } from './values.js';
+
+export interface CardOptions extends FormState {
+  /** The id of the card's heading, and the start of its other ids. */
+  readonly id: string;
+  readonly now: number;
+  /** `brief` leaves out editing and the values before an edit. `withheld` shows no text at all, and cannot approve. */
+  readonly detail?: 'brief' | 'withheld';
+  /** Goes at the card's end. */
+  readonly footer?: Html;
+}
+
+function showVote({ by, approved, at, reason }: VoteView): Html {
+  return html`<li class="${approved ? 'yes' : 'no'}">
+    ${approved ? 'Approved' : 'Denied'} by <b>${named(by)}</b> <span class="type">${moment(at)}</span>
+    ${reason && block(reason, 'Reason')}
+  </li>`;
+}
+
+function terms(call: CallView, now: number): Html {
+  const group = call.approvers === 'owner' ? 'the person who asked' : html`<b>${named(call.approvers)}</b>`;
+  return html`<p class="terms">
+    <span>Needs ${count(call.quorum, 'approval')} from ${group}${
+      call.escalated_to && html` or, now that it is escalated, <b>${named(call.escalated_to)}</b>`
+    }${call.quorum > 1 && `; ${call.votes.length} so far`}.</span>
+    <span><b>${timeLeft(call.expires_at, now)}</b>, until ${moment(call.expires_at)}.</span>
+  </p>`;
+}
+
+function preview({ preview: text, preview_format }: CallView): Html | undefined {
+  if (!text) return undefined;
+  return preview_format === 'diff'
+    ? html`<h3>Changes to the file</h3>${showDiff(text)}`
+    : html`<h3>Preview</h3>${block(text, 'Preview')}`;
+}
+
+function body(call: CallView, options: CardOptions): Html {
+  const { id, detail } = options;
+  const mayEdit = call.can_edit && !detail;
+  const asked = html`
+    ${call.warning && html`<p class="callout bad"><b>Warning.</b> ${inert(call.warning)}</p>`}
+    ${call.hint && html`<p class="callout warn hint">${inert(call.hint)}</p>`}
+    ${preview(call)}`;
+  if (mayEdit && options.editing?.call === call.id) {
+    return html`${asked}<h3>Edit the arguments</h3>${editForm(id, call, options)}`;
+  }
+  const changes =
+    call.original_args && !detail
+      ? changeTable(call.original_args, call.args)
+      : html`<p class="note">The earlier arguments are too large to show as well.</p>`;
+  return html`${asked}
+    <div class="row"><h3>Arguments</h3>${mayEdit && editLink(id, call, 'Edit')}</div>
+    ${valueTable(call.args)}
+    ${call.can_edit && detail && html`<p class="note">These arguments are too large to edit here.</p>`}
+    ${call.edited_by && html`<h3>Edited by <span class="who">${named(call.edited_by)}</span></h3>${changes}`}
+    ${call.votes.length > 0 && html`<h3>Decisions</h3><ul class="votes">${call.votes.map(showVote)}</ul>`}
+    ${statusOf(call, options.now) === 'pending' && terms(call, options.now)}
+    ${call.can_decide && decisionForm(id, call, options)}`;
+}
+
+function withheld(request: RequestView, call: CallView, { id }: CardOptions): Html {
+  return html`<p class="callout warn">This is too large to show here, so it cannot be approved here. Read it with
+    <code>countersign pending</code> or through the API, as request <code>${request.request_id}</code>.</p>
+    ${call.can_decide && decisionForm(id, call, {}, false)}`;
+}
+
+/** One call: what it would do, where it stands, and the forms that this viewer may use. */
+export function callCard(request: RequestView, call: CallView, options: CardOptions): Html {
+  const { tone, title, detail } = standingOf(request, call, options.now);
+  const place = request.tools.length > 1 && `${request.tools.indexOf(call) + 1} of ${request.tools.length}`;
+  return html`<article class="card call" aria-labelledby="${options.id}">
+    <div class="row">
+      <h2 id="${options.id}" tabindex="-1">${named(call.name)} ${place && html`<span class="type">${place}</span>`}</h2>
+      <span class="badge ${tone}">${title}</span>
+    </div>
+    ${detail && html`<p class="outcome">${detail}</p>`}
+    ${options.detail === 'withheld' ? withheld(request, call, options) : body(call, options)}
+    ${options.footer}
+  </article>`;
+}

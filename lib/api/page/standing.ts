@@ -1,0 +1,63 @@
+import type { CallStatus, CallView, RequestView } from '../../core/wire.js';
+import { count } from './text.js';
+
+/** Where a call stands, in words. */
+export interface Standing {
+  readonly tone: 'open' | 'good' | 'bad' | 'warn' | 'quiet';
+  readonly title: string;
+  readonly detail?: string;
+  /** It was approved, and its result is still to come. */
+  readonly underWay?: boolean;
+}
+
+export function isGate(request: RequestView): boolean {
+  return request.agent === 'gate' && request.prompt === '';
+}
+
+/** A deadline binds from the moment it passes, before the journal says so. */
+export function statusOf(call: CallView, now: number): CallStatus {
+  return call.status === 'pending' && now >= Date.parse(call.expires_at) ? 'expired' : call.status;
+}
+
+function afterApproval(request: RequestView, call: CallView): Standing {
+  const hasEnded = request.run_status !== 'running' && request.run_status !== 'pending_approval';
+  if (isGate(request) && (!hasEnded || request.run_status === 'complete')) {
+    return { tone: 'good', title: 'Approved', detail: 'Whoever asked may now go ahead.' };
+  }
+  if (call.result === 'ok') return { tone: 'good', title: 'Approved and ran' };
+  if (call.result === 'error') {
+    return { tone: 'bad', title: 'Approved, but it failed', detail: 'The person who asked can see the error.' };
+  }
+  if (call.result === 'unknown' || (call.result === 'running' && hasEnded)) {
+    const detail = 'It started and did not report back. Check whether it took effect before anyone tries again.';
+    return { tone: 'warn', title: 'Approved, outcome unknown', detail };
+  }
+  if (call.result === 'running') return { tone: 'good', title: 'Approved and running', underWay: true };
+  if (call.result !== undefined || hasEnded) {
+    return { tone: 'quiet', title: 'Approved, but not run', detail: 'It was stopped before it could start.' };
+  }
+  const detail = request.run_status === 'running' ? undefined : 'It runs once the rest of the request is decided.';
+  return { tone: 'good', title: 'Approved, not yet run', detail, underWay: true };
+}
+
+export function standingOf(request: RequestView, call: CallView, now: number): Standing {
+  switch (statusOf(call, now)) {
+    case 'approved':
+      return afterApproval(request, call);
+    case 'denied':
+      return { tone: 'bad', title: 'Denied', detail: 'It will not go ahead.' };
+    case 'expired':
+      return { tone: 'quiet', title: 'Expired', detail: 'It was not approved in time, which counts as a denial.' };
+    case 'cancelled':
+      return {
+        tone: 'quiet',
+        title: 'Cancelled',
+        detail: 'The request ended before this was decided. It did not run.',
+      };
+    case 'pending': {
+      if (call.can_decide) return { tone: 'open', title: 'Needs your decision' };
+      const missing = count(call.quorum - call.votes.length, call.votes.length > 0 ? 'more approval' : 'approval');
+      return { tone: 'warn', title: `Waiting for ${missing}` };
+    }
+  }
+}
