@@ -55,7 +55,7 @@ function button(choice: string, style: string, label: Html | string, about: stri
 /** `id` is that of the heading which says what the buttons are about. */
 export function decisionForm(id: string, call: CallView, { typed }: FormState, mayApprove = true): Html {
   const always = html`Approve, and always allow ${named(call.name)} in this session`;
-  return html`<form method="post" class="decide">
+  return html`<form method="post" action="?" class="decide">
     ${reasonField(id, [call.id], typed)}
     <div class="buttons">
       ${mayApprove && button('approve', 'primary', 'Approve', id)} ${button('deny', 'danger', 'Deny', id)}
@@ -73,7 +73,7 @@ export function allAtOnceForm(calls: readonly CallView[], { typed }: FormState):
   const ids = calls.map((call) => call.id);
   return html`<section class="card" aria-labelledby="all">
     <h2 id="all">All ${calls.length} at once</h2>
-    <form method="post" class="decide">
+    <form method="post" action="?" class="decide">
       ${reasonField('all', ids, typed)}
       <div class="buttons">
         ${button('approve', 'primary', `Approve all ${calls.length}`, 'all')}
@@ -112,7 +112,7 @@ export function editForm(id: string, call: CallView, { editing, typed }: FormSta
     <p class="note">A change is checked again, may need other approvers, and voids the approvals so far.</p>
     <div class="buttons">${button('edit', 'primary', 'Approve with these changes', id)}</div>
     <p class="links">
-      <a href="?#${id}">Discard changes</a>
+      <a href="?">Discard changes</a>
       ${editLink(id, call, editing?.asJson ? 'Start over with fields' : 'Start over in JSON', !editing?.asJson)}
     </p>
   </form>`;

@@ -1,0 +1,16 @@
+/* What the console's own routes tell the browser. Everything else comes from the public API. */
+
+export interface ConsoleInfo {
+  /** Missing when only gates are served. */
+  readonly agent?: string;
+  readonly models: readonly string[];
+  /** Each group's members. */
+  readonly groups: Readonly<Record<string, readonly string[]>>;
+}
+
+export interface ConsoleMail {
+  readonly to: string;
+  readonly subject: string;
+  readonly text: string;
+  readonly link: string;
+}

@@ -1,0 +1,26 @@
+// Makes the README's pictures from the refund example: npm run screenshots
+import { startLocal } from 'countersign-cdk/local';
+import agent from '../../examples/refund/agent.js';
+import scripted from '../../examples/refund/scripted.js';
+import { DESKTOP, launch, PHONE } from './chromium.js';
+
+const approvers = { finance: ['cfo@example.com'] };
+const local = await startLocal({ agent: { ...agent, model: scripted }, approvers, port: 0 });
+const browser = await launch();
+try {
+  const desktop = await browser.newPage({ viewport: { ...DESKTOP, width: 1120 } });
+  await desktop.goto(local.url);
+  await desktop.getByLabel('Message to the agent').fill('The kettle arrived dented. Please refund order A17.');
+  await desktop.getByRole('button', { name: 'Send' }).click();
+  await desktop.getByRole('link', { name: 'Open the approval page' }).waitFor();
+  await desktop.getByText('Mailed cfo@example.com').waitFor();
+  await desktop.screenshot({ path: 'docs/images/console.png', fullPage: true });
+
+  await local.clientFor('helpdesk').run('The espresso machine leaks. Please refund order B42.');
+  const phone = await browser.newPage({ viewport: PHONE, deviceScaleFactor: 1.5 });
+  await phone.goto((await local.outbox()).at(-1)!.link);
+  await phone.screenshot({ path: 'docs/images/approval-page.png', fullPage: true });
+} finally {
+  await browser.close();
+  await local.close();
+}
