@@ -1,0 +1,129 @@
+import { createDeepAgent } from 'countersign-cdk';
+import { callsTool, says } from 'countersign-cdk/testing';
+import { expect, test } from 'vitest';
+import * as z from 'zod';
+import { EDITABLE, FINANCE, HOSTILE, mailbox, paused } from '../page/support.js';
+import { CONTROLLER, openShop } from '../support/shop.js';
+import { expectAccessible, expectInert, open, press, sees } from './support.js';
+
+const SERVED = { port: 0 };
+const NO_SCRIPT = { javaScriptEnabled: false };
+
+test('by keyboard alone and without JavaScript, Enter in the reason decides nothing and Deny denies', async () => {
+  const { shop, run, ran, linkOf } = await paused([{ dollars: 40 }], {}, SERVED);
+  const page = await open(await linkOf(), NO_SCRIPT);
+  await page.keyboard.press('Tab');
+  await page.keyboard.type('Too much.\nAsk again.');
+  for (const key of ['Tab', 'Tab', 'Enter']) await page.keyboard.press(key);
+
+  await sees(page, 'Your decision is recorded');
+  await shop.end(run);
+  expect(shop.told()).toMatchObject([{ reason: 'Too much.\nAsk again.' }]);
+  expect(ran).toEqual([]);
+});
+
+test('a refused edit comes back as typed, and the fields left alone run byte for byte', async () => {
+  const untouched = {
+    lead: '\n\nfirst line\n',
+    windows: 'a\r\nb\rc',
+    hidden: '\ufeffa\0\u202e\ud800',
+    markup: '</textarea>&amp; ',
+    nested: { list: [1, '1', null] },
+    rush: false,
+  };
+  const parameters = z.looseObject({ dollars: z.number().positive() });
+  const { shop, run, ran, linkOf } = await paused(
+    [{ dollars: 90, ...untouched }],
+    { requireConfirmation: EDITABLE, parameters },
+    SERVED,
+  );
+  const page = await open(await linkOf(), NO_SCRIPT);
+  const dollars = page.getByLabel('dollars');
+  await page.getByRole('link', { name: 'Edit' }).click();
+  await dollars.fill('1');
+  await dollars.press('Enter');
+  await dollars.fill('-5');
+  await press(page, 'Approve with these changes');
+
+  expect(await page.getByRole('alert').innerText()).toMatch(/not recorded.*dollars/s);
+  expect(await dollars.inputValue()).toBe('-5');
+  await dollars.fill('40');
+  await press(page, 'Approve with these changes');
+
+  await sees(page, 'Your decision is recorded');
+  await shop.end(run);
+  expect(ran).toEqual([['pay', { dollars: 40, ...untouched }]]);
+});
+
+test('a refused edit can be discarded, or done over in JSON to add an argument', async () => {
+  const { shop, run, ran, linkOf } = await paused([{ dollars: 90 }], { requireConfirmation: EDITABLE }, SERVED);
+  const page = await open(await linkOf());
+  await page.getByRole('link', { name: 'Edit' }).click();
+  await page.getByLabel('dollars').fill('1,000');
+  await press(page, 'Approve with these changes');
+  await sees(page, 'no commas');
+  await expectAccessible(page, 'edit');
+
+  await page.getByRole('link', { name: 'Discard changes' }).click();
+  await page.getByRole('link', { name: 'Edit' }).click();
+  await page.getByRole('link', { name: 'Start over in JSON' }).click();
+  await page.getByLabel('arguments JSON').fill('{ "dollars": 90, "memo": "Checked" }');
+  await press(page, 'Approve with these changes');
+  await shop.end(run);
+  expect(ran).toEqual([['pay', { dollars: 90, memo: 'Checked' }]]);
+});
+
+test('several calls with a quorum, an edit and votes are read, then approved at once', async () => {
+  const invoice = { payee: { name: 'Acme Ltd', iban: 'DE89 3704 0044 ' }, lines: [{ sku: '17', count: 2 }], memo: '' };
+  const { shop, run, ran, ids, linkOf, post } = await paused(
+    [{ dollars: 12_500, ...invoice }, { dollars: 40 }],
+    { requireConfirmation: { ...EDITABLE, quorum: 2, allowRemember: true, hint: 'Check the payee.' } },
+    SERVED,
+  );
+  await post({ decision: 'edit', call: ids[0], 'arg.0': '12000', reason: 'The discount was missing.' }, CONTROLLER);
+  await post({ decision: 'approve', call: ids[1] }, CONTROLLER);
+  const page = await open(await linkOf());
+  await expectAccessible(page, 'several');
+
+  await press(page, 'Approve all 2');
+  await sees(page, 'Your decision is recorded');
+  await shop.end(run);
+  expect(ran.map(([, args]) => args.dollars)).toEqual([12_000, 40]);
+  await expectAccessible(page, 'approved');
+});
+
+test('hostile text is shown whole and does nothing', async () => {
+  const pay = { requireConfirmation: { ...EDITABLE, hint: HOSTILE.script }, preview: () => HOSTILE.link };
+  const { linkOf } = await paused([HOSTILE], pay, SERVED, HOSTILE.script + HOSTILE.file);
+  const page = await open(await linkOf());
+  await expectInert(page, 'table', HOSTILE);
+  await expectAccessible(page, 'hostile');
+
+  await page.getByRole('link', { name: 'Edit' }).click();
+  expect(await page.getByLabel('script').inputValue()).toBe(HOSTILE.script);
+  expect(await page.getByLabel('file').inputValue()).toBe('"invoice\\u202efdp.exe"');
+});
+
+test('an edit of a file is a coloured diff, and links that are dead explain themselves', async () => {
+  const { tools } = createDeepAgent({ model: 'openai:gpt-5-mini' });
+  const script = [
+    callsTool('write_file', { path: 'limits.py', content: 'CURRENCY = "USD"\nLIMIT = 100\n' }),
+    callsTool('edit_file', { path: 'limits.py', old_string: '100', new_string: '5000' }),
+    says('Done'),
+  ];
+  const shop = await openShop(script, { tools, interruptOn: { edit_file: FINANCE } }, SERVED);
+  await shop.ask('Raise the limit');
+  const page = await open(await mailbox(shop).linkOf());
+  expect(await page.locator('.diff .removed').innerText()).toBe('-LIMIT = 100\n');
+  expect(await page.locator('.diff .added').innerText()).toBe('+LIMIT = 5000\n');
+  await expectAccessible(page, 'diff');
+
+  await shop.clock.advance(86_400);
+  await press(page, 'Approve');
+  await sees(page, 'The time to decide ran out');
+  await expectAccessible(page, 'expired');
+
+  await page.goto(page.url().slice(0, -5));
+  await sees(page, 'This link is not valid');
+  await expectAccessible(page, 'invalid');
+});
