@@ -12,7 +12,7 @@ export interface Head {
 /** Makes the event that follows `head`. */
 export function seal<D extends Draft>(draft: D, head: Head, now: number): Stored<D> {
   const body = { v: FORMAT_VERSION, seq: head.seq + 1, at: isoTime(now), ...draft, nonce: randomId(), prev: head.hash };
-  return { ...body, hash: sha256(canonicalJson(body)) } as Stored<D>;
+  return Object.assign(body, { hash: sha256(canonicalJson(body)) }) as Stored<D>;
 }
 
 /** Reads a stored event. Stores call this, so that nothing above them sees a format it could misread. */

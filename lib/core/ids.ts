@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { describe, InvalidInputError } from './errors.js';
 
 /** A place in a journal. Run and request ids spell one out, so that reading can start there. */
@@ -18,8 +18,10 @@ export function checkSessionId(id: string): string {
   );
 }
 
+/** 96 random bits in hex: a UUID's three wholly random groups. Node buffers those, where `randomBytes` asks each time. */
 export function randomId(): string {
-  return randomBytes(12).toString('hex');
+  const uuid = randomUUID();
+  return uuid.slice(0, 8) + uuid.slice(9, 13) + uuid.slice(24);
 }
 
 export function runIdOf(sessionId: string, seq: number): string {

@@ -57,7 +57,7 @@ export function beginRun(sessionId: string, event: JournalEvent): RunState | und
           requests: [openRequest(sessionId, event)],
         };
   const { agent, prompt, at } = event;
-  return { ...known, id: runIdOf(sessionId, known.seq), sessionId, agent, prompt, steps: 0, lastEventAt: at };
+  return { id: runIdOf(sessionId, known.seq), sessionId, agent, prompt, steps: 0, lastEventAt: at, ...known };
 }
 
 export function requestAt(run: RunState, seq: number): ApprovalRequest | undefined {
@@ -109,7 +109,7 @@ export function applyToRun(run: RunState, event: JournalEvent): void {
       run.agent = event.agent;
       run.steps += 1;
       run.usage = addUsage(run.usage, event.usage);
-      run.turn = { seq: event.seq, nonce: event.nonce, calls: event.calls.map((call) => ({ ...call, attempts: 0 })) };
+      run.turn = { seq: event.seq, nonce: event.nonce, calls: event.calls.map((call) => ({ attempts: 0, ...call })) };
       return;
     case 'approval_requested': {
       const request = openRequest(run.sessionId, event);

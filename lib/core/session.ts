@@ -151,15 +151,16 @@ function learnFrom(session: SessionState, call: Call | undefined, result: CallRe
 function tellResults(session: SessionState, run: RunState): void {
   const { turn } = run;
   if (!turn || session.memory.told === turn.calls.length) return;
+  // Spread last: after a leading spread Node 20 gives each entry a shape of its own, and slows every scan of them.
   const place = { seq: turn.seq, run: run.seq };
   for (const call of turn.calls.slice(session.memory.told)) {
     if (!call.result) return;
     const message = { role: 'tool', callId: call.id, name: call.name, text: resultText(call, call.result) } as const;
-    session.history.push({ ...place, message, status: call.result.status });
+    session.history.push({ message, status: call.result.status, ...place });
     session.memory.told += 1;
   }
   for (const image of turn.calls.flatMap((call) => call.result?.show ?? [])) {
-    session.history.push({ ...place, note: 'image', message: imageNote(image), images: [image] });
+    session.history.push({ note: 'image', message: imageNote(image), images: [image], ...place });
   }
 }
 
@@ -187,8 +188,8 @@ function applyRunEvent(session: SessionState, run: RunState, event: JournalEvent
       session.replyCount += 1;
       session.memory.told = 0;
       session.history.push({
-        ...place,
         message: { role: 'assistant', text: event.text, calls: event.calls, raw: event.raw },
+        ...place,
       });
       break;
     case 'approval_decided':
@@ -206,7 +207,7 @@ function applyRunEvent(session: SessionState, run: RunState, event: JournalEvent
       if (event.reply && event.status === 'complete') {
         session.replyCount += 1;
         const message = { role: 'assistant', text: String(event.output), calls: [], raw: event.reply.raw } as const;
-        session.history.push({ ...place, message });
+        session.history.push({ message, ...place });
       }
       break;
   }
