@@ -1,0 +1,136 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DynamoDB, paginateScan } from '@aws-sdk/client-dynamodb';
+import { S3 } from '@aws-sdk/client-s3';
+import { SecretsManager } from '@aws-sdk/client-secrets-manager';
+import { SFN } from '@aws-sdk/client-sfn';
+import { createClient } from 'countersign-cdk';
+import { sha256 } from '../../../lib/core/json.js';
+import { describeInvoke } from './calls.js';
+import { createStack, readStack } from './deploy.js';
+import { gateway } from './gateway.js';
+import { isAllowed } from './iam.js';
+import { Lambdas } from './lambdas.js';
+import { serve } from './loopback.js';
+import { REGION, sdkOptions, startMoto } from './moto.js';
+import { startRecorder } from './recorder.js';
+import { type Assembly, type Blueprint, synthesize } from './synth.js';
+import { startTriggers } from './triggers.js';
+
+/** Synthesizes a stack and runs it on moto. `secrets` exist in the account beforehand, by name. */
+export async function startCloud(blueprint: Blueprint, secrets: Record<string, string> = {}) {
+  const lambdas = new Lambdas();
+  const tasks = await serve(async ({ url }, body) => {
+    recorder.calls.push({ by: 'StateMachine', ...describeInvoke(url!.slice(1)) });
+    const { failed, output } = await lambdas.invoke(url!.slice(1), String(body));
+    return { status: failed ? 500 : 200, body: output };
+  });
+  const moto = await startMoto(tasks.port);
+  const recorder = await startRecorder(moto.url, lambdas);
+  const front = await serve((request, body) => gateway(stack, lambdas, request, body));
+  lambdas.endpoint = recorder.url;
+
+  const options = sdkOptions(moto.url);
+  const [dynamo, s3, sfn] = [new DynamoDB(options), new S3(options), new SFN(options)];
+  const secretsManager = new SecretsManager(options);
+  for (const [Name, SecretString] of Object.entries(secrets)) {
+    recorder.secretArns.set(Name, (await secretsManager.createSecret({ Name, SecretString })).ARN!);
+  }
+
+  const scratch = mkdtempSync(join(tmpdir(), 'countersign-aws-'));
+  const assemblies = new Map<Blueprint, Assembly>([[blueprint, synthesize(scratch, blueprint)]]);
+  const assembly = assemblies.get(blueprint)!;
+  const known = await createStack(moto.url, assembly, front.url, recorder.url);
+  const stack = readStack(assembly, known);
+  lambdas.install(stack.functions);
+  const triggers = await startTriggers(moto.url, stack, lambdas);
+  recorder.hooks.afterWrite = () => {
+    triggers.state.isBehind = true;
+  };
+
+  const table = stack.at('Table').ref;
+  const bucket = stack.at('Bucket').ref;
+  const stateMachineArn = stack.at('Workflow/StateMachine').ref;
+  const executionOf = (runId: string) => ({
+    executionArn: `${stateMachineArn.replace(':stateMachine:', ':execution:')}:${sha256(runId)}`,
+  });
+
+  return {
+    url: front.url,
+    motoUrl: moto.url,
+    assembly,
+    stack,
+    lambdas,
+    triggers,
+    table,
+    bucket,
+    calls: recorder.calls,
+    interceptors: recorder.interceptors,
+    published: moto.published,
+
+    /** Signs as the IAM user of this name. */
+    clientFor: (user: string) =>
+      createClient({ url: front.url, region: REGION, credentials: { accessKeyId: user, secretAccessKey: 'testing' } }),
+
+    /** What the template's email subscriptions would have delivered. */
+    async mails() {
+      const subscriptions = stack.ofType('SNS::Subscription').map(({ props }) => props);
+      return (await moto.published()).flatMap(({ topic, subject, message }) =>
+        subscriptions
+          .filter(({ TopicArn, Protocol }) => TopicArn === topic && Protocol === 'email')
+          .map(({ Endpoint }) => ({ to: Endpoint, subject, text: message })),
+      );
+    },
+
+    secret: async (path: string) =>
+      (await secretsManager.getSecretValue({ SecretId: stack.at(path).ref })).SecretString!,
+
+    /** Gives the functions the bundles and environment of another synthesis. The other resources stay as they are. */
+    deploy(next: Blueprint) {
+      if (!assemblies.has(next)) assemblies.set(next, synthesize(scratch, next));
+      lambdas.install(next === blueprint ? stack.functions : readStack(assemblies.get(next)!, known).functions);
+    },
+
+    /** The calls that the caller's role would not have allowed. */
+    refusedCalls: (calls = recorder.calls) =>
+      calls.flatMap(({ by, needs }) =>
+        needs.filter((need) => !isAllowed(stack.statementsOf(by), need)).map((need) => ({ by, ...need })),
+      ),
+
+    execution: (runId: string) => sfn.describeExecution(executionOf(runId)),
+    history: async (runId: string) => (await sfn.getExecutionHistory(executionOf(runId))).events!,
+    stopExecution: (runId: string) => sfn.stopExecution(executionOf(runId)),
+
+    async items() {
+      const items: any[] = [];
+      const pages = paginateScan({ client: dynamo }, { TableName: table });
+      for await (const { Items = [] } of pages) items.push(...Items);
+      return items;
+    },
+    objectKeys: async () => ((await s3.listObjectsV2({ Bucket: bucket })).Contents ?? []).map(({ Key }) => Key!),
+
+    /** Deletes an item, as its TTL would. */
+    async expireItem({ pk, sk }: any) {
+      await dynamo.deleteItem({ TableName: table, Key: { pk, sk } });
+      recorder.hooks.afterWrite();
+    },
+
+    /** Waits until no function is running and the relay has had all that it is to get. */
+    async settle() {
+      const { state } = triggers;
+      while (lambdas.active > 0 || state.isReading || (state.isBehind && !state.isHeld)) await sleep(25);
+    },
+
+    async close() {
+      triggers.state.isClosed = true;
+      lambdas.close();
+      await moto.close();
+      for (const server of [front, recorder, tasks]) server.close();
+      rmSync(scratch, { recursive: true, force: true });
+    },
+  };
+}
+
+export type Cloud = Awaited<ReturnType<typeof startCloud>>;

@@ -1,0 +1,102 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { CloudFormation } from '@aws-sdk/client-cloudformation';
+import { DynamoDB } from '@aws-sdk/client-dynamodb';
+import { SecretsManager } from '@aws-sdk/client-secrets-manager';
+import type { DeployedFunction } from './lambdas.js';
+import { ACCOUNT, arnOf, REGION, sdkOptions } from './moto.js';
+import type { Assembly } from './synth.js';
+
+/** moto makes these. What the other resources describe, the harness acts out from the template. */
+const CREATED =
+  /^AWS::(DynamoDB::Table|S3::Bucket|SNS::Topic|SQS::Queue|IAM::Role|Lambda::Function|StepFunctions::StateMachine)$/;
+
+const PSEUDO = { 'AWS::Partition': 'aws', 'AWS::Region': REGION, 'AWS::AccountId': ACCOUNT };
+
+/** Fills in the references that `known` has, by `ID` or `ID.Attribute`, and joins what is then plain text. */
+function resolve(value: any, known: Record<string, string>): any {
+  if (Array.isArray(value)) return value.map((each) => resolve(each, known));
+  if (typeof value !== 'object' || value === null) return value;
+  const name = value.Ref ?? value['Fn::GetAtt']?.join('.');
+  if (name) return known[name] ?? value;
+  const filled: any = Object.fromEntries(Object.entries(value).map(([key, each]) => [key, resolve(each, known)]));
+  const [separator, parts] = filled['Fn::Join'] ?? [];
+  return parts?.every((part) => typeof part === 'string') ? parts.join(separator) : filled;
+}
+
+function templateForMoto(template: any, known: Record<string, string>) {
+  const resources = Object.entries<any>(resolve(template.Resources, known))
+    .filter(([, { Type }]) => CREATED.test(Type))
+    .map(([id, { Type, Properties = {} }]) => {
+      const { LoggingConfig: _, LoggingConfiguration: __, ...kept } = Properties;
+      return [id, { Type, Properties: kept.Code ? { ...kept, Code: { ZipFile: 'run by the harness' } } : kept }];
+    });
+  return JSON.stringify({ Resources: Object.fromEntries(resources) });
+}
+
+/** Creates the stack in moto, and returns the value of every reference. `queueOrigin` is where functions reach SQS. */
+export async function createStack(motoUrl: string, { template }: Assembly, apiUrl: string, queueOrigin: string) {
+  const options = sdkOptions(motoUrl);
+  const known: Record<string, string> = { ...PSEUDO };
+  for (const [id, { Type, Properties }] of Object.entries<any>(template.Resources)) {
+    if (Type === 'AWS::ApiGatewayV2::Api') known[`${id}.ApiEndpoint`] = apiUrl;
+    if (Type === 'AWS::Logs::LogGroup') known[`${id}.Arn`] = arnOf('logs', `log-group:${id}:*`);
+    if (Type !== 'AWS::SecretsManager::Secret') continue;
+    const secrets = new SecretsManager(options);
+    const { RandomPassword } = await secrets.getRandomPassword(Properties.GenerateSecretString);
+    known[id] = (await secrets.createSecret({ Name: id, SecretString: RandomPassword })).ARN!;
+  }
+
+  const formation = new CloudFormation({ ...options, maxAttempts: 1 });
+  await formation.createStack({ StackName: 'Shop', TemplateBody: templateForMoto(template, known) });
+  const { StackResourceSummaries } = await formation.listStackResources({ StackName: 'Shop' });
+  for (const { LogicalResourceId: id, PhysicalResourceId, ResourceType: type } of StackResourceSummaries!) {
+    const name = PhysicalResourceId!.split(/[/:]/).at(-1)!;
+    // The SQS client goes to the host in a queue's URL, whatever AWS_ENDPOINT_URL says.
+    known[id!] = type === 'AWS::SQS::Queue' ? `${queueOrigin}/${ACCOUNT}/${name}` : PhysicalResourceId!;
+    known[`${id}.Name`] = name;
+    known[`${id}.Arn`] = {
+      'AWS::DynamoDB::Table': arnOf('dynamodb', `table/${name}`),
+      'AWS::S3::Bucket': `arn:aws:s3:::${name}`,
+      'AWS::SQS::Queue': arnOf('sqs', name),
+      'AWS::Lambda::Function': arnOf('lambda', `function:${name}`),
+      'AWS::IAM::Role': `arn:aws:iam::${ACCOUNT}:role/${name}`,
+    }[type!]!;
+    if (type !== 'AWS::DynamoDB::Table') continue;
+    known[`${id}.StreamArn`] = (await new DynamoDB(options).describeTable({ TableName: name })).Table!.LatestStreamArn!;
+  }
+  return known;
+}
+
+/** The template with its references filled in. */
+export function readStack({ template, folder }: Assembly, known: Record<string, string>) {
+  const resources = Object.entries<any>(template.Resources).map(([id, { Type, Properties, Metadata }]) => ({
+    type: Type,
+    path: Metadata['aws:cdk:path'].replace(/^Shop\/(Support\/)?|\/Resource$/g, ''),
+    asset: Metadata['aws:asset:path'],
+    ref: known[id]!,
+    arn: known[`${id}.Arn`]!,
+    props: resolve(Properties, known),
+  }));
+  const ofType = (type: string) => resources.filter((each) => each.type === `AWS::${type}`);
+  const at = (path: string) => resources.find((each) => each.path === path)!;
+
+  const functions = ofType('Lambda::Function').map(({ path, ref, asset, props }): DeployedFunction => {
+    const file = asset ? join(folder, asset, 'index.mjs') : join(folder, `${ref}.cjs`);
+    if (!asset) writeFileSync(file, props.Code.ZipFile);
+    const { Environment, Timeout: seconds, MemorySize: megabytes } = props;
+    return { id: path.split('/')[0], name: ref, file, environment: Environment?.Variables, seconds, megabytes };
+  });
+
+  /** The statements of a function's role, or of the state machine's. */
+  function statementsOf(id: string): any[] {
+    const { props } = at(id === 'StateMachine' ? 'Workflow/StateMachine' : `${id}/Function`);
+    const role = ofType('IAM::Role').find(({ arn }) => arn === (props.Role ?? props.RoleArn))!;
+    return [...ofType('IAM::Policy'), ...ofType('IAM::ManagedPolicy')]
+      .filter((policy) => policy.props.Roles.includes(role.ref))
+      .flatMap((policy) => policy.props.PolicyDocument.Statement);
+  }
+  return { resources, ofType, at, functions, statementsOf };
+}
+
+export type DeployedStack = ReturnType<typeof readStack>;

@@ -1,0 +1,134 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { EventEmitter, once } from 'node:events';
+import { join } from 'node:path';
+import { sdkEnvironment } from './moto.js';
+
+export interface DeployedFunction {
+  /** The construct's id: Api, Model, Tools, Control or Relay. */
+  id: string;
+  name: string;
+  file: string;
+  environment: Record<string, string>;
+  seconds: number;
+  megabytes: number;
+}
+
+export interface Invocation {
+  id: string;
+  fn: DeployedFunction;
+  event: string;
+  /** Set once it has ended. */
+  output?: string;
+  failed?: boolean;
+  ms?: number;
+  log: string;
+  kill(): void;
+}
+
+interface Environment {
+  fn: DeployedFunction;
+  child: ChildProcess;
+  busy: boolean;
+  latest?: Invocation;
+}
+
+/** Of each function. Lambda would start more; here the rest wait their turn. */
+const MOST_PROCESSES = 6;
+
+/** Runs functions as Lambda does: a process takes one invocation at a time, and is reused while it lives. */
+export class Lambdas {
+  readonly invocations: Invocation[] = [];
+  /** By function: how far its clock is ahead. */
+  readonly skewMs: Record<string, number> = {};
+  /** By function: the seconds that its next invocation gets, in place of the template's timeout. */
+  readonly nextTimeout: Record<string, number | undefined> = {};
+  /** Invocations that are running or waiting to. */
+  active = 0;
+  endpoint = '';
+  private functions: DeployedFunction[] = [];
+  private readonly environments = new Map<string, Environment>();
+  private readonly changes = new EventEmitter().setMaxListeners(0);
+  private started = 0;
+
+  /** Later invocations run this code. Those under way finish on the old. */
+  install(functions: DeployedFunction[]) {
+    this.functions = functions;
+  }
+
+  find(nameOrArn: string) {
+    return this.functions.find(({ id, name }) => id === nameOrArn || name === nameOrArn.split(':function:').at(-1));
+  }
+
+  /** The invocation of the process that holds this access key. */
+  invocationOf(key: string) {
+    return this.environments.get(key)?.latest;
+  }
+
+  async invoke(nameOrArn: string, event: string, clientContext?: unknown) {
+    const fn = this.find(nameOrArn);
+    if (!fn) throw new Error(`There is no function ${nameOrArn}`);
+    this.active += 1;
+    const environment = await this.take(fn);
+    const { child } = environment;
+    const invocation: Invocation = { id: randomUUID(), fn, event, log: '', kill: () => child.kill('SIGKILL') };
+    environment.latest = invocation;
+    this.invocations.push(invocation);
+
+    const seconds = this.nextTimeout[fn.id] ?? fn.seconds;
+    this.nextTimeout[fn.id] = undefined;
+    const began = performance.now();
+    const ended = new AbortController();
+    let errorType = 'Runtime.ExitError';
+    const timer = setTimeout(() => {
+      errorType = 'Sandbox.Timedout';
+      invocation.kill();
+    }, seconds * 1000);
+    child.send({ event, id: invocation.id, seconds, skewMs: this.skewMs[fn.id] ?? 0, clientContext }, () => {});
+    const [result] = await Promise.race([
+      once(child, 'message', ended),
+      once(child, 'exit', ended).then(() => [{ failed: true, output: JSON.stringify({ errorType }) }]),
+    ]);
+    ended.abort();
+    clearTimeout(timer);
+    Object.assign(invocation, result, { ms: performance.now() - began });
+    environment.busy = false;
+    this.active -= 1;
+    this.changes.emit('free');
+    return invocation as Invocation & { output: string };
+  }
+
+  private async take(fn: DeployedFunction) {
+    for (;;) {
+      const own = [...this.environments.values()].filter(
+        (each) => each.fn === fn && each.child.connected && !each.child.killed,
+      );
+      const free = own.find(({ busy }) => !busy) ?? (own.length < MOST_PROCESSES && this.start(fn));
+      if (free) return Object.assign(free, { busy: true });
+      await once(this.changes, 'free');
+    }
+  }
+
+  private start(fn: DeployedFunction) {
+    const key = `${fn.id}${this.started++}`;
+    const child = fork(join(import.meta.dirname, 'runtime.mjs'), [fn.file], {
+      env: { ...fn.environment, ...sdkEnvironment(this.endpoint, key), AWS_LAMBDA_FUNCTION_NAME: fn.name },
+      execArgv: ['--no-warnings'],
+      silent: true,
+    });
+    const environment: Environment = { fn, child, busy: false };
+    for (const stream of [child.stdout!, child.stderr!]) {
+      stream.setEncoding('utf8').on('data', (text) => {
+        if (environment.latest) environment.latest.log += text;
+        if (process.env.COUNTERSIGN_TEST_LOGS) process.stderr.write(`${key} ${text}`);
+      });
+    }
+    this.environments.set(key, environment);
+    return environment;
+  }
+
+  close() {
+    this.functions = [];
+    for (const { child } of this.environments.values()) child.kill('SIGKILL');
+  }
+}

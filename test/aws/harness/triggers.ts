@@ -1,0 +1,103 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DynamoDBStreams } from '@aws-sdk/client-dynamodb-streams';
+import { SQS } from '@aws-sdk/client-sqs';
+import type { DeployedStack } from './deploy.js';
+import type { Lambdas } from './lambdas.js';
+import { sdkOptions } from './moto.js';
+
+/** The part of EventBridge's pattern language that the template uses. Lambda's filters share it. */
+export function matches(pattern: any, value: any): boolean {
+  if (!Array.isArray(pattern)) return Object.entries(pattern).every(([key, each]) => matches(each, value?.[key]));
+  return pattern.some((rule) => (rule.prefix ? String(value).startsWith(rule.prefix) : rule === value));
+}
+
+/** Acts out the template's two event source mappings: the table's stream and the retry queue. */
+export async function startTriggers(motoUrl: string, stack: DeployedStack, lambdas: Lambdas) {
+  const streams = new DynamoDBStreams(sdkOptions(motoUrl));
+  const sqs = new SQS({ ...sdkOptions(motoUrl), useQueueUrlAsEndpoint: false });
+  const mappings = stack.ofType('Lambda::EventSourceMapping').map(({ props }) => props);
+  const stream = mappings.find(({ EventSourceArn }) => EventSourceArn.includes('/stream/'));
+  const queue = mappings.find((each) => each !== stream);
+  const queueAt = (arn: string) => stack.ofType('SQS::Queue').find((each) => each.arn === arn)!.ref;
+  const enqueue = (arn: string, body: unknown) =>
+    sqs.sendMessage({ QueueUrl: queueAt(arn), MessageBody: JSON.stringify(body) });
+
+  /** The ids of the records that must come again. */
+  async function deliver(mapping: any, Records: any[], ids: string[]): Promise<string[]> {
+    const { failed, output } = await lambdas.invoke(mapping.FunctionName, JSON.stringify({ Records }));
+    return failed ? ids : JSON.parse(output).batchItemFailures.map(({ itemIdentifier }) => itemIdentifier);
+  }
+
+  const StreamArn = stream.EventSourceArn;
+  const { ShardId } = (await streams.describeStream({ StreamArn })).StreamDescription!.Shards![0]!;
+  let { ShardIterator } = await streams.getShardIterator({
+    StreamArn,
+    ShardId,
+    ShardIteratorType: stream.StartingPosition,
+  });
+
+  async function deliverBatch(records: any[], retries: number) {
+    const ids = records.map(({ dynamodb }) => dynamodb.SequenceNumber);
+    const failures = await deliver(stream, records, ids);
+    const from = ids.findIndex((id) => failures.includes(id));
+    if (from < 0) return;
+    if (retries > 0) return deliverBatch(records.slice(from), retries - 1);
+    const range = { startSequenceNumber: ids[from], endSequenceNumber: ids.at(-1) };
+    await enqueue(stream.DestinationConfig.OnFailure.Destination, {
+      DDBStreamBatchInfo: { streamArn: StreamArn, shardId: ShardId, ...range },
+    });
+  }
+
+  const state = { isHeld: false, isBehind: false, isReading: false, isClosed: false };
+
+  async function readStream() {
+    if (state.isHeld || !state.isBehind) return;
+    Object.assign(state, { isBehind: false, isReading: true });
+    const { Records = [], NextShardIterator } = await streams.getRecords({ ShardIterator, Limit: stream.BatchSize });
+    ShardIterator = NextShardIterator;
+    if (Records.length === stream.BatchSize) state.isBehind = true;
+    const wanted = Records.filter((record) =>
+      stream.FilterCriteria.Filters.some(({ Pattern }) => matches(JSON.parse(Pattern), record)),
+    );
+    if (wanted.length > 0) await deliverBatch(wanted, stream.MaximumRetryAttempts);
+    state.isReading = false;
+  }
+
+  async function readQueue() {
+    const QueueUrl = queueAt(queue.EventSourceArn);
+    // A message that failed comes again in seconds, where the template has minutes.
+    const { Messages = [] } = await sqs.receiveMessage({ QueueUrl, MaxNumberOfMessages: 10, VisibilityTimeout: 3 });
+    if (Messages.length === 0) return;
+    const records = Messages.map(({ MessageId, Body }) => ({ messageId: MessageId!, body: Body }));
+    const ids = records.map(({ messageId }) => messageId);
+    const failures = await deliver(queue, records, ids);
+    for (const { MessageId, ReceiptHandle } of Messages) {
+      if (!failures.includes(MessageId!)) await sqs.deleteMessage({ QueueUrl, ReceiptHandle });
+    }
+  }
+
+  async function repeat(read: () => Promise<void>, pauseMs: number) {
+    while (!state.isClosed) {
+      await read().catch((error) => state.isClosed || Promise.reject(error));
+      await sleep(pauseMs);
+    }
+  }
+  void repeat(readStream, 25);
+  void repeat(readQueue, 500);
+
+  return {
+    state,
+    /** Sends an event to the targets of the rules that match it. */
+    async putEvent(event: object) {
+      for (const { props } of stack.ofType('Events::Rule')) {
+        if (matches(props.EventPattern, event)) for (const { Arn } of props.Targets) await enqueue(Arn, event);
+      }
+    },
+    async queued(path: string) {
+      const { Attributes } = await sqs.getQueueAttributes({ QueueUrl: stack.at(path).ref, AttributeNames: ['All'] });
+      return (
+        Number(Attributes!.ApproximateNumberOfMessages) + Number(Attributes!.ApproximateNumberOfMessagesNotVisible)
+      );
+    },
+  };
+}

@@ -1,0 +1,19 @@
+import { createDeepAgent, defineAgent } from 'countersign-cdk';
+import coder from '../../examples/coding-agent/agent.js';
+import { observed, TOOLS } from './tools.js';
+
+export default createDeepAgent({
+  name: 'support',
+  model: 'openai:scripted',
+  instruction: 'The plan is {user:plan?}.',
+  interruptOn: coder.interruptOn,
+  tools: [
+    ...TOOLS,
+    observed('retired', { requireConfirmation: { approvers: 'finance' } }),
+    observed('relaxed', { requireConfirmation: { approvers: 'finance' } }),
+  ],
+  // On the other wire, so that a transfer carries the history across.
+  subAgents: [
+    defineAgent({ name: 'supervisor', model: 'anthropic:scripted', instruction: 'Supervise.', tools: TOOLS }),
+  ],
+});
