@@ -30,7 +30,7 @@ async function launch(t, command, calls = []) {
     LANGSMITH_TRACING: 'false',
     OPENAI_AGENTS_DISABLE_TRACING: '1',
   };
-  let exit;
+  let exit: { code: unknown; stdout: string; stderr: string } | undefined;
   const ended = new Promise((resolve) => {
     execFile(command[0], command.slice(1), { cwd: root, env, signal: t.signal }, (error, stdout, stderr) => {
       exit = { code: error ? error.code : 0, stdout, stderr };

@@ -1,0 +1,3 @@
+import { supportAgent } from './agent.mjs';
+
+export default supportAgent({ model: 'openai:gpt-5-mini', gate: true, pay: () => 'Paid.', readPage: () => '' });
