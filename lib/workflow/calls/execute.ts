@@ -110,7 +110,9 @@ export async function executeCalls(scene: Scene, calls: readonly Claimable[], de
     if (!(await cursor.commit(() => (stands() ? claim : undefined)))) break;
     won.push(plan);
   }
-  if (!scopes) return;
+  if (!scopes || won.length === 0) return;
+  // Deleting a session frees its places in the journal, so a slow claim can win one that was taken long before.
+  if (!ownRun(await cursor.refresh(), run)) return;
   const running = won.map((plan) => ({ call: plan.candidate.call, attempt: runTool(scene, plan, scopes) }));
   for (const { call, attempt } of running) await record(scene, call, await attempt);
 }

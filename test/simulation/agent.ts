@@ -1,0 +1,95 @@
+import * as z from 'zod';
+import { defineAgent } from '../../lib/core/agent.js';
+import type { ToolContext } from '../../lib/core/context.js';
+import { ModelError } from '../../lib/core/errors.js';
+import type { Model, ModelReply, ProposedCall } from '../../lib/core/model.js';
+import { defineTool, type Tool } from '../../lib/core/tool.js';
+import { type AgentTree, buildTree } from '../../lib/core/tree.js';
+import { ruleFor, TIMEOUT_SECONDS } from './company.js';
+import { BEHAVIOURS, type PlannedCall } from './scenario.js';
+import type { World } from './world.js';
+
+const TOOL_SECONDS = 30;
+
+const parameters = z.object({ amount: z.int(), does: z.enum(BEHAVIOURS).default('return') });
+type Args = z.infer<typeof parameters>;
+
+function gate({ amount }: Args) {
+  const answer = ruleFor(amount);
+  if (answer === undefined) throw new Error('The rule book is missing');
+  return answer;
+}
+
+async function execute(world: World, tool: string, args: Args, ctx: ToolContext): Promise<string> {
+  const { kernel, effects } = world;
+  const key = ctx.idempotencyKey;
+  const task = kernel.current!;
+  if (args.does === 'dawdle') await kernel.sleep(20_000);
+  await kernel.call('tool effect', () => {
+    const overlaps = effects.some((each) => each.key === key && each.task.process.tasks.has(each.task));
+    effects.push({ tool, args, key, overlaps, task, ...world.moment });
+    kernel.log(`EFFECT ${tool} ${JSON.stringify(args)}`);
+  });
+  if (args.does === 'throw') throw new Error('The bank said no');
+  if (args.does === 'overrun') await kernel.sleep((TOOL_SECONDS + 10) * 1000);
+  if (args.does === 'hang') await new Promise(() => {});
+  if (args.does === 'finish') ctx.actions.skipSummarization = true;
+  if (args.does === 'transfer') ctx.actions.transferToAgent = 'specialist';
+  if (args.does === 'share') ctx.state.set('user:last', args.amount);
+  return `done ${key}`;
+}
+
+function propose({ tool, amount, does, flaw, providerId }: PlannedCall): ProposedCall {
+  const args =
+    tool === 'transfer_to_agent'
+      ? { agent_name: 'specialist' }
+      : { amount: flaw === 'wrong type' ? 'lots' : amount, does: does === 'return' ? undefined : does };
+  const text = JSON.stringify(args);
+  return { provider_id: providerId, name: tool, arguments: flaw === 'broken JSON' ? text.slice(0, -1) : text };
+}
+
+/** Each request takes the next planned reply, so two attempts at one step hear different things. */
+function replyTo({ scenario: { replies }, prompts }: World): ModelReply | Error {
+  const index = prompts.length - 1;
+  const planned = replies[index] ?? 'answer';
+  if (planned === 'fail') return new ModelError('model_unavailable', 'The provider is down');
+  if (planned === 'overflow') return new ModelError('context_overflow', 'The prompt is too long');
+  const calls = planned === 'same again' ? replies.slice(0, index).findLast(Array.isArray) : planned;
+  if (!Array.isArray(calls)) return { text: planned === 'say nothing' ? '' : 'Done.', calls: [] };
+  return { text: '', calls: calls.map(propose), raw: { source: 'simulated', data: {} } };
+}
+
+/** Two agents with the same tools. `wire` has no gate of its own: the root's `interruptOn` must reach both. */
+export function simulatedTree(world: () => World): AgentTree {
+  const tool = (name: string, more: Partial<Tool<Args>> = {}) =>
+    defineTool({
+      name,
+      description: name,
+      parameters,
+      timeoutSeconds: TOOL_SECONDS,
+      execute: (args, ctx) => execute(world(), name, args, ctx),
+      ...more,
+    });
+  const tools = [
+    tool('note'),
+    tool('lookup', { readOnly: true }),
+    tool('pay', { requireConfirmation: gate }),
+    tool('sync', { requireConfirmation: gate, idempotent: true }),
+    tool('peek', { requireConfirmation: gate, readOnly: true }),
+    tool('wire'),
+  ];
+  const model: Model = {
+    id: 'simulated',
+    async generate(request) {
+      const reply = await world().kernel.call('model', () => {
+        world().prompts.push({ ...request, ...world().moment });
+        return replyTo(world());
+      });
+      if (reply instanceof Error) throw reply;
+      return reply;
+    },
+  };
+  const shared = { model, tools, approvalTimeoutSeconds: TIMEOUT_SECONDS };
+  const specialist = defineAgent({ name: 'specialist', ...shared });
+  return buildTree(defineAgent({ name: 'desk', ...shared, subAgents: [specialist], interruptOn: { wire: gate } }));
+}

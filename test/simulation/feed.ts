@@ -1,0 +1,48 @@
+import { partitionKey } from '../../lib/aws/layout.js';
+import { type InputServices, type RelayInput, takeBatch } from '../../lib/aws/relay-inputs.js';
+import type { Payload } from '../../lib/workflow/ports.js';
+import { RELAYED_TYPES } from '../../lib/workflow/relay.js';
+import { SESSION, type World } from './world.js';
+
+type Delivery = RelayInput['Records'][number];
+
+/** As the retry queue is set up in lib/cdk/relay.ts. */
+const REDELIVERY_MS = 120_000;
+const MOST_DELIVERIES = 30;
+
+/** The journal's stream and the retry queue, which bring the relay its work: soon, late, twice or never. */
+export class Feed {
+  constructor(
+    private readonly world: World,
+    private readonly services: InputServices,
+  ) {
+    world.store.onInsert = (event) => {
+      if (!RELAYED_TYPES.includes(event.type) || world.loses('stream record')) return;
+      const Keys = { pk: { S: partitionKey('journal', SESSION) }, sk: { S: String(event.seq) } };
+      const NewImage = { type: { S: event.type }, event: { S: JSON.stringify(event) } };
+      this.deliver(`relay#${event.seq}`, { eventName: 'INSERT', dynamodb: { Keys, NewImage } });
+    };
+  }
+
+  enqueue(message: object): void {
+    this.deliver('relay-queue', { messageId: 'message', body: JSON.stringify(message) });
+  }
+
+  executionEnded(input: Payload): void {
+    if (!this.world.loses('status event')) this.enqueue({ detail: { input: JSON.stringify(input) } });
+  }
+
+  private deliver(name: string, record: Delivery): void {
+    const { world, services } = this;
+    const { kernel } = world;
+    const attempt = async (count: number): Promise<void> => {
+      const outcome = await world.invoke('relay', name, () => takeBatch(services, { Records: [record] }));
+      const isDone = outcome?.value.batchItemFailures.length === 0;
+      if (!isDone && count < MOST_DELIVERIES) kernel.outside(REDELIVERY_MS, () => attempt(count + 1));
+    };
+    kernel.outside(kernel.pick([0, 0, 300, 20_000]), () => attempt(1));
+    if (!world.repeats()) return;
+    kernel.seen.add('repeated stream record');
+    kernel.outside(kernel.pick([0, 300, REDELIVERY_MS]), () => attempt(1));
+  }
+}

@@ -1,0 +1,38 @@
+import { SESSION } from '../world.js';
+import { type Facts, settlingVote } from './facts.js';
+
+/** Longer than every fault of a schedule can delay a wake-up, and shorter than any wait. */
+const PATIENCE_MS = 1_200_000;
+
+export function* noRunIsStranded({ world, events }: Facts) {
+  let open: number | undefined;
+  for (const event of events) {
+    if (event.type === 'run_started' || event.type === 'session_deleted') {
+      if (open) yield `#${event.seq} ${event.type} came while run ${open} was open`;
+      open = event.type === 'run_started' ? event.seq : undefined;
+    } else if ('run' in event && event.type !== 'late_result') {
+      if (event.run !== open) yield `#${event.seq} ${event.type} is for run ${event.run}, which was not open`;
+      if (event.type === 'run_finished') open = undefined;
+    }
+    if (event.type !== 'run_finished' || event.status !== 'failed') continue;
+    const { code } = event.error;
+    const wasStopped = world.stopped.has(`run_${event.run}_${SESSION}`);
+    if (code === 'too_many_steps' || (code === 'execution_aborted' && !wasStopped)) {
+      yield `Run ${event.run} failed with ${code}, for no cause`;
+    }
+  }
+  if (open) yield `Run ${open} never ended`;
+}
+
+/** Unless a message was lost for good, a wait never runs out on a request that was settled long before. */
+export function* decisionsWakeTheRun({ world, calls, endOf }: Facts) {
+  for (const { requestId, since, time } of world.timeouts) {
+    const settledAt = calls
+      .filter(({ requests }) => requests.some(({ seq }) => requestId === `req_${seq}_${SESSION}`))
+      .map((call) => (settlingVote(call) ?? call.expiries[0] ?? endOf(call.run))?.time ?? Number.POSITIVE_INFINITY);
+    const idle = time - Math.max(...settledAt, since, world.disturbedUntil);
+    if (idle <= PATIENCE_MS) continue;
+    if (world.lost) world.kernel.seen.add('decision found after the timeout');
+    else yield `${requestId} was settled, and its run slept on for ${Math.round(idle / 1000)} s`;
+  }
+}
