@@ -87,6 +87,8 @@ test('an upload, state, an artifact and a transfer show, and hostile text stays 
     .locator('#file')
     .setInputFiles({ name: 'café #1.log', mimeType: 'text/plain', buffer: Buffer.from('é\r\n') });
   await sees(page, 'Uploaded café #1.log');
+  const sessionId = await page.locator('#session').innerText();
+  expect(await shop.events(sessionId, 'Zoë')).toMatchObject([{ type: 'artifact_saved' }]);
   await say(page, HOSTILE.script);
   await press(page, 'Approve');
 

@@ -42,6 +42,9 @@ details .block { margin: .35rem 0; color: var(--ink); }
 button.person { border-color: var(--line); }
 button.person[aria-pressed="true"] { border-color: var(--accent); background: var(--accent-bg); }
 .mail, .file { margin-top: .5rem; padding-top: .5rem; border-top: 1px solid var(--line); font-size: .85rem; }
+.file { flex-wrap: nowrap; align-items: center; }
+.file button { flex: none; }
+.file .type { display: block; }
 .mail p { margin: 0; }
 .mail a { display: inline-block; padding: .2rem 0; }
 @media (min-width: 56rem) {

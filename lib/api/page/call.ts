@@ -57,7 +57,7 @@ function body(call: CallView, options: CardOptions): Html {
     <div class="row"><h3>Arguments</h3>${mayEdit && editLink(id, call, 'Edit')}</div>
     ${valueTable(call.args)}
     ${call.can_edit && detail && html`<p class="note">These arguments are too large to edit here.</p>`}
-    ${call.edited_by && html`<h3>Edited by <span class="who">${named(call.edited_by)}</span></h3>${changes}`}
+    ${call.edited_by && html`<h3>Edited by ${named(call.edited_by)}</h3>${changes}`}
     ${call.votes.length > 0 && html`<h3>Decisions</h3><ul class="votes">${call.votes.map(showVote)}</ul>`}
     ${statusOf(call, options.now) === 'pending' && terms(call, options.now)}
     ${call.can_decide && decisionForm(id, call, options)}`;
@@ -65,7 +65,7 @@ function body(call: CallView, options: CardOptions): Html {
 
 function withheld(request: RequestView, call: CallView, { id }: CardOptions): Html {
   return html`<p class="callout warn">This is too large to show here, so it cannot be approved here. Read it with
-    <code>countersign pending</code> or through the API, as request <code>${request.request_id}</code>.</p>
+    <code>countersign pending --json</code> or through the API, as request <code>${request.request_id}</code>.</p>
     ${call.can_decide && decisionForm(id, call, {}, false)}`;
 }
 

@@ -60,7 +60,7 @@ export function decisionForm(id: string, call: CallView, { typed }: FormState, m
     <div class="buttons">
       ${mayApprove && button('approve', 'primary', 'Approve', id)} ${button('deny', 'danger', 'Deny', id)}
     </div>
-    ${mayApprove && call.can_remember && html`<div class="buttons">${button('remember', '', always, id)}</div>`}
+    ${mayApprove && call.can_remember && html`<div class="buttons">${button('remember', 'minor', always, id)}</div>`}
   </form>`;
 }
 

@@ -2,6 +2,7 @@ import { html, raw } from 'hono/html';
 import { clip, LIMITS } from '../../core/limits.js';
 import type { CallView, RequestView } from '../../core/wire.js';
 import { type CardOptions, callCard } from './call.js';
+import { withLineFeeds } from './fields.js';
 import { allAtOnceForm, type FormState } from './forms.js';
 import { documentOf, problemNotice } from './shell.js';
 import { isGate, standingOf } from './standing.js';
@@ -36,7 +37,7 @@ function fitCard(request: RequestView, call: CallView, options: CardOptions, roo
 }
 
 function showPrompt(prompt: string, room: number): Html {
-  const whole = block(prompt, 'The prompt', 'prompt');
+  const whole = block(withLineFeeds(prompt), 'The prompt', 'prompt');
   if (prompt.length <= PROMPT_EXCERPT_CHARS || bytesOf(whole) <= room) return whole;
   return html`${block(clip(prompt, PROMPT_EXCERPT_CHARS), 'The start of the prompt', 'prompt')}
     <p class="note">This is only the start. At ${count(prompt.length, 'character')}, all of it does not fit here.</p>`;

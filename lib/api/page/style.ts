@@ -103,6 +103,7 @@ button { min-height: 3rem; padding: .5rem 1rem; border: 1px solid var(--edge); b
 button:hover { filter: brightness(.95); }
 button:disabled { opacity: .6; cursor: default; }
 button.primary { border-color: var(--accent); background: var(--accent); color: var(--on-accent); }
+button.minor { font-size: .875rem; font-weight: 500; }
 button.danger { border-color: var(--bad); color: var(--bad); }
 .buttons { display: flex; gap: .75rem; margin-top: .75rem; }
 .buttons button { flex: 1; }

@@ -25,10 +25,14 @@ function tagged(content: Html, type: string): Html {
   return html`${content} <span class="type">${type}</span>`;
 }
 
+function framed(text: string, type: string): Html {
+  return html`<span class="type">${type}</span>${block(text, type, 'code')}`;
+}
+
 function showValue(value: Json, depth = 0): Html {
   if (typeof value === 'string') {
-    const framed = value.includes('\n') || isLong(value);
-    return tagged(framed ? block(value, 'Text', 'code') : html`<q>${inert(value)}</q>`, textNote(value));
+    if (value.includes('\n') || isLong(value)) return framed(value, textNote(value));
+    return tagged(html`<q>${inert(value)}</q>`, textNote(value));
   }
   if (typeof value === 'number') return tagged(html`<b class="scalar">${value}</b>`, 'number');
   if (value === null) return tagged(html`<b class="scalar">null</b>`, 'no value');
@@ -36,7 +40,7 @@ function showValue(value: Json, depth = 0): Html {
   const entries = Object.entries(value);
   if (entries.length === 0) return html`<span class="type">empty ${Array.isArray(value) ? 'list' : 'object'}</span>`;
   if (depth >= NESTED_DEPTH || JSON.stringify(value).length > NESTED_CHARS) {
-    return tagged(block(jsonText(value), 'JSON', 'code'), 'JSON');
+    return framed(jsonText(value), 'JSON');
   }
   if (Array.isArray(value)) {
     return html`<span class="type">list of ${count(value.length, 'item')}</span>

@@ -4,7 +4,7 @@ import { callCard } from '../../page/call.js';
 import { isGate } from '../../page/standing.js';
 import { block, type Html, inert, named } from '../../page/text.js';
 import type { ConsoleInfo } from '../info.js';
-import type { Desk } from './desk.js';
+import { type Desk, userOf } from './desk.js';
 import type { Item } from './dom.js';
 
 function switchButton(user: string, label: Html): Html {
@@ -14,14 +14,14 @@ function switchButton(user: string, label: Html): Html {
 /** The way on from a call that this user cannot decide: to those who can, or back to whoever asked. */
 function nextStep(desk: Desk, info: ConsoleInfo, request: RequestView, call: CallView): Html | undefined {
   if (call.can_decide) return undefined;
-  const { requester } = request;
+  const requester = userOf(request.session_id);
   const members = [call.approvers, call.escalated_to].flatMap((group) =>
     group !== undefined && Object.hasOwn(info.groups, group) ? (info.groups[group] ?? []) : [],
   );
   const done = [desk.user.toLowerCase(), ...call.votes.map((vote) => vote.by)];
   const others = call.status === 'pending' ? [...new Set(members)].filter((person) => !done.includes(person)) : [];
   const buttons = others.map((person) => switchButton(person, html`Switch to ${named(person)} to decide`));
-  if (buttons.length === 0 && requester !== desk.user.toLowerCase() && !isGate(request)) {
+  if (buttons.length === 0 && requester !== undefined && requester !== desk.user) {
     buttons.push(switchButton(requester, html`Switch back to ${named(requester)} to see the answer`));
   }
   return buttons.length > 0 ? html`<p class="next">${buttons}</p>` : undefined;

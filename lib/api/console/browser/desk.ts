@@ -4,6 +4,14 @@ import type { ArtifactInfo, EventPage, FileInfo, InboxPage, RequestView, Session
 import type { FormState } from '../../page/forms.js';
 import { get, isMissing } from './api.js';
 
+const SESSION_KEY = 'session ';
+
+/** The user who has this session open in this tab, if any. */
+export function userOf(sessionId: string): string | undefined {
+  const keys = Object.keys(sessionStorage).filter((key) => key.startsWith(SESSION_KEY));
+  return keys.find((key) => sessionStorage.getItem(key) === sessionId)?.slice(SESSION_KEY.length);
+}
+
 function mayChange(request: RequestView | undefined): boolean {
   return !request || request.run_status === 'running' || request.run_status === 'pending_approval';
 }
@@ -36,7 +44,7 @@ export class Desk {
   }
 
   private get key(): string {
-    return `session ${this.user}`;
+    return SESSION_KEY + this.user;
   }
 
   get path(): string {

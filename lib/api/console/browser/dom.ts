@@ -20,6 +20,7 @@ function redraw(element: Element, markup: string): void {
   const focused = element.contains(document.activeElement) ? document.activeElement : null;
   const refocus = [focused?.id, focused?.closest('article')?.getAttribute('aria-labelledby')];
   element.innerHTML = markup;
+  element.querySelector('[role=alert]')?.scrollIntoView({ block: 'nearest' });
   for (const old of controls) {
     const control = document.getElementById(old.id) as Control | null;
     if (control && callOf(control) === calls.get(old)) control.value = old.value;

@@ -105,7 +105,7 @@ document.addEventListener('submit', (event) => {
     const fields = [...new FormData(form, event.submitter)].map(([name, value]) => [name, String(value)]);
     act((at) => decide(at, requestId, new URLSearchParams(fields)));
   } else if (form.id === 'switch') {
-    sitDown(userField.value.trim().toLowerCase() || 'local');
+    sitDown(userField.value.trim() || 'local');
   } else {
     const prompt = promptField.value;
     promptField.value = '';
