@@ -60,6 +60,7 @@ function definitionOf(scope: Construct, functions: WorkflowFunctions): IChainabl
     });
   const sleep = (id: string): Wait => new Wait(scope, id, { time: WaitTime.secondsPath('$.seconds') });
 
+  const begin = functions.model && task('Begin', 'model', functions.model);
   const model = functions.model && task('Model', 'model', functions.model);
   const tools = task('Tools', 'tools', functions.tools);
   const expire = task('Expire', 'expire', functions.control);
@@ -78,13 +79,14 @@ function definitionOf(scope: Construct, functions: WorkflowFunctions): IChainabl
   wait.addCatch(expire, { errors: [Errors.TIMEOUT], resultPath: JsonPath.DISCARD });
 
   const route = new Choice(scope, 'Route');
-  for (const step of [...(model ? [model] : []), tools, wait, expire, fail]) {
+  const modelSteps = begin && model ? [begin, model] : [];
+  for (const step of [...modelSteps, tools, wait, expire, fail]) {
     // The model's step has retried by itself, and each further attempt is paid for in tokens.
-    step.addRetry(LAMBDA_BUSY).addRetry(step === model ? { ...STEP_FAILED, maxAttempts: 2 } : STEP_FAILED);
+    step.addRetry(LAMBDA_BUSY).addRetry(modelSteps.includes(step) ? { ...STEP_FAILED, maxAttempts: 2 } : STEP_FAILED);
     // If Fail itself fails, so does the execution, and the relay ends the run.
     if (step !== fail) step.addCatch(fail, { resultPath: '$.error' });
-    // Each transition is paid for, and after a wake-up there is nothing to choose.
-    step.next(step === wait ? tools : route);
+    // Each transition is paid for, and Tools can follow a first reply or a wake-up whatever the journal holds.
+    step.next(step === begin || step === wait ? tools : route);
   }
 
   const targets: Record<ModelInput['payload']['next'], IChainable> = {
@@ -98,7 +100,7 @@ function definitionOf(scope: Construct, functions: WorkflowFunctions): IChainabl
   };
   for (const [next, target] of Object.entries(targets)) route.when(Condition.stringEquals('$.next', next), target);
   route.otherwise(fail);
-  return model ?? tools;
+  return begin ?? tools;
 }
 
 /** One Standard execution for each run. It has no timeout of its own, which would pass by every catch. */

@@ -86,8 +86,11 @@ test("an approver's topic and subscription stay as they are when others come, go
 describe('the state machine', () => {
   const { StartAt, States } = statesOf(synthesize());
 
+  test('the first reply goes straight to the tools, which saves a transition', () => {
+    expect([StartAt, States.Begin.Next, States.Model.Next]).toEqual(['Begin', 'Tools', 'Route']);
+  });
+
   test('a wake-up goes straight to the tools with the payload kept, and a timeout to Expire, unretried', () => {
-    expect(StartAt).toBe('Model');
     expect(States.AwaitApproval).toMatchObject({ Next: 'Tools', ResultPath: null, TimeoutSecondsPath: '$.seconds' });
     expect(States.AwaitApproval.Resource).toMatch(/\.waitForTaskToken$/);
     expect(States.AwaitApproval.OutputPath).toBeUndefined();
@@ -99,10 +102,13 @@ describe('the state machine', () => {
     });
   });
 
-  test.each(['Model', 'Tools', 'AwaitApproval', 'Expire'])('%s retries throttles, then ends the run', (name) => {
-    expect(States[name].Retry.flatMap(({ ErrorEquals }) => ErrorEquals)).toContain('Lambda.TooManyRequestsException');
-    expect(States[name].Catch.at(-1)).toEqual({ ErrorEquals: ['States.ALL'], ResultPath: '$.error', Next: 'Fail' });
-  });
+  test.each(['Begin', 'Model', 'Tools', 'AwaitApproval', 'Expire'])(
+    '%s retries throttles, then ends the run',
+    (name) => {
+      expect(States[name].Retry.flatMap(({ ErrorEquals }) => ErrorEquals)).toContain('Lambda.TooManyRequestsException');
+      expect(States[name].Catch.at(-1)).toEqual({ ErrorEquals: ['States.ALL'], ResultPath: '$.error', Next: 'Fail' });
+    },
+  );
 
   test('with no entry there is no model function, and runs start at the tools', () => {
     const gates = synthesize({ entry: undefined });
