@@ -55,13 +55,14 @@ function jobsOf({ eventName, dynamodb }: StreamRecord): Job[] {
   return jobs;
 }
 
-/** A job that fails moves to the queue, so that the records behind it go on. */
+/** A job that fails or must come again moves to the queue, so that the records behind it go on. */
 async function takeStreamRecord(services: InputServices, record: StreamRecord): Promise<boolean> {
   for (const job of jobsOf(record)) {
-    await runJob(services, job, record.dynamodb?.NewImage?.event?.S).catch((error: unknown) => {
+    const isDone = await runJob(services, job, record.dynamodb?.NewImage?.event?.S).catch((error: unknown) => {
       services.telemetry.problem('A job failed and goes to the retry queue', error, { ...job });
-      return services.defer(job);
+      return false;
     });
+    if (!isDone) await services.defer(job);
   }
   return true;
 }

@@ -31,6 +31,9 @@ export interface JobServices extends RelayServices {
   readonly retentionSeconds?: number;
 }
 
+/** Lambda's longest timeout, and a minute for clock skew. */
+const LONGEST_STEP_MS = 16 * 60_000;
+
 /** Events never carry a TTL, which would remove them one by one from a session that may be live again. */
 function setMarker({ table }: JobServices, sessionId: string, lookAt: number): Promise<void> {
   const ttl = { N: String(Math.ceil(lookAt / 1000)) };
@@ -51,10 +54,12 @@ export async function runJob(services: JobServices, job: Job, text?: string): Pr
       const { sessionId, seq } = job;
       const event = text === undefined ? await eventAt(services, sessionId, seq) : parseEvent(text);
       if (!event) return true;
+      // A step still running at a deletion can write into a place that the purge has freed, so it is repeated.
+      const isFinal = event.type !== 'session_deleted' || clock.now() > Date.parse(event.at) + LONGEST_STEP_MS;
       if (job.job === 'relay') await relay(services, sessionId, event);
       // In an invocation of its own, since a dead webhook is retried for a minute and would hold up the shard.
       else if (isAnnounced(event)) await services.control.tell({ step: 'announce', sessionId, seq });
-      return true;
+      return isFinal || job.job === 'announce';
     }
     case 'mark':
       if (retentionSeconds) await setMarker(services, job.sessionId, clock.now() + retentionSeconds * 1000);

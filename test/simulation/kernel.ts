@@ -132,10 +132,11 @@ export class Kernel {
   /** One call to a port: other tasks may run before it takes effect, and again before its answer arrives. */
   call<T>(port: string, effect: () => T): Promise<T> {
     const task = this.current!;
+    const sentAt = this.now;
     return new Promise((resolve, reject) => {
       const perform = (fault?: Fault) => {
-        // A request that was already on the wire can land after its sender has died.
-        if (task.process.dead && (port === 'tool effect' || this.chance(0.7))) return;
+        // A request that was already on the wire can land shortly after its sender has died.
+        if (task.process.dead && (port === 'tool effect' || this.now > sentAt + 30_000 || this.chance(0.7))) return;
         if (fault) this.note(`${port}: ${fault}`);
         if (fault === 'crash before') return this.kill(task.process, 'crash');
         if (fault === 'fails') return reject(new Injected(`${port} failed`));

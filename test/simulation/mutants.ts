@@ -108,6 +108,13 @@ export const MUTANTS: readonly Mutant[] = [
     replace: '',
   },
   {
+    without: 'repeating the purge of a deleted session',
+    caughtBy: 'hash chain',
+    file: 'lib/aws/relay-inputs.ts',
+    find: 'if (!isDone) await services.defer(job);',
+    replace: "if (!isDone && record.dynamodb?.NewImage?.type?.S !== 'session_deleted') await services.defer(job);",
+  },
+  {
     without: 'voiding votes on an edit',
     caughtBy: 'promise 1',
     file: 'lib/core/ballot.ts',

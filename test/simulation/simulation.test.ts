@@ -7,6 +7,7 @@ import { MUTANTS } from './mutants.js';
 import { type Action, type Scenario, scenarios } from './scenario.js';
 import { runSchedule } from './schedule.js';
 
+const FAULTLESS = { seed: 1, faultRate: 0, repeatRate: 0, lossRate: 0, sharing: false };
 const STRUCK_PORTS = ['journal write', 'record write', 'record delete', 'mail', 'wake-up', 'start', 'tool effect'];
 
 const SITUATIONS = [
@@ -15,7 +16,7 @@ const SITUATIONS = [
   ...['complete', 'failed', 'cancelled'].map((status) => `run ${status}`),
   ...['people', 'policy', 'remembered'].map((by) => `cleared by ${by}`),
   ...['people', 'policy', 'repeat'].map((by) => `denied by ${by}`),
-  ...['wake-up', 'stream record', 'status event'].map((what) => `lost ${what}`),
+  ...['wake-up', 'stream record'].map((what) => `lost ${what}`),
   ...['approval_reminded', 'approval_escalated', 'late_result', 'session_deleted'].map((type) => `event ${type}`),
   ...['already_decided', 'expired', 'cancelled', 'forbidden', 'session_busy'].map((code) => `refused: ${code}`),
   'vote by api',
@@ -33,7 +34,6 @@ const SITUATIONS = [
   'skipSummarization',
   'repeatable call ran again',
   'approved call ran, outcome unknown',
-  'warned of a repeat',
   'decided within seconds of the deadline',
   'decision found after the timeout',
   'step run concurrently',
@@ -70,16 +70,24 @@ test('a scenario plays the same way every time', async () => {
   }
 });
 
+test('a payment that a policy cleared and that then hung is not repeated until a warned person says so', async () => {
+  const { world, violations } = await runSchedule({
+    ...FAULTLESS,
+    replies: [[{ tool: 'pay', amount: 10, does: 'hang' }], 'same again'],
+    actions: [],
+  });
+
+  expect(violations).toEqual([]);
+  expect(world.kernel.seen).toContain('warned of a repeat');
+  expect(world.effects).toHaveLength(1);
+});
+
 describe('one fault at each port call in turn', () => {
   const approval: Action = { kind: 'click', approved: true, when: 'quiet' };
   const payment = (...actions: Action[]): Scenario => ({
-    seed: 1,
+    ...FAULTLESS,
     replies: [[{ tool: 'pay', amount: 30, does: 'return' }]],
     actions,
-    faultRate: 0,
-    repeatRate: 0,
-    lossRate: 0,
-    sharing: false,
   });
 
   async function sweep(story: Scenario, fault: (typeof FAULTS)[number]) {
@@ -99,7 +107,7 @@ describe('one fault at each port call in turn', () => {
   test.each(FAULTS)('an approved payment: %s', (fault) => sweep(payment(approval), fault));
 
   // Deleting frees the places in the journal, so a write that would have lost the race succeeds.
-  test('a step that stalls while its run is cancelled and its session deleted starts no call afterwards', () =>
+  test('a step that stalls while its run is cancelled and its session deleted starts no call and leaves nothing', () =>
     sweep(payment(approval, { kind: 'cancel and delete', when: 'quiet' }), 'stalls'));
 });
 

@@ -14,8 +14,6 @@ export class Store {
   readonly written: { event: JournalEvent; time: number }[] = [];
   /** What it holds now, by `seq`. */
   readonly items = new Map<number, string>();
-  /** Writes that landed behind a deletion. They are in nobody's history, but what their writers do next is judged. */
-  readonly strays = new Set<number>();
   readonly collections = new Map<string, Map<string, string>>();
   readonly connections = new Map<Task, AbortController>();
   onInsert: (event: JournalEvent) => void = () => {};
@@ -37,7 +35,8 @@ export class Store {
     const text = JSON.stringify(event);
     const stored = parseEvent(text);
     this.items.set(event.seq, text);
-    if (event.seq < this.deletedAt) this.strays.add(event.seq);
+    // Such a write is in nobody's history, but what its writer does next is judged.
+    if (event.seq < this.deletedAt) this.kernel.note('write landed behind a deletion');
     else this.written.push({ event: stored, time: this.kernel.now });
     if (event.type === 'session_deleted') this.deletedAt = Math.max(this.deletedAt, event.seq);
     this.kernel.log(summary(stored));

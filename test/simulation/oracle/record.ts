@@ -17,7 +17,7 @@ export function* chainHolds({ world: { store, lost }, events }: Facts) {
     if (sha256(JSON.stringify(body, sortKeys)) !== hash) yield `#${body.seq} does not match its hash`;
     if (index > 0 && body.prev !== kept[index - 1]!.hash) yield `#${body.seq} does not follow the event before`;
   }
-  const left = store.seqs().filter((seq) => seq < start && !store.strays.has(seq));
+  const left = store.seqs().filter((seq) => seq < start);
   if (left.length > 0 && !lost) yield `#${left.join(' #')} outlived the deletion of the session`;
 }
 

@@ -3,12 +3,6 @@ import { type Facts, settlingVote } from './facts.js';
 /** Records what a schedule reached, so that a test can tell a product that holds from a run that tried nothing. */
 export function noteSituations({ world, events, calls }: Facts): void {
   const note = (situation: string, reached: unknown) => reached && world.kernel.seen.add(situation);
-  const { strays, items } = world.store;
-  note('write landed behind a deletion', strays.size > 0);
-  note(
-    'stray write left in the store',
-    [...strays].some((seq) => items.has(seq)),
-  );
   for (const event of events) {
     note(`event ${event.type}`, true);
     if (event.type === 'run_finished') note(`run ${event.status}`, true);
