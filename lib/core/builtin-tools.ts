@@ -27,7 +27,6 @@ export function transferTool(others: readonly { name: string; description?: stri
   };
 }
 
-/** Offered to the model once the session has an artifact. */
 export function loadArtifactTool(): Tool<{ name: string; version?: number; offset?: number }> {
   return {
     name: LOAD_ARTIFACT_TOOL,
@@ -38,6 +37,7 @@ export function loadArtifactTool(): Tool<{ name: string; version?: number; offse
       offset: z.int().min(0).optional().describe('The character to start from.'),
     }),
     readOnly: true,
+    uses: { artifacts: true },
     async execute({ name, version, offset = 0 }, ctx): Promise<string> {
       const artifact = await ctx.loadArtifact(name, version);
       if (!artifact) {

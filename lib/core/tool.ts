@@ -41,6 +41,8 @@ export interface Tool<Args = AnyArgs> {
 export interface ToolUses {
   /** What it does to the workspace. */
   readonly workspace?: 'read' | 'write' | 'execute';
+  /** The session's artifacts: the model is offered the tool only once there is one. */
+  readonly artifacts?: boolean;
   /** The built-in sandbox, which the construct then ships. */
   readonly sandbox?: boolean;
   /** The name or ARN of a Lambda function, which the construct lets the tools' function invoke. */

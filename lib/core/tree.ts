@@ -17,8 +17,6 @@ export interface AgentNode {
   readonly maxSteps: number;
   /** Its own tools, then the built-in ones. */
   readonly tools: ReadonlyMap<string, Tool>;
-  /** The built-in `load_artifact`, unless the agent has a tool of that name. */
-  readonly artifactReader: Tool | undefined;
   readonly toolsets: readonly Toolset[];
   /** Its `interruptOn` under those of the agents above it. */
   readonly interruptOn: ReadonlyMap<string, Gate>;
@@ -66,8 +64,7 @@ function nodeOf(agent: Agent, parent: AgentNode | undefined, everyone: readonly 
     tools.set(transfer.name, transfer);
   }
   const reader = loadArtifactTool();
-  const artifactReader = tools.has(reader.name) ? undefined : reader;
-  if (artifactReader) tools.set(reader.name, reader);
+  if (!tools.has(reader.name)) tools.set(reader.name, reader);
   return {
     name: agent.name,
     model,
@@ -76,7 +73,6 @@ function nodeOf(agent: Agent, parent: AgentNode | undefined, everyone: readonly 
       agent.approvalTimeoutSeconds ?? parent?.approvalTimeoutSeconds ?? DEFAULT_APPROVAL_TIMEOUT_SECONDS,
     maxSteps: agent.maxSteps ?? parent?.maxSteps ?? DEFAULT_MAX_STEPS,
     tools,
-    artifactReader,
     toolsets,
     interruptOn: new Map([...Object.entries(agent.interruptOn ?? {}), ...(parent?.interruptOn ?? [])]),
   };

@@ -14,7 +14,7 @@ export async function instructionFor(records: Records, session: SessionState, no
 }
 
 export function toolsFor(session: SessionState, node: AgentNode): ToolSpec[] {
-  const own = [...node.tools.values()].filter((tool) => tool !== node.artifactReader || session.artifacts.size > 0);
+  const own = [...node.tools.values()].filter((tool) => !tool.uses?.artifacts || session.artifacts.size > 0);
   return [...own.map(specOf), ...((node.toolsets.length > 0 && session.toolsets.get(node.name)) || [])];
 }
 

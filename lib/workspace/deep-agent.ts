@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { type Agent, defineAgent } from '../core/agent.js';
 import { DefinitionError, describe } from '../core/errors.js';
 import { builtInSandbox } from './built-in/sandbox.js';
+import { copyTool } from './copy-tool.js';
 import { executeTool } from './execute-tool.js';
 import { lsTool, readFileTool } from './read-tools.js';
 import type { Sandbox } from './sandbox.js';
@@ -31,7 +32,7 @@ export function createDeepAgent({ sandbox: custom, ...agent }: DeepAgentOptions 
   });
   const fileTools = [lsTool, readFileTool, writeFileTool, editFileTool, globTool, grepTool].map((make) => make(root));
   const execute = executeTool(sandbox, root, custom === undefined);
-  return defineAgent({ ...own, tools: [...fileTools, execute, ...(own.tools ?? [])] });
+  return defineAgent({ ...own, tools: [...fileTools, copyTool(root), execute, ...(own.tools ?? [])] });
 }
 
 function checkSandbox(sandbox: Sandbox): Sandbox {
