@@ -35,6 +35,7 @@ export async function runToEnd(
   decider: Decider,
   options: RunToEndOptions = {},
 ): Promise<EndedRun> {
+  const { onWaiting, onOvertaken, ...runOptions } = options;
   const { signal } = options;
   const closed = new Set<string>();
   const mine = (run: Run): CallView | undefined => decidable(run).find(({ id }) => !closed.has(id));
@@ -49,20 +50,20 @@ export async function runToEnd(
       // Past its deadline a call is refused a moment before it is recorded as expired.
       if (error instanceof GoneError) closed.add(call.id);
       else if (decidable(now).some(({ id }) => id === call.id)) throw error;
-      options.onOvertaken?.(call, error);
+      onOvertaken?.(call, error);
       return now;
     }
   }
 
   /** An escalation or another person's edit can bring the same request back to this caller. */
   async function waitForOthers(run: PendingRun): Promise<Run> {
-    await options.onWaiting?.(run);
+    await onWaiting?.(run);
     const moved = (now: Run): now is StoppedRun =>
       now.status === 'pending_approval' ? now.request_id !== run.request_id || mine(now) !== undefined : hasEnded(now);
     return poll(api, run, moved, { after: run.request_id }, signal);
   }
 
-  let run = typeof from === 'string' ? await runs.run(from, options) : from;
+  let run = typeof from === 'string' ? await runs.run(from, runOptions) : from;
   for (;;) {
     const stop: StoppedRun = await poll(api, run, hasStopped, {}, signal);
     if (hasEnded(stop)) return stop;

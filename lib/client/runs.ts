@@ -50,6 +50,11 @@ export interface RunMethods {
   me(options?: CallOptions): Promise<Identity>;
 }
 
+const RUN_KEYS = Object.keys({ sessionId: 0, state: 0, idempotencyKey: 0, files: 0, signal: 0 } satisfies Record<
+  keyof RunOptions,
+  0
+>);
+
 const GATE_KEYS = Object.keys({
   name: 0,
   args: 0,
@@ -136,11 +141,18 @@ export function runMethods(api: Transport, sessions: SessionMethods): RunMethods
 
   const methods: RunMethods = {
     run: async (prompt, options = {}) => {
+      checkKeys('The run', options, RUN_KEYS);
       return start('/agent/run', { prompt, session_id: await attach(options), state: options.state }, options);
     },
 
     decide: async (request, decisions, { signal } = {}) => {
       const path = `/agent/approve/${requestSegment(request)}`;
+      // Deciding "my calls" is no mistake when they are all someone else's.
+      if (Array.isArray(decisions) && decisions.length === 0) {
+        const run =
+          typeof request === 'object' && 'run_id' in request ? request : await methods.getRequest(request, { signal });
+        return toStop(await methods.getRun(run, { signal }), signal);
+      }
       return toStop(await api.json<Run>('POST', path, { json: decisions, signal }), signal);
     },
 

@@ -16,12 +16,17 @@ export function checkArgumentSize(bytes: number): void {
   checkLimit('The arguments', bytes, LIMITS.argumentBytes, 'bytes', 'send less in one call');
 }
 
-/** Reads the JSON text of a model's call. No text at all means no arguments. */
+/** No text at all means no arguments. Unchecked, so that stored calls stay readable whatever the limits become. */
+export function writtenArgs(text: string): JsonObject {
+  return JSON.parse(text.trim() || '{}');
+}
+
+/** Reads and checks the JSON text of a model's call. */
 export function readInput(text: string): JsonObject {
   checkArgumentSize(Buffer.byteLength(text));
   let input: unknown;
   try {
-    input = JSON.parse(text.trim() || '{}');
+    input = writtenArgs(text);
   } catch (error) {
     throw new InvalidInputError(`The arguments are not valid JSON (${messageOf(error)}); send a JSON object`);
   }

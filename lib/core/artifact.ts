@@ -26,7 +26,7 @@ export function isImage(mimeType: string): boolean {
 }
 
 export function isText(mimeType: string): boolean {
-  return /^text\/|[/+](json|xml|yaml|javascript)\b/i.test(mimeType);
+  return /^text\/|[/+](json|xml|yaml|javascript|x-ndjson|csv|sql)\b/i.test(mimeType);
 }
 
 /** A session's artifacts. Names that differ only in how their accents are encoded are one name. */

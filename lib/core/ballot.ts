@@ -51,7 +51,7 @@ function checkEligible(access: Access, ticket: Ticket, asked: AskedCall): void {
   throw new ForbiddenError(
     access.isExcluded(asked)
       ? `You asked for ${asked.name}, so someone else in "${asked.approvers}" must decide it`
-      : `${asked.name} (${asked.id}) must be decided by ${who}; send decisions, by id, for calls with can_decide`,
+      : `${asked.name} (${asked.id}) must be decided by ${who}; decide only your own calls, by id`,
   );
 }
 
@@ -95,6 +95,7 @@ function choiceFor(access: Access, ticket: Ticket, decision: Decision & { id: st
   if (decision.remember && !asked.allow_remember) {
     throw new ForbiddenError(`The gate of ${asked.name} does not set allowRemember; leave out remember`);
   }
+  if (!edit && access.ownVote(ticket)?.approved === decision.approved) return undefined;
   if (status !== 'pending') {
     if (!edit && decision.approved === (status === 'approved')) return undefined;
     throw contradiction(ticket, status === 'approved', decidersOf(ticket));
@@ -102,7 +103,6 @@ function choiceFor(access: Access, ticket: Ticket, decision: Decision & { id: st
   if (edit) {
     checkLimit('This call', ticket.edits.length + 1, LIMITS.editsPerCall, 'edits old', 'approve or deny it');
   } else if (access.ownVote(ticket)) {
-    if (decision.approved) return undefined;
     throw contradiction(ticket, true, [access.viewer.name]);
   }
   return { ticket, decision, edit };

@@ -82,6 +82,8 @@ export interface CallResult {
   readonly reason?: string;
   /** `repeat`: the same call was denied earlier in the run. */
   readonly denied_by?: 'people' | 'policy' | 'repeat';
+  /** The tool has a gate, which was not asked because the arguments were unusable. */
+  readonly gated?: boolean;
   /** Told to the model beside the value. */
   readonly notes?: readonly string[];
 }

@@ -78,7 +78,8 @@ export function readGateAnswer(answer: unknown, where: string): Ruling {
       const known = [...OPTION_RULES.keys()].join(', ');
       throw new DefinitionError(`${where} has the option "${key}"; expected one of ${known}; correct the name`);
     }
-    if (value !== undefined && !rule[0](value)) {
+    // A group that was looked up and not found must not fall to the default, which may be the requester.
+    if ((value !== undefined || key === 'approvers') && !rule[0](value)) {
       throw new DefinitionError(`${where} sets ${key} to ${describe(value)}; expected ${rule[1]}; correct the value`);
     }
   }

@@ -1,8 +1,8 @@
 import { DefinitionError } from './errors.js';
-import { type Gate, readGateAnswer } from './gate.js';
+import { type Gate, type GateOptions, readGateAnswer } from './gate.js';
 import { type Directory, OWNER } from './people.js';
 import { DEFAULT_TOOL_TIMEOUT_SECONDS } from './tool.js';
-import { specOf } from './tool-spec.js';
+import { specOf, unsendableTypes } from './tool-spec.js';
 import { type AgentNode, type AgentTree, gateOf } from './tree.js';
 
 /** What start-up and synth need to know of a tree. Plain JSON. */
@@ -18,6 +18,16 @@ export interface TreeReport {
   readonly longestToolSeconds: number;
 }
 
+/** Leaving out the group is more often a slip than a wish, where there are groups to name. */
+export function ownerWarning(where: string, options: GateOptions, directory: Directory): string[] {
+  if (options.approvers !== undefined || directory.deciders(options) !== OWNER || directory.groupNames.length === 0)
+    return [];
+  return [
+    `${where} names no group, so the run's owner confirms it, and not ${directory.groupNames.join(' or ')}; ` +
+      `set approvers to a group, or to '${OWNER}' if that is meant`,
+  ];
+}
+
 /** Throws for a gate that nobody could approve, and returns warnings. A gate function is checked when it runs. */
 function checkGate(gate: Gate, name: string, node: AgentNode, directory: Directory): string[] {
   const where = `The gate of "${name}" in agent "${node.name}"`;
@@ -26,13 +36,7 @@ function checkGate(gate: Gate, name: string, node: AgentNode, directory: Directo
   const { options } = ruling;
   const obstacle = directory.obstacle(options);
   if (obstacle) throw new DefinitionError(`${where} ${obstacle}`);
-  const warnings: string[] = [];
-  if (options.approvers === undefined && directory.deciders(options) === OWNER && directory.groupNames.length > 0) {
-    warnings.push(
-      `${where} names no group, so the run's owner confirms it, and not ${directory.groupNames.join(' or ')}; ` +
-        `set approvers to a group, or to '${OWNER}' if that is meant`,
-    );
-  }
+  const warnings = ownerWarning(where, options, directory);
   const timeout = options.timeoutSeconds ?? node.approvalTimeoutSeconds;
   if (Math.max(options.remindAfterSeconds ?? 0, options.escalate?.afterSeconds ?? 0) >= timeout) {
     warnings.push(`${where} reminds or escalates after its ${timeout} s deadline, so never; lower the delay`);
@@ -65,6 +69,7 @@ export function inspectTree(tree: AgentTree, directory: Directory): TreeReport {
       ),
     ),
     ...ungatedShell(node),
+    ...[...node.tools.values()].flatMap(unsendableTypes),
   ]);
   return {
     rootAgent: tree.root?.name,

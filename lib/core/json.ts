@@ -31,18 +31,22 @@ export function jsonBytes(value: unknown): number {
 /**
  * A JSON copy of a value from user code. What `JSON.stringify` would drop or refuse is kept: a BigInt as its
  * digits, a Map as an object, a Set as a list, an Error as its name and message, NaN and Infinity as text.
+ * Bytes, functions and promises are refused, or with `standIn` replaced by what it makes of their description.
  */
-export function toJson(value: unknown, what: string): Json {
+export function toJson(value: unknown, what: string, standIn?: (unfit: string) => Json): Json {
   const ancestors: unknown[] = [];
+
+  function unfit(kind: string, remedy: string): Json {
+    if (standIn) return standIn(kind);
+    throw new InvalidInputError(`${what} holds ${kind}; expected JSON data; ${remedy}`);
+  }
 
   function copy(item: unknown): Json {
     if (item === undefined || item === null) return null;
     if (typeof item === 'string' || typeof item === 'boolean') return item;
     if (typeof item === 'number') return Number.isFinite(item) ? item : String(item);
     if (typeof item === 'bigint') return item.toString();
-    if (typeof item !== 'object') {
-      throw new InvalidInputError(`${what} holds a ${typeof item}; expected JSON data; leave it out`);
-    }
+    if (typeof item !== 'object') return unfit(`a ${typeof item}`, 'leave it out');
     if (ancestors.includes(item)) {
       throw new InvalidInputError(`${what} contains itself; expected JSON data; remove the circular reference`);
     }
@@ -56,11 +60,9 @@ export function toJson(value: unknown, what: string): Json {
   function copyObject(item: object): Json {
     if (Array.isArray(item) || item instanceof Set) return Array.from(item, copy);
     if (ArrayBuffer.isView(item) || item instanceof ArrayBuffer) {
-      throw new InvalidInputError(`${what} holds bytes; expected JSON data; store bytes with ctx.saveArtifact`);
+      return unfit(`${item.byteLength} bytes`, 'store bytes with ctx.saveArtifact');
     }
-    if (item instanceof Promise) {
-      throw new InvalidInputError(`${what} holds a promise; expected JSON data; await it first`);
-    }
+    if (item instanceof Promise) return unfit('a promise', 'await it first');
     if ('toJSON' in item && typeof item.toJSON === 'function') return copy(item.toJSON());
     if (item instanceof Error) return { name: item.name, message: item.message };
     const entries: [unknown, unknown][] = item instanceof Map ? [...item] : Object.entries(item);
@@ -73,10 +75,11 @@ export function toJson(value: unknown, what: string): Json {
   return copy(value);
 }
 
-/** Refuses parsed JSON that could not be stored: nested past the limit, or with a number that overflowed. */
+/** Refuses parsed JSON that could not be stored: nested past the limit, or with a number that lost digits. */
 export function checkParsed(value: unknown, what: string, depth = 0): void {
-  if (typeof value === 'number' && !Number.isFinite(value)) {
-    throw new InvalidInputError(`${what}: a number is too large to represent; send it as text`);
+  // Parsing has already rounded it, and a rounded account number is someone else's.
+  if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
+    throw new InvalidInputError(`${what}: the number ${value} is too large to keep exactly; send it as text`);
   }
   if (typeof value !== 'object' || value === null) return;
   if (depth >= LIMITS.jsonDepth) throw tooDeep(what);

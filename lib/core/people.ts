@@ -108,7 +108,7 @@ export class Directory {
         this.groups.size > 0 ? `one of ${this.groupNames.join(', ')}` : 'a configured group, and there is none';
       return (
         `names the approver group "${unknown}"; expected ${known}; ` +
-        `add it to approvers (with countersign dev: --approver ${unknown}=ADDRESS) or correct the name`
+        `add it to approvers (on the command line: --approver ${unknown}=ADDRESS) or correct the name`
       );
     }
     if (group === OWNER) {

@@ -1,4 +1,4 @@
-import { fingerprint, readInput } from './args.js';
+import { fingerprint, writtenArgs } from './args.js';
 import { isImage, Shelf } from './artifact.js';
 import {
   type ApprovalDecided,
@@ -133,7 +133,7 @@ function startRun(session: SessionState, event: Stored<RunStarted>): void {
 function fingerprintsOf(call: Call): string[] {
   const parsed = call.ticket ? versionsOf(call.ticket) : call.started ? [call.started] : [];
   if (parsed.length === 0) return [];
-  return [readInput(call.arguments), ...parsed.map(({ args }) => args)].map((args) => fingerprint(call.name, args));
+  return [writtenArgs(call.arguments), ...parsed.map(({ args }) => args)].map((args) => fingerprint(call.name, args));
 }
 
 function learnFrom(session: SessionState, call: Call | undefined, result: CallResult): void {

@@ -37,3 +37,24 @@ export function specOf(tool: Tool): ToolSpec {
   specs.set(tool, spec);
   return spec;
 }
+
+/** Warnings for types that JSON cannot carry. Not errors, since `z.preprocess` or a union may stand before them. */
+export function unsendableTypes(tool: Tool): string[] {
+  const found = new Set<string>();
+  toJSONSchema(tool.parameters as unknown as $ZodType, {
+    io: 'input',
+    unrepresentable: 'any',
+    override({
+      zodSchema: {
+        _zod: { def },
+      },
+    }): void {
+      if (['date', 'bigint', 'set', 'map'].includes(def.type) && !('coerce' in def && def.coerce)) found.add(def.type);
+    },
+  });
+  return [...found].map(
+    (type) =>
+      `Tool "${tool.name}" takes z.${type}(), which a model cannot send as JSON; ` +
+      'take z.coerce.date(), z.coerce.bigint(), or text or a list, and convert it',
+  );
+}

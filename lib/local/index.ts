@@ -4,11 +4,12 @@ import { join, resolve } from 'node:path';
 import type { Hono } from 'hono';
 import { type Client, createClient } from '../client/index.js';
 import type { Agent } from '../core/agent.js';
+import { checkKeys } from '../core/definition.js';
 import { Directory } from '../core/people.js';
 import { createLocalApp } from './app.js';
 import { Database } from './database.js';
 import { deploy } from './deployment.js';
-import type { LocalOptions } from './options.js';
+import { type LocalOptions, OPTION_KEYS } from './options.js';
 import type { Mail } from './outbox.js';
 import { createRuntime, type Runtime } from './runtime.js';
 import { listen, type Server } from './server.js';
@@ -32,6 +33,7 @@ export interface Local {
 
 /** Starts the whole product in this process, on SQLite, and resumes the data folder's unfinished runs. */
 export async function startLocal(options: LocalOptions): Promise<Local> {
+  checkKeys('startLocal', options, OPTION_KEYS);
   const directory = new Directory(options.approvers);
   let deployment = deploy(options.agent, directory, options.fallbackModel);
   const data = options.data === undefined ? mkdtempSync(join(tmpdir(), 'countersign-')) : resolve(options.data);

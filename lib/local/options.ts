@@ -29,3 +29,18 @@ export interface LocalOptions {
   log?(line: JsonObject & { readonly message: string }): void;
   onMail?(mail: Mail): void;
 }
+
+export const OPTION_KEYS = Object.keys({
+  agent: 0,
+  data: 0,
+  approvers: 0,
+  webhooks: 0,
+  webhookSecret: 0,
+  slack: 0,
+  durability: 0,
+  port: 0,
+  clock: 0,
+  fallbackModel: 0,
+  log: 0,
+  onMail: 0,
+} satisfies Record<keyof LocalOptions, 0>);

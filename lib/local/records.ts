@@ -18,7 +18,8 @@ export class SqliteRecords implements Records {
   }
 
   async list(collection: string, range: { after?: string; limit?: number } = {}): Promise<RecordRow[]> {
-    const sql = 'SELECT key, value FROM records WHERE collection = ? AND key > ? ORDER BY key LIMIT ?';
+    const from = range.after === undefined ? '>=' : '>';
+    const sql = `SELECT key, value FROM records WHERE collection = ? AND key ${from} ? ORDER BY key LIMIT ?`;
     const rows = this.database.rows<[string, string]>(sql, collection, range.after ?? '', range.limit ?? -1);
     return rows.map(([key, value]) => ({ key, value }));
   }

@@ -10,7 +10,8 @@ async function openShop(replies, clock?) {
     name: 'refund',
     description: 'Pay money back.',
     parameters: z.object({ dollars: z.number() }),
-    requireConfirmation: ({ dollars }) => (dollars > 100 ? { approvers: 'finance' } : { allowEdit: true }),
+    requireConfirmation: ({ dollars }) =>
+      dollars > 100 ? { approvers: 'finance' } : { approvers: 'owner', allowEdit: true },
     execute: ({ dollars }) => paid.push(dollars),
   });
   const agent = defineAgent({ name: 'support', model: scriptedModel(replies), tools: [refund] });

@@ -101,3 +101,19 @@ test('a caller is a person by exact principal or verified address, and a request
   expect(obstacleFor(directory, options, impostor)).toMatch(/maps to no person or verified address/);
   expect(obstacleFor(directory, options, { id: role })).toBeUndefined();
 });
+
+test('a type that no model can send warns at start', () => {
+  const warningsFor = (at) => inspect({ tools: [tool({ parameters: z.object({ at }) })] }).warnings;
+  expect(warningsFor(z.date().optional())).toEqual([
+    expect.stringContaining('takes z.date(), which a model cannot send'),
+  ]);
+  expect(warningsFor(z.coerce.date())).toEqual([]);
+  expect(
+    warningsFor(
+      z
+        .string()
+        .transform((text) => new Date(text))
+        .pipe(z.date()),
+    ),
+  ).toEqual([]);
+});

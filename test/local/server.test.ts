@@ -145,3 +145,9 @@ test('closing hangs up on a model that has not answered, and the next start asks
   await hungUp;
   expect(await shop.end(run)).toMatchObject({ output: 'Here now.' });
 });
+
+test('a misspelt option is refused, where ignoring it would lose the data or the session', async () => {
+  await expect(startLocal({ dataDir: 'x' } as any)).rejects.toThrow(/has the option "dataDir"/);
+  const shop = await openShop([]);
+  await expect(shop.client.run('Hi', { session_id: 's' } as any)).rejects.toThrow(/has the option "session_id"/);
+});

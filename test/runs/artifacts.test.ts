@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createDeepAgent } from 'countersign-cdk';
 import { callsTool, says } from 'countersign-cdk/testing';
 import { expect, test } from 'vitest';
 import { openShop, recorder } from '../support/shop.js';
@@ -154,4 +155,24 @@ test('deleting a session removes every trace of its data, kills its ids and link
   expect(again.request_id).not.toBe(run.request_id);
   expect(shop.requests.at(-1)!.messages).toMatchObject([{ text: 'Hello' }]);
   expect((await shop.events('s', 'guest'))[0]).toMatchObject({ type: 'session_deleted' });
+});
+
+test('the charset of a type that is not text does not matter', async () => {
+  const shop = await openShop([callsTool('load', { name: 'f' }), says('.')], { tools: [load] });
+  await shop.http('PUT', at('f'), 'plain', { 'content-type': 'application/pdf; charset=binary' });
+  await shop.ask();
+  expect(shop.told()).toEqual(['plain']);
+});
+
+test('a deep agent can copy an upload into uploads/, and nowhere else', async () => {
+  const { tools } = createDeepAgent();
+  const script = [
+    callsTool('copy_to_workspace', { name: '../sums.csv' }),
+    callsTool('read_file', { path: 'uploads/sums.csv' }),
+    says('.'),
+  ];
+  const shop = await openShop(script, { tools });
+  await shop.client.uploadArtifact('s', '../sums.csv', '1,2');
+  await shop.ask();
+  expect(shop.told()).toEqual(['Copied to uploads/sums.csv (3 bytes).', '1\t1,2']);
 });

@@ -208,3 +208,42 @@ test('usage is summed over a run, across its pause', async () => {
     cached_input_tokens: 8,
   });
 });
+
+test('wrong arguments for a gated tool hold back the calls after it, and those for a free tool do not', async () => {
+  const { tool, ran } = recorder();
+  const parameters = z.object({ dollars: z.number() });
+  const tools = [tool('quote', { parameters }), tool('pay', { ...gated, parameters }), tool('receipt')];
+  const reply = callsTools(
+    callsTool('quote'),
+    callsTool('receipt', { n: 1 }),
+    callsTool('pay'),
+    callsTool('receipt', { n: 2 }),
+  );
+  const shop = await openShop([reply, says('.')], { tools });
+  await shop.ask();
+  expect(ran).toEqual([['receipt', { n: 1 }]]);
+  expect(shop.told()[3]).toMatchObject({ status: 'skipped' });
+});
+
+test('a number that JSON would round is refused, from the model and from a caller', async () => {
+  const { tool, ran } = recorder();
+  const shop = await openShop([callsTool('pay', '{"account":12345678901234567890}'), says('.')], {
+    tools: [tool('pay')],
+  });
+  await shop.ask();
+  expect([ran, shop.told()[0].error]).toEqual([[], expect.stringContaining('too large to keep exactly')]);
+  expect((await shop.http('POST', '/agent/gates', '{"name":"x","args":{"account":9007199254740993}}')).status).toBe(
+    400,
+  );
+  expect((await shop.http('POST', '/agent/gates', '{"name":"x","args":{"account":9007199254740991}}')).status).toBe(
+    200,
+  );
+});
+
+test('a method or bytes in a result cost only their own place', async () => {
+  const { tool } = recorder();
+  const pay = tool('pay', { execute: () => ({ receipt: 'r1', pdf: Buffer.alloc(4), refresh() {} }) });
+  const shop = await openShop([callsTool('pay'), says('.')], { tools: [pay] });
+  await shop.ask();
+  expect(shop.told()).toEqual([{ receipt: 'r1', pdf: '[4 bytes, not kept]', refresh: '[a function, not kept]' }]);
+});

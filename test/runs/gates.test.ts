@@ -32,6 +32,7 @@ test.each([
     () => ({ approvers: 'legal', quorum: 2 }),
     /needs 2 of group "legal", which has 1/,
   ],
+  ['looks up a group and finds none', () => ({ approvers: undefined }), /sets approvers to undefined/],
   ['refuses', () => ({ deny: 'Not allowed' }), /^Not allowed$/],
 ])('a gate that %s denies, as the policy', async (_, gate: any, reason) => {
   const { tool, ran } = recorder();
@@ -154,4 +155,12 @@ test('gated calls that are too large for one request are asked in two', async ()
   const second = await shop.decide('local', await shop.ask(), true);
   expect(await shop.decide('local', second, true)).toMatchObject({ status: 'complete' });
   expect(ran.map(([, args]) => args.text[0])).toEqual(['1', '2']);
+});
+
+test('a gate function that leaves the decision to the owner is logged once, where there are groups', async () => {
+  const { tool } = recorder();
+  const shop = await openShop([callsTool('t')], { tools: [tool('t', { requireConfirmation: () => true })] });
+  await shop.ask('Go', 'a');
+  await shop.ask('Go', 'b');
+  expect(shop.logs.filter(({ level }) => level)).toMatchObject([{ error: expect.stringContaining('names no group') }]);
 });

@@ -162,3 +162,17 @@ test('the inbox pages through what the caller may decide, oldest first', async (
   expect((await page('nonsense')).status).toBe(400);
   expect(await shop.client.approvals()).toEqual([]);
 });
+
+test("a vote sent again is no conflict, even after someone else's denial", async () => {
+  const { shop, run } = await paused({ approvers: 'finance', quorum: 2 });
+  await shop.decide(CFO, run, true);
+  expect((await shop.decide(CFO, run, false)).code).toBe(409);
+  await shop.decide(CONTROLLER, run, false);
+  expect((await shop.decide(CFO, run, true)).code).toBe(200);
+});
+
+test('an owner who decides their own calls, and has none, gets the run as it is', async () => {
+  const { shop, run } = await paused({ approvers: 'finance' });
+  expect(await shop.client.decide(run, [])).toEqual(run);
+  expect(await shop.client.decide(run.request_id, [])).toEqual(run);
+});

@@ -93,6 +93,9 @@ export async function dev(file: string | undefined, flags: DevFlags): Promise<Ex
   print(`Countersign is serving ${loaded ? `agent "${loaded.agent.name}"` : 'gates only'} at ${local.url}`);
   if (loaded) announce(loaded);
   for (const [group, members] of Object.entries(setting.approvers)) print(`Group ${group}: ${members.join(', ')}`);
+  if (flags.webhook && !process.env.COUNTERSIGN_WEBHOOK_SECRET) {
+    print(`Webhooks are signed with the secret in ${join(data, 'webhook-secret')}.`);
+  }
   print(nextSteps(local.url, data, loaded !== undefined));
 
   await once(signal, 'abort');

@@ -4,7 +4,7 @@ import type { ArtifactSaved, Clearance } from '../../core/events.js';
 import { sha256 } from '../../core/json.js';
 import type { Call } from '../../core/run.js';
 import { type Scopes, StateDraft } from '../../core/state.js';
-import { charsetOf, decodeText } from '../../core/text.js';
+import { artifactCharset, decodeText } from '../../core/text.js';
 import { storeArtifact } from '../artifacts.js';
 import { ownRun } from '../steps/open-session.js';
 import type { Scene } from './scene.js';
@@ -21,7 +21,7 @@ function artifactOf(saved: ArtifactSaved, bytes: Uint8Array): Artifact {
     // On demand, since most large artifacts are never read as text.
     get text(): string {
       if (text === undefined) {
-        text = decodeText(bytes, charsetOf(saved.mime_type));
+        text = decodeText(bytes, artifactCharset(saved.mime_type));
         if (saved.by) text = text.replace(/\r\n?/g, '\n');
       }
       return text;

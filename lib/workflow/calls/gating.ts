@@ -2,6 +2,7 @@ import { reviveArgs } from '../../core/args.js';
 import { messageOf } from '../../core/errors.js';
 import type { AskedCall, Clearance, StoredArgs } from '../../core/events.js';
 import { type GateOptions, type Ruling, readGateAnswer } from '../../core/gate.js';
+import { ownerWarning } from '../../core/inspect.js';
 import { clip, LIMITS } from '../../core/limits.js';
 import { OWNER } from '../../core/people.js';
 import type { Call } from '../../core/run.js';
@@ -29,6 +30,16 @@ export function askOrDeny({ services, run }: Scene, tool: Tool, options: GateOpt
   return obstacle ? { kind: 'deny', reason: `The gate of ${tool.name} ${obstacle}` } : { kind: 'ask', options };
 }
 
+const warned = new WeakSet<Tool>();
+
+/** What start-up says of a fixed gate, for a function, whose answer it could not know. */
+function warnOnce({ services }: Scene, tool: Tool, options: GateOptions): void {
+  const [warning] = ownerWarning(`The gate of "${tool.name}"`, options, services.directory);
+  if (!warning || warned.has(tool)) return;
+  warned.add(tool);
+  services.telemetry.problem('A gate function left a decision to the requester', warning);
+}
+
 /** Asks a call's gate. One that throws, hangs or answers nonsense denies. */
 export async function rule(scene: Scene, candidate: Candidate): Promise<Ruling> {
   const { call, node, tool, args } = candidate;
@@ -47,7 +58,10 @@ export async function rule(scene: Scene, candidate: Candidate): Promise<Ruling> 
   } catch (error) {
     ruling = { kind: 'deny', reason: `The gate of ${tool.name} failed: ${messageOf(error)}` };
   }
-  if (ruling.kind === 'ask') return askOrDeny(scene, tool, ruling.options);
+  if (ruling.kind === 'ask') {
+    if (typeof gate === 'function') warnOnce(scene, tool, ruling.options);
+    return askOrDeny(scene, tool, ruling.options);
+  }
   return ruling.kind === 'free' ? ruling : { ...ruling, reason: clip(ruling.reason, LIMITS.reasonChars) };
 }
 

@@ -14,7 +14,7 @@ const PREVIEW_CHARS = 4_000;
 /** A tool's return value as JSON. The tool has run, so a value that cannot be kept is a note and not an error. */
 export function readReturn(returned: unknown): { value: Json; text: string; notes: string[] } {
   try {
-    const value = toJson(returned, 'it');
+    const value = toJson(returned, 'it', (unfit) => `[${unfit}, not kept]`);
     const text = typeof value === 'string' ? value : JSON.stringify(value);
     checkLimit('it', Buffer.byteLength(text), LIMITS.resultBytes, 'bytes', 'return less, or save an artifact');
     return { value, text, notes: [] };

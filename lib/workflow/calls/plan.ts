@@ -9,7 +9,7 @@ import { refusedResult, unknownOutcome } from '../../core/results.js';
 import type { Call } from '../../core/run.js';
 import type { Scopes } from '../../core/state.js';
 import type { Tool } from '../../core/tool.js';
-import type { AgentNode } from '../../core/tree.js';
+import { type AgentNode, gateOf } from '../../core/tree.js';
 import { toolsFor } from '../prompt.js';
 import { loadScopes } from '../shared-state.js';
 import { askOrDeny, type Candidate, rememberedFor, rule } from './gating.js';
@@ -43,8 +43,8 @@ function settle(result: CallResult): Plan {
   return { kind: 'settle', result };
 }
 
-function failure(reason: string): Plan {
-  return settle({ status: 'error', reason: clip(reason, LIMITS.reasonChars) });
+function failure(reason: string, gated?: boolean): Plan {
+  return settle({ status: 'error', reason: clip(reason, LIMITS.reasonChars), gated });
 }
 
 /** The call's tool in the agent that made the call, or why there is none. */
@@ -92,7 +92,7 @@ function callsBefore({ run }: Scene, call: Call): readonly Call[] {
 /** Whether a gated call is known not to have been approved and succeeded. */
 function blocks({ ticket, started, result }: Call): boolean {
   if (!result) return ticket?.status === 'denied' || ticket?.status === 'expired';
-  return result.status !== 'ok' && Boolean(ticket ?? started?.approval ?? result.denied_by);
+  return result.status !== 'ok' && Boolean(ticket ?? started?.approval ?? result.denied_by ?? result.gated);
 }
 
 /** Parses and gates a call that nobody has seen yet. */
@@ -104,7 +104,7 @@ async function planFresh(scene: Scene, call: Call, found: { node: AgentNode; too
     parsed = await within(scene.services.clock, LIMITS.hookSeconds, () => parseArgs(found.tool, written));
     input = written;
   } catch (error) {
-    return failure(messageOf(error));
+    return failure(messageOf(error), gateOf(found.node, found.tool) !== false || undefined);
   }
   const { denied } = scene.cursor.state.memory;
   for (const args of denied.size > 0 ? [input, parsed.args] : []) {

@@ -5,7 +5,7 @@ import { randomId } from '../../core/ids.js';
 import { canonicalJson, sha256 } from '../../core/json.js';
 import type { Caller } from '../../core/people.js';
 import type { SessionState } from '../../core/session.js';
-import { charsetOf } from '../../core/text.js';
+import { artifactCharset } from '../../core/text.js';
 import type { ArtifactInfo, FileInfo, UploadTicket } from '../../core/wire.js';
 import { type NewArtifact, recordArtifact, reserveArtifact } from '../artifacts.js';
 import { fileBlob } from '../calls/workspace-draft.js';
@@ -37,7 +37,7 @@ function uploadBy(caller: Caller, { epoch }: SessionState, { name, mime_type }: 
     checkOwner(session, caller);
     checkIdle(session);
     if (session.epoch !== epoch) throw new ConflictError('The session was deleted during the upload; upload again');
-    charsetOf(mime_type);
+    artifactCharset(mime_type);
   };
   return { name, mime_type, by: caller, guard };
 }

@@ -102,7 +102,7 @@ export async function startGate(
   const { name, args = {}, escalate } = input;
   checkArgumentSize(jsonBytes(args));
   const gate: GateOptions = {
-    approvers: input.approvers,
+    ...(input.approvers === undefined ? {} : { approvers: input.approvers }),
     quorum: input.quorum,
     timeoutSeconds: input.timeout_seconds,
     hint: input.hint,
