@@ -34,7 +34,7 @@ rmSync(ESM, { recursive: true, force: true });
 const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
 execFileSync(process.execPath, [tsc, '-p', 'tsconfig.build.json'], { stdio: 'inherit' });
 for (const folder of ['lib', 'lambda']) {
-  cpSync(folder, join(ESM, folder), { recursive: true, filter: (path) => !path.endsWith('.ts') });
+  cpSync(folder, join(ESM, folder), { recursive: true, filter: (path) => !/(\.ts|tsconfig\.json)$/.test(path) });
 }
 chmodSync(join(ESM, 'bin/cli.js'), 0o755);
 
