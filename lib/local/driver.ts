@@ -33,6 +33,7 @@ export class Driver implements Scheduler {
   private workers = 0;
   private timer?: { readonly at: number; callOff(): void };
   private stopped = false;
+  private lastTurn: Promise<void> = Promise.resolve();
 
   /** `services` is asked before each step, so that a reloaded agent takes effect as a deploy would. */
   constructor(timetable: Timetable, services: () => StepServices) {
@@ -77,12 +78,21 @@ export class Driver implements Scheduler {
     await Promise.all([...this.drives.values()].map((drive) => drive.done));
   }
 
+  /**
+   * One step starts in each turn of the event loop. Node accepts one connection a turn, so turns that stepped every
+   * busy run would keep new callers waiting for seconds.
+   */
+  private takeTurn(): Promise<void> {
+    this.lastTurn = this.lastTurn.then(() => setImmediate());
+    return this.lastTurn;
+  }
+
   private async drive(runId: string, drive: Drive): Promise<void> {
     let payload: Payload = { runId, hops: 0, next: 'tools' };
     try {
       while (payload.next !== 'done') {
         // Lets requests and other runs in, and lets the transaction that caused this drive commit.
-        await setImmediate();
+        await this.takeTurn();
         if (this.stopped) return;
         drive.nudged = false;
         const next: Payload = await this.stepOrFail(payload);
