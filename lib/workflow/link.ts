@@ -8,6 +8,8 @@ export interface LinkClaim {
   /** The start of the request's nonce, which tells it from one that took its id after a restore from backup. */
   readonly nonce: string;
   readonly person: string;
+  /** How many edits the request had had when the mail was written. */
+  readonly edits: number;
 }
 
 const TOKEN = /^([\w-]{1,1024})\.([\w-]{43})$/;
@@ -20,10 +22,16 @@ export function linkNonce(request: ApprovalRequest): string {
   return request.event.nonce.slice(0, 8);
 }
 
-export async function linkFor(links: Links, request: ApprovalRequest, person: string): Promise<string> {
+export function editCount(request: ApprovalRequest): number {
+  return request.tickets.reduce((sum, ticket) => sum + ticket.edits.length, 0);
+}
+
+export async function linkFor(links: Links, request: ApprovalRequest, person: string, edits = 0): Promise<string> {
   const [key] = await links.keys();
   if (!key) throw new Error('There is no link key');
-  const claim = Buffer.from(`${request.id} ${linkNonce(request)} ${person}`).toString('base64url');
+  const claim = Buffer.from(`${request.id} ${linkNonce(request)} ${person}${edits > 0 ? ` ${edits}` : ''}`).toString(
+    'base64url',
+  );
   return `${links.baseUrl()}/approvals/${claim}.${signatureOf(key, claim)}`;
 }
 
@@ -35,6 +43,6 @@ export async function readLinkToken(links: Links, token: string): Promise<LinkCl
   if (!keys.some((key) => timingSafeEqual(Buffer.from(signatureOf(key, claim)), Buffer.from(signature)))) {
     return undefined;
   }
-  const [requestId = '', nonce = '', person = ''] = Buffer.from(claim, 'base64url').toString().split(' ');
-  return { requestId, nonce, person };
+  const [requestId = '', nonce = '', person = '', edits = 0] = Buffer.from(claim, 'base64url').toString().split(' ');
+  return { requestId, nonce, person, edits: Number(edits) };
 }

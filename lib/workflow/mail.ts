@@ -15,7 +15,7 @@ import type { RunState } from '../core/run.js';
 import { requestView } from '../core/views.js';
 import { addToInboxes } from './inbox-rows.js';
 import type { RunCursor } from './ledger.js';
-import { linkFor } from './link.js';
+import { editCount, linkFor } from './link.js';
 import type { ControlServices } from './services.js';
 
 const KINDS: readonly NoticeKind[] = ['approval_notified', 'approval_reminded', 'approval_escalated'];
@@ -41,6 +41,7 @@ async function mailPeople(
   tickets: readonly Ticket[],
 ): Promise<Pick<ApprovalMailed, 'sent' | 'failed'>> {
   const now = clock.now();
+  const edits = editCount(request);
   const letters = directory.people.flatMap((to) => {
     const access = new Access(directory, run, linkViewer(to), now);
     const theirs = tickets.filter(
@@ -54,7 +55,7 @@ async function mailPeople(
   const results = await Promise.all(
     letters.map(async ({ to, view }): Promise<{ to: string; error?: string }> => {
       try {
-        await mailer.send({ kind, to, link: await linkFor(links, request, to), request: view });
+        await mailer.send({ kind, to, link: await linkFor(links, request, to, edits), request: view });
         return { to };
       } catch (error) {
         return { to, error: clip(messageOf(error), 500) };

@@ -59,6 +59,7 @@ test('a link names its request and its person, while its key is current or the o
         requestId: requestIdOf(id, n),
         nonce: 'abcdef01',
         person,
+        edits: 0,
       });
       expect(await readLinkToken(links('newer', 'new'), token)).toBeUndefined();
     }),

@@ -105,7 +105,6 @@ test('an edit voids a stale page, and the next approver sees what changed', asyn
   expect((await post(edit)).text).toContain('Waiting for 1 more approval');
   expect((await post(edit)).status).toBe(200);
 
-  expect((await post({ decision: 'approve' }, CONTROLLER)).status).toBe(409);
   const stale = await post({ decision: 'approve', call: ids[0] }, CONTROLLER);
   expect(stale.status).toBe(409);
   expect(stale.text).toMatch(/Edited by cfo@example.com.*Was 90 number.*Now 40 number.*1 so far/);

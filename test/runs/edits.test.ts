@@ -20,6 +20,7 @@ async function refunds(...amounts: number[]) {
   return { shop, run: await shop.ask(), paid: () => ran.map(([, args]) => args.dollars) };
 }
 
+const FORM = { 'content-type': 'application/x-www-form-urlencoded' };
 const edit = (dollars: unknown, id?: string) => ({ approved: true, args: { dollars }, id });
 
 test('an edit runs in place of the call, the model is told, and the record keeps both', async () => {
@@ -64,9 +65,11 @@ test('raising an amount meets the larger quorum, and a stale list or link cannot
   expect(await shop.mailedTo()).toEqual([CFO, CONTROLLER, CONTROLLER]);
   expect(await shop.decide(CONTROLLER, run, true)).toMatchObject({ code: 409, error: { code: 'call_edited' } });
   expect((await shop.decide(CONTROLLER, run, { id: run.tools[0].id, approved: true })).code).toBe(409);
-  expect(await shop.byLink(CONTROLLER, 'approve')).toBe(409);
+  const stale = (await shop.local.outbox())[1]!.link;
+  expect((await shop.http('POST', stale, 'decision=approve', FORM)).status).toBe(409);
   expect(paid()).toEqual([]);
-  await shop.decide(CONTROLLER, run, { id: raised.tools[0].id, approved: true });
+  expect(await shop.byLink(CONTROLLER, 'approve')).toBe(200);
+  await shop.end(run);
   expect(paid()).toEqual([20_000]);
 });
 

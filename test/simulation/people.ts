@@ -130,18 +130,22 @@ export class People {
     );
   }
 
-  /** Posts the plain form behind a mailed link, which decides the request's calls as they were first put. */
+  /** Posts the plain form behind a mailed link, which decides the request's calls as first put, or as mailed since. */
   async click(approved: boolean) {
     const { kernel, mails, store } = this.world;
     if (mails.length === 0) return;
     const mail = kernel.pick(kernel.chance(0.8) ? mails.slice(-3) : mails);
-    const calls = store.written.flatMap(({ event }) =>
+    const first = store.written.flatMap(({ event }) =>
       event.type === 'approval_requested' && mail.request.request_id === `req_${event.seq}_${SESSION}`
         ? event.calls
         : [],
     );
-    const decisions = calls.map(({ id }) => ({ id, approved }));
-    const shown = new Map(calls.map((call) => [call.id, call.args]));
+    const mailed = mails
+      .slice(0, mails.indexOf(mail) + 1)
+      .filter(({ to, request }) => to === mail.to && request.request_id === mail.request.request_id)
+      .flatMap(({ request }) => request.tools);
+    const shown = new Map([...first, ...mailed].map((call) => [call.id, call.args]));
+    const decisions = [...shown.keys()].map((id) => ({ id, approved }));
     const form = new URLSearchParams({ decision: approved ? 'approve' : 'deny' });
     await this.cast({ person: mail.to, channel: 'link', decisions, shown }, () =>
       this.send(undefined, 'POST', mail.link, form),

@@ -4,7 +4,7 @@ import { checkParsed, type JsonObject } from '../../core/json.js';
 import { versionsOf } from '../../core/request.js';
 import { decide } from '../../workflow/operations/decide.js';
 import type { FoundRequest } from '../../workflow/operations/find.js';
-import { findByLink, showRequest } from '../../workflow/operations/requests.js';
+import { type FoundByLink, findByLink, showRequest } from '../../workflow/operations/requests.js';
 import { nextStop } from '../../workflow/operations/watch.js';
 import type { ApiServices } from '../../workflow/services.js';
 import { decisionsOf } from './ballot.js';
@@ -43,16 +43,18 @@ function reply(page: Html, status: number): Response {
 }
 
 /**
- * The calls that a form with no ids is about, as first asked: what an edit put in their place may be unseen.
+ * The calls that a form with no ids is about. From a link older than an edit, that is the calls as first asked.
  * With none open, those once open to this person, so that a repeat passes and anything else gets its own refusal.
  */
-function unnamedCalls({ request, access }: FoundRequest): string[] {
+function unnamedCalls({ request, access, isCurrent }: FoundByLink): string[] {
   const rights = access();
   const seen = request.tickets.filter((ticket) => rights.maySee(ticket));
   const eligible = seen.filter((ticket) => rights.isEligible(ticket));
   const open = eligible.filter((ticket) => rights.canDecide(ticket));
   const voted = eligible.filter((ticket) => rights.ownVote(ticket));
-  return ([open, voted, eligible].find((tickets) => tickets.length > 0) ?? seen).map(({ original }) => original.id);
+  return ([open, voted, eligible].find((tickets) => tickets.length > 0) ?? seen).map(
+    ({ asked, original }) => (isCurrent ? asked : original).id,
+  );
 }
 
 function startOfEdit({ request, access }: FoundRequest, id: string): JsonObject {
@@ -65,7 +67,7 @@ function startOfEdit({ request, access }: FoundRequest, id: string): JsonObject 
 /** The page behind a mailed link. Only its POST decides: mail scanners follow links. */
 export function linkRoutes(services: ApiServices): Hono {
   const app = new Hono();
-  const find = (c: Context): Promise<FoundRequest> => findByLink(services, c.req.param('token') ?? '');
+  const find = (c: Context): Promise<FoundByLink> => findByLink(services, c.req.param('token') ?? '');
 
   async function show(found: FoundRequest, state: Partial<PageState>, status?: number): Promise<Response> {
     const view = await showRequest(services, found);

@@ -3,12 +3,17 @@ import { ForbiddenError, NotFoundError } from '../../core/errors.js';
 import { requestView } from '../../core/views.js';
 import type { RequestView } from '../../core/wire.js';
 import { PROMPT_EXCERPT_CHARS } from '../calls/ask.js';
-import { linkNonce, readLinkToken } from '../link.js';
+import { editCount, linkNonce, readLinkToken } from '../link.js';
 import type { ApiServices } from '../services.js';
 import { type FoundRequest, locate } from './find.js';
 
+export interface FoundByLink extends FoundRequest {
+  /** Nothing was edited after this link was mailed. */
+  readonly isCurrent: boolean;
+}
+
 /** The request behind a mailed link, as its holder sees it. */
-export async function findByLink(services: ApiServices, token: string): Promise<FoundRequest> {
+export async function findByLink(services: ApiServices, token: string): Promise<FoundByLink> {
   const claim = await readLinkToken(services.links, token);
   if (!claim) throw new NotFoundError('This link is not valid; open the whole link from the mail', 'invalid_link');
   const found = await locate(services, linkViewer(claim.person), 'req', claim.requestId);
@@ -19,7 +24,7 @@ export async function findByLink(services: ApiServices, token: string): Promise<
   if (!request.tickets.some((ticket) => found.access().maySee(ticket))) {
     throw new ForbiddenError(`${claim.person} is no longer an approver of this request`, 'not_an_approver');
   }
-  return { ...found, request };
+  return { ...found, request, isCurrent: claim.edits === editCount(request) };
 }
 
 /** A request with its whole prompt, of which the request's own event has only the start. */
