@@ -58,9 +58,28 @@ function agentOptions({ entry, nodeModules = [], externalModules = [], sourceMap
   };
 }
 
+/**
+ * esbuild gives `import()` of a CommonJS package nothing but `default`, where Node also gives its named exports.
+ * `import()` resolves through an exported `then`, so this restores them without moving any code that a source map names.
+ */
+function withNamedExports(file: string, text: string): string {
+  return `${text}import commonJsExports from './${file}';
+function resolveWithNames(resolve) { resolve({ ...commonJsExports, default: commonJsExports }); }
+export { resolveWithNames as then };
+`;
+}
+
 function build(options: BuildOptions): Build {
-  const { outputFiles } = buildSync({ ...COMMON, ...options, write: false });
-  return new Map(outputFiles.map(({ path, text }) => [basename(path), text]));
+  const { outputFiles, metafile } = buildSync({ ...COMMON, ...options, write: false, metafile: true });
+  const commonJs = Object.entries(metafile.outputs)
+    .filter(([, { entryPoint }]) => entryPoint && metafile.inputs[entryPoint]?.format === 'cjs')
+    .map(([path]) => basename(path));
+  return new Map(
+    outputFiles.map(({ path, text }) => {
+      const file = basename(path);
+      return [file, commonJs.includes(file) ? withNamedExports(file, text) : text];
+    }),
+  );
 }
 
 /** Our side of the functions is the same for every agent and stage of an app, so it is built once. */

@@ -137,6 +137,24 @@ test('a package that reads its own files works once it is listed in nodeModules'
   expect(runIn(asset, "console.log((await import('policy')).default)")).toBe('Refund within 30 days.');
 });
 
+test('a CommonJS package that is imported on first use has its named exports, as it does in Node', () => {
+  const before = `if (process.env.PROBE) {
+    const { rate, default: all } = await import('rates');
+    console.log(rate, all.rate);
+    process.exit();
+  }`;
+  const folder = folderWith({
+    'agent.ts': refundAgent({ before }),
+    ...installed('node_modules/rates', {}, 'exports.rate = 20;'),
+  });
+  const built = synthesize({ entry: join(folder, 'agent.ts') }, { bundle: true });
+  const script = "await (await import('./index.mjs')).handler({ step: 'checkEdit' }, {})";
+  const { folder: asset, variables } = assetOf(built, built.agent.toolsFunction);
+  expect(runIn(asset, script, { ...variables, COUNTERSIGN_TABLE: 't', COUNTERSIGN_BUCKET: 'b', PROBE: '1' })).toBe(
+    '20 20',
+  );
+});
+
 test('copied packages each keep the version of a dependency that they were installed with', () => {
   const from = folderWith({
     ...installed(
