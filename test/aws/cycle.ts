@@ -106,8 +106,8 @@ export async function measureCycle(cloud: Cloud) {
     states,
     wait: wait.taskScheduledEventDetails!,
     counts: {
-      // The price list's examples count the arrows of the diagram, from Start to End.
-      transitions: states.length + 1,
+      // Start and End are counted too, which is the dearest way to read the price list.
+      transitions: states.length + 2,
       apiRequests: requests.length - repeats.length,
       invocations: {
         ...tally(invocations.filter((each) => !repeats.includes(each)).map(({ fn }) => fn.id)),

@@ -22,9 +22,8 @@ export function operatingScenarios(stage: AwsStage) {
     const run = await chat.ask();
     expect(invoked()).toEqual([]);
     await chat.decide(CFO, run, true);
-    expect(chat.told()).toMatchObject([
-      { event: { item: 'kettle' }, clientContext: { custom: { runId: run.run_id } } },
-    ]);
+    const custom = expect.objectContaining({ runId: run.run_id });
+    expect(chat.told()).toEqual([{ event: { item: 'kettle' }, clientContext: { custom } }]);
     expect(invoked()).toHaveLength(1);
   });
 
@@ -44,7 +43,8 @@ export function operatingScenarios(stage: AwsStage) {
   });
 
   test('a session larger than a page of the table and a reply of Lambda reads back whole', async () => {
-    const texts = [250_000, 250_000, 250_000, 900_000, 900_000, 900_000].map((size) => 'x'.repeat(size));
+    // The shorter ones stay in the table, and the longer ones go to the bucket.
+    const texts = [...Array(4).fill(120_000), ...Array(3).fill(900_000)].map((size) => 'x'.repeat(size));
     const chat = converse(
       stage,
       texts.map((text) => ({ text })),
@@ -54,7 +54,7 @@ export function operatingScenarios(stage: AwsStage) {
     expect(messages.map(({ content }) => content.replace(`[${chat.id}] `, '').length)).toEqual(
       texts.flatMap(({ length }) => [length, length]),
     );
-    expect(verifyChain(await chat.events())).toMatchObject({ intact: true, head: { seq: 12 } });
+    expect(verifyChain(await chat.events())).toMatchObject({ intact: true, head: { seq: 14 } });
   });
 
   /** Runs a session that stores something in every place there is, and gives what it added to the stores. */

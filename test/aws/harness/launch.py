@@ -30,6 +30,7 @@ from moto.stepfunctions.parser import models as sfn
 from moto.stepfunctions.parser.asl.eval.callback.callback import CallbackOutcomeSuccess
 from moto.stepfunctions.parser.asl.parse.asl_parser import AmazonStateLanguageParser
 from moto.stepfunctions.parser.asl.utils import boto_client
+from moto.stepfunctions.parser.backend.execution import Execution
 from moto.utilities.docker_utilities import DockerModel
 from werkzeug.serving import make_server
 
@@ -121,6 +122,17 @@ def send_task_success(backend, task_token, outcome):
 
 
 Backend.send_task_success = one_at_a_time(threading.Lock(), send_task_success)
+
+stop = Execution.stop
+
+
+def stop_at_once(execution, **details):
+    """moto would call a stopped execution running until its wait was over."""
+    stop(execution, **details)
+    execution.exec_worker._execution_communication.terminated()
+
+
+Execution.stop = stop_at_once
 
 services = DomainDispatcherApplication(create_backend_app)
 

@@ -1,0 +1,23 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll } from 'vitest';
+import { LocalBlobs } from '../../lib/local/blobs.js';
+import { Database } from '../../lib/local/database.js';
+import { SqliteJournal } from '../../lib/local/journal.js';
+import { SqliteRecords } from '../../lib/local/records.js';
+import { storesContract } from './stores.js';
+
+const data = mkdtempSync(join(tmpdir(), 'contract-'));
+const database = new Database(data, 'normal');
+
+afterAll(() => {
+  database.close();
+  rmSync(data, { recursive: true, force: true });
+});
+
+storesContract({
+  journal: new SqliteJournal(database),
+  records: new SqliteRecords(database),
+  blobs: new LocalBlobs(database, join(data, 'blobs')),
+});
