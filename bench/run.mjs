@@ -19,7 +19,8 @@ const [chosen] = program.processedArgs;
 const { rounds, write } = program.opts();
 if (!Number.isInteger(rounds) || rounds < 1) program.error('--rounds must be a whole number, 1 or more');
 if (process.platform !== 'linux') program.error(`This is ${process.platform}; the benchmarks need Linux's /proc`);
-if (loadavg()[0] > availableParallelism() / 2) console.warn('The machine is busy, so the times will mean little.');
+const isBusy = loadavg()[0] > availableParallelism();
+if (isBusy) console.warn('The machine is busy, so the times will mean little. The docs will say so.');
 
 const parts = {};
 for (const name of NAMES) parts[name] = await import(`./parts/${name}.mjs`);
@@ -31,7 +32,7 @@ for (const name of chosen) {
   console.log(`\n## ${name}\n`);
   const result = await parts[name].measure({ rounds }).finally(removeFolders);
   console.log(tablesOf(parts[name], result));
-  measured[name] = { date: new Date().toISOString().slice(0, 10), machine: machine(), result };
+  measured[name] = { date: new Date().toISOString().slice(0, 10), machine: machine(isBusy), result };
   if (!write) continue;
   // After each part, so that a later one's failure loses nothing.
   const kept = { ...JSON.parse(readFileSync(RESULTS, 'utf8')), ...measured };

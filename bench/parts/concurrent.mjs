@@ -26,7 +26,7 @@ export async function measure() {
     p99: percentile(ms, 0.99),
     peakBytes,
     errors: server.errors(),
-    answers: sessions.flatMap((session) => session.messages).filter((message) => message.text === ANSWER).length,
+    answers: sessions.flatMap((session) => session.messages).filter((message) => message.content === ANSWER).length,
     payments: paid.length,
     paidRuns: new Set(paid).size,
   };

@@ -1,21 +1,21 @@
 import assert from 'node:assert/strict';
+import { join } from 'node:path';
 import { duration, median, timed } from '../support/numbers.mjs';
+import { startWorker } from '../support/processes.mjs';
 import { repeat, startServer } from '../support/server.mjs';
+import { BUILT, newFolder } from '../support/workspace.mjs';
 
 const SETTLED = 10_000;
 const OPEN = 100;
 const READS = 100;
 
 export async function measure() {
-  const first = await startServer();
-  // The open requests lie scattered among the settled ones.
-  await repeat(SETTLED + OPEN, 8, async (index) => {
-    const run = await first.pause();
-    if (index % (SETTLED / OPEN + 1) !== 0) await first.approve(run);
-  });
-  await first.kill();
+  const folder = newFolder();
+  const filler = startWorker(join(BUILT, 'bench/ours/fill-inbox.mjs'));
+  await filler.call('fill', join(folder, '.countersign'), SETTLED, OPEN);
+  await filler.stop();
 
-  const server = await startServer(first.folder);
+  const server = await startServer(folder);
   let page;
   const read = async () => {
     page = await server.approver.approvalsPage();

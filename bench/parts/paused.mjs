@@ -6,8 +6,8 @@ const PAUSED = 10_000;
 const DECISIONS = 200;
 const IDLE_MS = 10_000;
 
-/** V8 collects the garbage of a start some seconds after it, which is not a cost of waiting. */
-const SETTLE_MS = 15_000;
+/** V8 collects the garbage of a start once, at a time of its choosing, so one window is not like the others. */
+const IDLE_WINDOWS = 5;
 
 export async function measure() {
   const first = await startServer();
@@ -16,10 +16,11 @@ export async function measure() {
   await first.kill();
 
   const crowded = await startServer(first.folder);
-  await sleep(SETTLE_MS);
-  const before = crowded.cpuMs();
-  await sleep(IDLE_MS);
-  const idleCpuMs = crowded.cpuMs() - before;
+  const idle = await repeat(IDLE_WINDOWS, 1, async () => {
+    const before = crowded.cpuMs();
+    await sleep(IDLE_MS);
+    return crowded.cpuMs() - before;
+  });
   const restartedBytes = crowded.peakBytes();
 
   const empty = await startServer();
@@ -37,7 +38,8 @@ export async function measure() {
     restartedBytes,
     readyMs: crowded.readyMs,
     emptyReadyMs: empty.readyMs,
-    idleCpuMs,
+    idleCpuMs: median(idle),
+    busiestCpuMs: Math.max(...idle),
     aloneMs: median(pairs.map(([alone]) => alone)),
     crowdedMs: median(pairs.map(([, among]) => among)),
   };
@@ -49,7 +51,8 @@ export const table = (result) => [
   ['Peak memory after the restart', size(result.restartedBytes)],
   ['From the restart to the first answer', duration(result.readyMs)],
   ['The same with an empty store', duration(result.emptyReadyMs)],
-  [`CPU time in ${duration(IDLE_MS)} of idling, to the nearest 10 ms`, duration(result.idleCpuMs)],
+  [`CPU time in ${duration(IDLE_MS)} of idling, median of ${IDLE_WINDOWS}`, duration(result.idleCpuMs)],
+  ['The most of those', duration(result.busiestCpuMs)],
   [`Deciding a run from before the restart, median of ${DECISIONS}`, duration(result.crowdedMs)],
   ['Deciding the only paused run of another server', duration(result.aloneMs)],
 ];

@@ -14,6 +14,7 @@ export const CONTESTANTS = {
 };
 
 const children = new Set();
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
 process.on('exit', () => {
   for (const child of children) child.kill('SIGKILL');
 });

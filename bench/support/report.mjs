@@ -7,11 +7,12 @@ import { PEERS, ROOT } from './workspace.mjs';
 
 const PAGE = 'docs/performance.md';
 
-export function machine() {
+export function machine(isBusy) {
   const { dependencies: peers } = JSON.parse(readFileSync(join(PEERS, 'package.json'), 'utf8'));
   return (
     `${availableParallelism()} cores of ${cpus()[0].model.trim()}, ${Math.round(totalmem() / 2 ** 30)} GiB, Linux, ` +
-    `Node ${process.versions.node}; LangGraph ${peers['@langchain/langgraph']}, Agents SDK ${peers['@openai/agents']}`
+    `Node ${process.versions.node}; LangGraph ${peers['@langchain/langgraph']}, Agents SDK ${peers['@openai/agents']}` +
+    (isBusy ? '; **the machine was busy with other work, so the times mean little**' : '')
   );
 }
 

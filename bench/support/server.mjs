@@ -4,10 +4,9 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { pathToFileURL } from 'node:url';
 import { launch } from './processes.mjs';
-import { ANSWER, PROMPT } from './workload.mjs';
+import { ANSWER, APPROVER, PROMPT } from './workload.mjs';
 import { BUILT, ENVIRONMENT, newFolder } from './workspace.mjs';
 
-const APPROVER = 'cfo@example.com';
 const MS_PER_TICK = 10;
 
 const proc = (pid, file) => readFileSync(`/proc/${pid}/${file}`, 'utf8');

@@ -2,6 +2,7 @@
 
 export const PROMPT = 'Refund order A17';
 export const INSTRUCTION = 'Help customers with their orders.';
+export const APPROVER = 'cfo@example.com';
 export const ANSWER = 'Done.';
 export const RESULT_BYTES = 1024;
 
