@@ -57,7 +57,7 @@ export class People {
     return this.start('/agent/run', { prompt: 'Settle the invoices.' });
   }
 
-  gate(amount: number) {
+  gate(amount: number): Promise<number> {
     const rule = ruleFor(amount) as GateOptions | undefined;
     if (!rule?.approvers) return this.gate(30);
     return this.start('/agent/gates', {

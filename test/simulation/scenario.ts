@@ -88,7 +88,17 @@ const action: fc.Arbitrary<Action> = fc
       ]),
     ),
     amount,
-    weighted([10, 'quiet'], [1, 'later'], [2, 'deadline'], [2, 0], [1, 3], [1, 6], [1, 10], [1, 15], [1, 25]),
+    weighted<Action['when']>(
+      [10, 'quiet'],
+      [1, 'later'],
+      [2, 'deadline'],
+      [2, 0],
+      [1, 3],
+      [1, 6],
+      [1, 10],
+      [1, 15],
+      [1, 25],
+    ),
   )
   .map(([deed, amount, when]) => ({ ...deed, amount, when }) as Action);
 

@@ -27,8 +27,12 @@ export function* noRunIsStranded({ world, events }: Facts) {
 /** Unless a message was lost for good, a wait never runs out on a request that was settled long before. */
 export function* decisionsWakeTheRun({ world, calls, endOf }: Facts) {
   for (const { requestId, since, time } of world.timeouts) {
+    // A deletion takes with it the event from which the relay would repeat a wake-up. That run has ended already.
+    const seq = Number(requestId.split('_')[1]);
+    const deletion = world.store.written.find(({ event }) => event.type === 'session_deleted' && event.seq > seq);
+    if (deletion && deletion.time < time) continue;
     const settledAt = calls
-      .filter(({ requests }) => requests.some(({ seq }) => requestId === `req_${seq}_${SESSION}`))
+      .filter(({ requests }) => requests.some((request) => request.seq === seq))
       .map((call) => (settlingVote(call) ?? call.expiries[0] ?? endOf(call.run))?.time ?? Number.POSITIVE_INFINITY);
     const idle = time - Math.max(...settledAt, since, world.disturbedUntil);
     if (idle <= PATIENCE_MS) continue;
