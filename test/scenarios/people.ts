@@ -92,7 +92,7 @@ export function peopleScenarios(stage: Stage) {
   });
 
   test("the audit trail's chain holds the hash that a webhook gave, and shows an altered event", async () => {
-    const chat = converse(stage, [call('sign', { odd: 'nul\0 é 😀', number: 1e21 })]);
+    const chat = converse(stage, [call('sign', { odd: 'nul\0 é 😀', number: 1e-21 })]);
     await chat.decide(COUNSEL, await chat.ask(), true);
     const { json } = await stage.outside.webhook.waitFor(
       ({ json }) => json.type === 'run.finished' && json.data.session_id === chat.id,
