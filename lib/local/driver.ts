@@ -1,6 +1,5 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { messageOf } from '../core/errors.js';
-import { randomId } from '../core/ids.js';
 import type { Payload, Scheduler } from '../workflow/ports.js';
 import type { ControlServices, ModelServices, ToolServices } from '../workflow/services.js';
 import { expireStep } from '../workflow/steps/expire.js';
@@ -62,9 +61,8 @@ export class Driver implements Scheduler {
     void this.nudge(runId);
   }
 
-  async resume(token: string): Promise<void> {
-    void this.nudge(token.slice(0, token.indexOf(' ')));
-  }
+  /** There are no tokens here: storing a decision nudges its run. */
+  async resume(): Promise<void> {}
 
   /** Nothing stops a local run but the process ending, and the next one takes it up. */
   async status(): Promise<'running'> {
@@ -94,7 +92,8 @@ export class Driver implements Scheduler {
         // Lets requests and other runs in, and lets the transaction that caused this drive commit.
         await this.takeTurn();
         if (this.stopped) return;
-        drive.nudged = false;
+        // A wait goes by what the step before it read, so a nudge since then still counts.
+        if (payload.next !== 'wait') drive.nudged = false;
         const next: Payload = await this.stepOrFail(payload);
         // Nothing may be awaited between this test and the end of the drive, or a nudge could fall between.
         if (payload.next === 'wait' && next.next === 'tools' && !drive.nudged) return this.park(runId, payload.dueAt);
@@ -135,7 +134,7 @@ export class Driver implements Scheduler {
       case 'expire':
         return expireStep(services, payload);
       case 'wait':
-        await waitStep(services, payload, `${payload.runId} ${randomId()}`);
+        await waitStep(services, payload);
         return { runId: payload.runId, hops: payload.hops, next: 'tools' };
       default:
         // There are no sleeps here: no lease outlives the process that holds the folder.

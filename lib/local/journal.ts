@@ -36,7 +36,9 @@ export class SqliteJournal implements Journal {
 
   async append(sessionId: string, event: JournalEvent): Promise<boolean> {
     const stored = this.database.durably(() => {
-      const sql = 'INSERT INTO events (session, seq, body) VALUES (?, ?, ?) ON CONFLICT DO NOTHING';
+      // Deleting a session frees the numbers before its last event, and a slow writer must not win one of those.
+      const sql = `INSERT INTO events (session, seq, body) SELECT ?1, ?2, ?3
+        WHERE NOT EXISTS (SELECT 1 FROM events WHERE session = ?1 AND seq >= ?2)`;
       if (this.database.write(sql, sessionId, event.seq, JSON.stringify(event)) === 0) return false;
       for (const listener of this.listeners) listener(sessionId, event);
       return true;

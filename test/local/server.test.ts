@@ -7,6 +7,8 @@ import { startLocal } from 'countersign-cdk/local';
 import { callsTool, says } from 'countersign-cdk/testing';
 import Sqlite from 'libsql';
 import { expect, onTestFinished, test } from 'vitest';
+import { Database } from '../../lib/local/database.js';
+import { SqliteJournal } from '../../lib/local/journal.js';
 import { COUNSEL, openShop, recorder, until } from '../support/shop.js';
 import { startReceiver } from '../support/webhook-receiver.js';
 
@@ -150,4 +152,17 @@ test('a misspelt option is refused, where ignoring it would lose the data or the
   await expect(startLocal({ dataDir: 'x' } as any)).rejects.toThrow(/has the option "dataDir"/);
   const shop = await openShop([]);
   await expect(shop.client.run('Hi', { session_id: 's' } as any)).rejects.toThrow(/has the option "session_id"/);
+});
+
+test('a slow writer cannot put an event back into a session that was deleted meanwhile', async () => {
+  const shop = await openShop([says('Hi.')]);
+  await shop.ask();
+  const [, late] = await shop.events();
+  await shop.client.deleteSession('s');
+  await shop.local.close();
+  const database = new Database(shop.data);
+  onTestFinished(() => database.close());
+  const journal = new SqliteJournal(database);
+  expect(await journal.append('s', late)).toBe(false);
+  expect((await journal.read('s', 1, 10)).events).toMatchObject([{ type: 'session_deleted' }]);
 });

@@ -5,13 +5,16 @@ import { positionOf } from '../route.js';
 import type { ControlServices } from '../services.js';
 import { release, storeToken, wake } from '../wake.js';
 
-/** Holds the run on `token` and mails the approvers. The token is resumed at once if there is no need to wait. */
+/**
+ * Holds the run on `token` and mails the approvers. The token is resumed at once if there is no need to wait.
+ * A scheduler that hears of every decision by itself passes none.
+ */
 export async function waitStep(
   services: ControlServices,
   payload: Extract<Payload, { next: 'wait' }>,
-  token: string,
+  token?: string,
 ): Promise<void> {
-  await storeToken(services.records, payload.requestId, token);
+  if (token !== undefined) await storeToken(services.records, payload.requestId, token);
   const cursor = await services.ledger.run(positionOf('req', payload.requestId));
   const { run } = cursor.state;
   const request = run?.requests[0];
