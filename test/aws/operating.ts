@@ -109,5 +109,7 @@ export function operatingScenarios(stage: AwsStage) {
     await eventually(async () => expect(await added()).toHaveLength(1));
     const [tombstone] = await itemsOf(chat);
     expect(JSON.parse(tombstone.event.S)).toMatchObject({ type: 'session_deleted', cause: 'retention' });
+    // The purge repeats from the queue for a quarter of an hour, by the clock that is about to be set back.
+    await eventually(() => expect(stage.cloud.backlog()).toBe(0));
   });
 }

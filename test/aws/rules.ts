@@ -113,11 +113,11 @@ export function serviceRules(stage: AwsStage) {
       });
       return { events: (await stage.cloud.history(run.run_id)).length, hops: JSON.parse(output!).hops };
     }
-    const [none, one, three] = [await measure(0), await measure(1), await measure(3)];
-    const step = { events: one.events - none.events, hops: one.hops - none.hops };
-    expect(three).toEqual({ events: none.events + 3 * step.events, hops: none.hops + 3 * step.hops });
-    expect(none.events + 500 * step.events).toBeLessThan(HISTORY_EVENTS);
-    expect(none.hops + 500 * step.hops).toBeLessThan(LIMITS.hops);
+    const [one, two, four] = [await measure(1), await measure(2), await measure(4)];
+    const step = { events: two.events - one.events, hops: two.hops - one.hops };
+    expect(four).toEqual({ events: one.events + 3 * step.events, hops: one.hops + 3 * step.hops });
+    expect(one.events + 499 * step.events).toBeLessThan(HISTORY_EVENTS);
+    expect(one.hops + 499 * step.hops).toBeLessThan(LIMITS.hops);
   });
 
   test('on every path taken, the limit on hops would end a run before its history filled', async () => {
@@ -136,8 +136,8 @@ export function serviceRules(stage: AwsStage) {
   });
 
   test('nothing ended in the dead-letter queue', async () => {
-    await eventually(async () => expect(await stage.cloud.triggers.queued('RetryQueue')).toBe(0));
-    expect(await stage.cloud.triggers.queued('DeadLetters')).toBe(0);
+    await eventually(() => expect(stage.cloud.backlog()).toBe(0));
+    expect(await stage.cloud.triggers.deadLetters()).toEqual([]);
   });
 
   test('cfn-lint finds nothing in the template', async () => {

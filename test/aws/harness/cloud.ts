@@ -117,6 +117,12 @@ export async function startCloud(blueprint: Blueprint, secrets: Record<string, s
       recorder.hooks.afterWrite();
     },
 
+    /** The retry queue's unfinished messages: those sent, less those done. A dead letter stays among them. */
+    backlog: () =>
+      recorder.calls.filter(({ operation }) => operation === 'sqs:SendMessage').length +
+      triggers.enqueued() -
+      triggers.finished(),
+
     /** Waits until no function is running and the relay has had all that it is to get. */
     async settle() {
       const { state } = triggers;

@@ -26,6 +26,12 @@ export interface Invocation {
   kill(): void;
 }
 
+interface Extras {
+  clientContext?: unknown;
+  /** Moves the clock on for this invocation alone. */
+  aheadMs?: number;
+}
+
 interface Environment {
   fn: DeployedFunction;
   child: ChildProcess;
@@ -65,7 +71,7 @@ export class Lambdas {
     return this.environments.get(key)?.latest;
   }
 
-  async invoke(nameOrArn: string, event: string, clientContext?: unknown) {
+  async invoke(nameOrArn: string, event: string, { clientContext, aheadMs = 0 }: Extras = {}) {
     const fn = this.find(nameOrArn);
     if (!fn) throw new Error(`There is no function ${nameOrArn}`);
     this.active += 1;
@@ -77,6 +83,7 @@ export class Lambdas {
 
     const seconds = this.nextTimeout[fn.id] ?? fn.seconds;
     this.nextTimeout[fn.id] = undefined;
+    const skewMs = (this.skewMs[fn.id] ?? 0) + aheadMs;
     const began = performance.now();
     const ended = new AbortController();
     let errorType = 'Runtime.ExitError';
@@ -84,7 +91,7 @@ export class Lambdas {
       errorType = 'Sandbox.Timedout';
       invocation.kill();
     }, seconds * 1000);
-    child.send({ event, id: invocation.id, seconds, skewMs: this.skewMs[fn.id] ?? 0, clientContext }, () => {});
+    child.send({ event, id: invocation.id, seconds, skewMs, clientContext }, () => {});
     const [result] = await Promise.race([
       once(child, 'message', ended),
       once(child, 'exit', ended).then(() => [{ failed: true, output: JSON.stringify({ errorType }) }]),

@@ -37,11 +37,9 @@ export async function startRecorder(motoUrl: string, lambdas: Lambdas) {
       return { status: 202 };
     }
     const context = headers['x-amz-client-context'];
-    const { output, failed } = await lambdas.invoke(
-      input.name,
-      String(body),
-      context && JSON.parse(atob(`${context}`)),
-    );
+    const { output, failed } = await lambdas.invoke(input.name, String(body), {
+      clientContext: context && JSON.parse(atob(`${context}`)),
+    });
     return { status: 200, headers: failed ? { 'x-amz-function-error': 'Unhandled' } : {}, body: output };
   }
 

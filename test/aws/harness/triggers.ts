@@ -19,12 +19,16 @@ export async function startTriggers(motoUrl: string, stack: DeployedStack, lambd
   const stream = mappings.find(({ EventSourceArn }) => EventSourceArn.includes('/stream/'));
   const queue = mappings.find((each) => each !== stream);
   const queueAt = (arn: string) => stack.ofType('SQS::Queue').find((each) => each.arn === arn)!.ref;
-  const enqueue = (arn: string, body: unknown) =>
-    sqs.sendMessage({ QueueUrl: queueAt(arn), MessageBody: JSON.stringify(body) });
+  let [enqueued, finished] = [0, 0];
+
+  function enqueue(arn: string, body: unknown) {
+    enqueued += 1;
+    return sqs.sendMessage({ QueueUrl: queueAt(arn), MessageBody: JSON.stringify(body) });
+  }
 
   /** The ids of the records that must come again. */
-  async function deliver(mapping: any, Records: any[], ids: string[]): Promise<string[]> {
-    const { failed, output } = await lambdas.invoke(mapping.FunctionName, JSON.stringify({ Records }));
+  async function deliver(mapping: any, Records: any[], ids: string[], aheadMs = 0): Promise<string[]> {
+    const { failed, output } = await lambdas.invoke(mapping.FunctionName, JSON.stringify({ Records }), { aheadMs });
     return failed ? ids : JSON.parse(output).batchItemFailures.map(({ itemIdentifier }) => itemIdentifier);
   }
 
@@ -63,16 +67,21 @@ export async function startTriggers(motoUrl: string, stack: DeployedStack, lambd
     state.isReading = false;
   }
 
+  /** A message that failed comes again in a second, with the relay's clock moved on by the template's minutes. */
   async function readQueue() {
-    const QueueUrl = queueAt(queue.EventSourceArn);
-    // A message that failed comes again in seconds, where the template has minutes.
-    const { Messages = [] } = await sqs.receiveMessage({ QueueUrl, MaxNumberOfMessages: 10, VisibilityTimeout: 3 });
-    if (Messages.length === 0) return;
-    const records = Messages.map(({ MessageId, Body }) => ({ messageId: MessageId!, body: Body }));
-    const ids = records.map(({ messageId }) => messageId);
-    const failures = await deliver(queue, records, ids);
-    for (const { MessageId, ReceiptHandle } of Messages) {
-      if (!failures.includes(MessageId!)) await sqs.deleteMessage({ QueueUrl, ReceiptHandle });
+    const { ref: QueueUrl, props } = stack.ofType('SQS::Queue').find(({ arn }) => arn === queue.EventSourceArn)!;
+    const { Messages = [] } = await sqs.receiveMessage({
+      QueueUrl,
+      MaxNumberOfMessages: 10,
+      VisibilityTimeout: 1,
+      MessageSystemAttributeNames: ['ApproximateReceiveCount'],
+    });
+    for (const { MessageId, Body, ReceiptHandle, Attributes } of Messages) {
+      const aheadMs = (Number(Attributes!.ApproximateReceiveCount) - 1) * props.VisibilityTimeout * 1000;
+      const failures = await deliver(queue, [{ messageId: MessageId, body: Body }], [MessageId!], aheadMs);
+      if (failures.length > 0) continue;
+      await sqs.deleteMessage({ QueueUrl, ReceiptHandle });
+      finished += 1;
     }
   }
 
@@ -93,11 +102,13 @@ export async function startTriggers(motoUrl: string, stack: DeployedStack, lambd
         if (matches(props.EventPattern, event)) for (const { Arn } of props.Targets) await enqueue(Arn, event);
       }
     },
-    async queued(path: string) {
-      const { Attributes } = await sqs.getQueueAttributes({ QueueUrl: stack.at(path).ref, AttributeNames: ['All'] });
-      return (
-        Number(Attributes!.ApproximateNumberOfMessages) + Number(Attributes!.ApproximateNumberOfMessagesNotVisible)
-      );
+    async deadLetters() {
+      const { Messages = [] } = await sqs.receiveMessage({ QueueUrl: stack.at('DeadLetters').ref });
+      return Messages.map(({ Body }) => Body);
     },
+    /** How many messages have left the retry queue with their work done. */
+    finished: () => finished,
+    /** How many the harness itself has put on it. */
+    enqueued: () => enqueued,
   };
 }
