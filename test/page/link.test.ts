@@ -177,3 +177,12 @@ test('a gate with no model speaks of no agent, and does not claim that anything 
   expect(text).not.toContain('agent');
   expect((await post({ decision: 'approve' })).markup).toContain('<h1>Approved</h1>');
 });
+
+test('someone who agrees with what another has settled is not told that their vote was recorded', async () => {
+  const { post } = await paused([{ dollars: 90 }]);
+  await post({ decision: 'deny' });
+  expect((await post({ decision: 'deny' })).text).toContain('Your decision is recorded.');
+  const second = await post({ decision: 'deny' }, CONTROLLER);
+  expect(second).toMatchObject({ status: 200, text: expect.stringContaining('Someone else had already decided') });
+  expect(second.text).not.toContain('Your decision is recorded.');
+});

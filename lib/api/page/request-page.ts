@@ -8,13 +8,18 @@ import { documentOf, problemNotice } from './shell.js';
 import { isGate, standingOf } from './standing.js';
 import { block, count, type Html, moment, named } from './text.js';
 
+const ACCEPTED = {
+  recorded: 'Your decision is recorded.',
+  'already settled': 'Someone else had already decided the same way.',
+};
+
 export interface PageState extends FormState {
   readonly person: string;
   readonly now: number;
   /** Why the form that was just sent was refused. */
   readonly problem?: string;
-  /** The form that was just sent was accepted. */
-  readonly recorded?: boolean;
+  /** The form that was just sent was accepted: as a vote of this person's, or as agreeing with what others had settled. */
+  readonly accepted?: 'recorded' | 'already settled';
 }
 
 /** What the calls and the prompt may take of a Lambda reply. The rest is for the frame and for withheld calls. */
@@ -79,7 +84,7 @@ export function requestPage(request: RequestView, state: PageState): Html {
   return documentOf(
     state.problem ? `Not recorded: ${title}` : title,
     html`${state.problem && problemNotice(state.problem)}
-      ${state.recorded && html`<p class="callout good" role="status"><b>Your decision is recorded.</b>${left}</p>`}
+      ${state.accepted && html`<p class="callout good" role="status"><b>${ACCEPTED[state.accepted]}</b>${left}</p>`}
       <h1>${title}</h1>
       <div class="origin">${origin(request, room)}</div>
       ${raw(cards.join(''))}

@@ -2,6 +2,7 @@ import { type Context, Hono } from 'hono';
 import { ApiError, describe, NotFoundError } from '../../core/errors.js';
 import { checkParsed, type JsonObject } from '../../core/json.js';
 import { versionsOf } from '../../core/request.js';
+import type { Decision } from '../../core/wire.js';
 import { decide } from '../../workflow/operations/decide.js';
 import type { FoundRequest } from '../../workflow/operations/find.js';
 import { type FoundByLink, findByLink, showRequest } from '../../workflow/operations/requests.js';
@@ -57,6 +58,13 @@ function unnamedCalls({ request, access, isCurrent }: FoundByLink): string[] {
   );
 }
 
+function hasVoted({ request, access }: FoundRequest, decisions: readonly Decision[]): boolean {
+  const rights = access();
+  return request.tickets
+    .filter((ticket) => versionsOf(ticket).some(({ id }) => decisions.some((decision) => decision.id === id)))
+    .some((ticket) => rights.ownVote(ticket) ?? ticket.edits.at(-1)?.by === rights.viewer.name);
+}
+
 function startOfEdit({ request, access }: FoundRequest, id: string): JsonObject {
   const seen = request.tickets.filter((ticket) => access().maySee(ticket));
   const asked = seen.flatMap(versionsOf).find((version) => version.id === id);
@@ -81,9 +89,10 @@ export function linkRoutes(services: ApiServices): Hono {
   app.post('/:token', async (c) => {
     const found = await find(c);
     let form = new URLSearchParams();
+    let decisions: Decision[];
     try {
       form = await readForm(c.req.raw);
-      const decisions = decisionsOf(form, unnamedCalls(found), (id) => startOfEdit(found, id));
+      decisions = decisionsOf(form, unnamedCalls(found), (id) => startOfEdit(found, id));
       for (const { args } of decisions) checkParsed(args, 'The arguments');
       await decide(services, found, decisions);
     } catch (error) {
@@ -91,7 +100,7 @@ export function linkRoutes(services: ApiServices): Hono {
       return show(await find(c), { ...reopened(form), problem: REFUSALS[error.code] ?? error.message }, error.status);
     }
     await nextStop(services, found, { seconds: OUTCOME_SECONDS, signal: c.req.raw.signal });
-    return show(found, { recorded: true }, 200);
+    return show(found, { accepted: hasVoted(found, decisions) ? 'recorded' : 'already settled' }, 200);
   });
 
   app.onError((error, c) => {
