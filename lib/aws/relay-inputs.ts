@@ -22,9 +22,12 @@ export interface FailedBatch {
   readonly endSequenceNumber: string;
 }
 
-/** From the relay itself, from Lambda's on-failure destination, or from EventBridge. */
+/** From the relay itself, from Lambda's on-failure destinations (directly or by a redrive), or from EventBridge. */
 type QueueMessage =
-  Job | { readonly DDBStreamBatchInfo: FailedBatch } | { readonly detail: { readonly input: string } };
+  | Job
+  | { readonly requestPayload: { readonly sessionId: string; readonly seq: number } }
+  | { readonly DDBStreamBatchInfo: FailedBatch }
+  | { readonly detail: { readonly input: string } };
 
 export interface RelayInput {
   readonly Records: readonly (StreamRecord | QueueRecord)[];
@@ -69,6 +72,7 @@ async function takeStreamRecord(services: InputServices, record: StreamRecord): 
 
 async function takeMessage(services: InputServices, message: QueueMessage): Promise<boolean> {
   if ('job' in message) return runJob(services, message);
+  if ('requestPayload' in message) return runJob(services, { ...message.requestPayload, job: 'announce' });
   if ('detail' in message) return runJob(services, { job: 'fail', payload: JSON.parse(message.detail.input) });
   for (const record of await services.readBatch(message.DDBStreamBatchInfo)) await takeStreamRecord(services, record);
   return true;

@@ -1,6 +1,7 @@
-import { type Duration, Token } from 'aws-cdk-lib';
+import { type Duration, RemovalPolicy, Token } from 'aws-cdk-lib';
 import { checkKeys } from '../core/definition.js';
 import { DefinitionError, describe } from '../core/errors.js';
+import { parseHttpUrl } from '../core/http.js';
 import { isObject } from '../core/json.js';
 import { Directory } from '../core/people.js';
 import type { CountersignAgentProps } from './props.js';
@@ -32,6 +33,9 @@ const PROP_NAMES = Object.keys({
   dashboard: 0,
   alarms: 0,
 } satisfies Record<keyof CountersignAgentProps, 0>);
+
+/** Lambda's 4 KB, less room for the construct's own variables. */
+const ENVIRONMENT_BYTES = 3_500;
 
 /** The value is left out of the message, since it may be the secret itself. */
 function checkSecret(where: string, secret: unknown): void {
@@ -81,6 +85,13 @@ function checkVariables({ environment = {}, secrets = {}, toolSecrets = {} }: Co
       throw new DefinitionError(`environment.${name} is ${describe(value)}; expected text; set it or leave it out`);
     }
   }
+  const known = Object.entries(environment).filter(([, value]) => !Token.isUnresolved(value));
+  const bytes = Buffer.byteLength(known.flat().join(''));
+  if (bytes > ENVIRONMENT_BYTES) {
+    throw new DefinitionError(
+      `environment is ${bytes} bytes; the limit is ${ENVIRONMENT_BYTES}; import large values from a file instead`,
+    );
+  }
   const taken = Object.keys({ ...environment, ...secrets, ...toolSecrets }).find((name) =>
     /^COUNTERSIGN_(NAME|TABLE|BUCKET|VALUE_\d+)$/.test(name),
   );
@@ -94,8 +105,7 @@ function checkChannels({ webhooks = [], slack }: CountersignAgentProps): void {
     const { url, secret } = typeof webhook === 'string' ? { url: webhook, secret: undefined } : webhook;
     if (secret !== undefined) checkSecret(`webhooks[${index}].secret`, secret);
     if (Token.isUnresolved(url)) continue;
-    const parsed = URL.canParse(url) ? new URL(url) : undefined;
-    if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) {
+    if (!parseHttpUrl(url)) {
       throw new DefinitionError(
         `webhooks[${index}] is not a usable URL; expected https:// and a host, with no user or password; correct it`,
       );
@@ -115,6 +125,15 @@ export function checkProps(props: CountersignAgentProps): void {
   const { auth = 'iam' } = props;
   if (auth !== 'iam' && !(auth.issuer && auth.audience?.length > 0)) {
     throw new DefinitionError(`auth is ${describe(auth)}; expected 'iam' or { issuer, audience }; correct it`);
+  }
+  if (auth !== 'iam' && !Token.isUnresolved(auth.issuer) && !parseHttpUrl(auth.issuer)) {
+    throw new DefinitionError(`auth.issuer is ${describe(auth.issuer)}; expected the tokens' iss claim; add https://`);
+  }
+  if (props.removalPolicy === RemovalPolicy.SNAPSHOT) {
+    throw new DefinitionError('removalPolicy is SNAPSHOT, which tables and buckets lack; expected RETAIN or DESTROY');
+  }
+  if (props.encryptionKey && 'aliasName' in props.encryptionKey) {
+    throw new DefinitionError('encryptionKey is an alias, which cannot be granted; expected a key; use Key.fromKeyArn');
   }
   if (!props.vpc && (props.vpcSubnets || props.securityGroups)) {
     throw new DefinitionError('vpcSubnets or securityGroups is set without vpc; expected vpc too; add it');

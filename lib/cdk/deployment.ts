@@ -41,7 +41,9 @@ export function vendedLogGroup(scope: Construct, id: string, deployment: Deploym
 export function secretIdOf(scope: Construct, secret: ISecret): string {
   const { account, region } = Stack.of(scope);
   const isHere = secret.env.account === account && secret.env.region === region;
-  return secret.secretFullArn ?? (isHere ? secret.secretName : secret.secretArn);
+  // Not `secretName`, which makes the same mistake.
+  const [, name] = secret.secretArn.split(':secret:');
+  return secret.secretFullArn ?? ((isHere && name) || secret.secretArn);
 }
 
 /** Not `secret.grantRead`, which names the role in the key's policy: a cycle when the key is in another stack. */

@@ -42,6 +42,7 @@ export class Storage {
       stream: StreamViewType.NEW_IMAGE,
       timeToLiveAttribute: TTL_ATTRIBUTE,
       pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+      // Not for RETAIN_ON_UPDATE_OR_DELETE, under which a first deploy that rolls back must delete the table.
       deletionProtection: removalPolicy === RemovalPolicy.RETAIN,
       encryptionKey,
       removalPolicy,

@@ -31,10 +31,15 @@ export interface WorkflowFunctions {
 
 type Step = (ModelInput | ToolsInput | ControlInput)['step'];
 
-/** Lambda could not take the call. A burst may last, so this waits for about four minutes in all. */
+/**
+ * Lambda could not take the call. This waits for about thirteen minutes in all: a burst may last, and a function in a
+ * VPC that sat idle through a long pause needs minutes to get its network back.
+ */
 const LAMBDA_BUSY = {
   errors: [
     'Lambda.TooManyRequestsException',
+    'Lambda.ResourceNotReadyException',
+    'Lambda.ResourceConflictException',
     'Lambda.ServiceException',
     'Lambda.AWSLambdaException',
     'Lambda.SdkClientException',
@@ -42,7 +47,7 @@ const LAMBDA_BUSY = {
   ],
   interval: Duration.seconds(1),
   maxDelay: Duration.seconds(60),
-  maxAttempts: 12,
+  maxAttempts: 30,
   jitterStrategy: JitterType.FULL,
 };
 

@@ -74,7 +74,7 @@ export function inspectTree(tree: AgentTree, directory: Directory): TreeReport {
   return {
     rootAgent: tree.root?.name,
     models: [...new Set(nodes.flatMap(({ model }) => (typeof model === 'string' ? [model] : [])))],
-    modelObjects: [...new Set(nodes.flatMap(({ model }) => (typeof model === 'string' ? [] : [model.id])))],
+    modelObjects: [...new Set(nodes.flatMap(({ model }) => (typeof model === 'string' ? [] : [model.id ?? 'custom'])))],
     warnings: [...new Set(warnings)],
     usesSandbox: tools.some((tool) => tool.uses?.sandbox),
     lambdas: [...new Set(tools.flatMap((tool) => tool.uses?.lambda ?? []))],

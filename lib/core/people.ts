@@ -56,7 +56,16 @@ export class Directory {
       );
     }
     const person = email.trim().toLowerCase();
-    for (const principal of typeof member === 'string' ? [] : (member.principals ?? [])) {
+    const { principals = [] } = typeof member === 'string' ? {} : member;
+    if (
+      !Array.isArray(principals) ||
+      principals.some((principal) => typeof principal !== 'string' || principal === '')
+    ) {
+      throw new DefinitionError(
+        `${person} has principals ${describe(principals)}; expected a list of ARNs or subjects`,
+      );
+    }
+    for (const principal of principals) {
       const other = this.byPrincipal.get(withoutRolePath(principal)) ?? person;
       if (other !== person) {
         throw new DefinitionError(

@@ -124,3 +124,12 @@ test('a marker that runs out is put back while the session is live, and then the
   expect(blobs.removeFolder).toHaveBeenCalledOnce();
   expect(table.put).toHaveBeenCalledTimes(2);
 });
+
+test('an announcement that was redriven from the dead letters is made again', async () => {
+  const { write, take, control } = relayWith();
+  write(STARTED);
+  write(FINISHED);
+  const requestPayload = { step: 'announce', sessionId: 's', seq: 2 };
+  expect(await take(queued({ version: '1.0', requestPayload }))).toEqual([]);
+  expect(control.tell.mock.calls).toEqual([[requestPayload]]);
+});

@@ -1,9 +1,11 @@
 import { join } from 'node:path';
-import { CfnParameter, Duration } from 'aws-cdk-lib';
+import { CfnParameter, Duration, RemovalPolicy } from 'aws-cdk-lib';
 import { Annotations, Match } from 'aws-cdk-lib/assertions';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Alias } from 'aws-cdk-lib/aws-kms';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { describe, expect, test, vi } from 'vitest';
+import { secretIdOf } from '../../lib/cdk/deployment.js';
 import { addAgent, entryOf, folderWith, newStack, refundAgent, synthesize } from './support.js';
 
 describe('a mistake in the agent fails synth and says what to do', () => {
@@ -57,6 +59,15 @@ describe('a mistake in the props fails synth', () => {
     ['a retention in bare numbers', () => ({ retention: 30 }), /retention is 30; expected a fixed Duration/],
     ['a timeout that no tool fits', () => ({ timeout: Duration.seconds(60) }), /expected at least 105 s/],
     ['a JWT issuer with no audience', () => ({ auth: { issuer: 'https://id.example.com' } }), /issuer, audience/],
+    ['an issuer that is no URL', () => ({ auth: { issuer: 'example.com', audience: 'a' } }), /add https:/],
+    ['a policy that tables lack', () => ({ removalPolicy: RemovalPolicy.SNAPSHOT }), /expected RETAIN or DESTROY/],
+    [
+      'a key by its alias',
+      (stack) => ({ encryptionKey: Alias.fromAliasName(stack, 'A', 'alias/a') }),
+      /Key.fromKeyArn/,
+    ],
+    ['a large environment', () => ({ environment: { BIG: 'x'.repeat(4000) } }), /4003 bytes; the limit is 3500/],
+    ['one principal for a list', () => ({ approvers: { a: [{ email: 'a@example.com', principals: 'p' }] } }), /a list/],
     ['subnets with no VPC', () => ({ vpcSubnets: {} }), /expected vpc too/],
     ["the construct's own variable", () => ({ environment: { COUNTERSIGN_TABLE: 'x' } }), /set by the construct/],
     ['a variable given twice', () => ({ environment: { OPENAI_API_KEY: 'x' } }), /both environment and secrets/],
@@ -101,4 +112,12 @@ test('a module that prints, keeps a timer and makes a client from a secret still
     toolSecrets: { DATABASE_URL: new Secret(stack, 'Database') },
   }));
   expect(agent.modelFunction).toBeDefined();
+});
+
+test('a secret whose name ends like the suffix of an ARN keeps its whole name', () => {
+  const stack = newStack({ env: { account: '123456789012', region: 'eu-west-1' } });
+  const arn = 'arn:aws:secretsmanager:eu-west-1:123456789012:secret:slack-alerts';
+  expect(secretIdOf(stack, Secret.fromSecretPartialArn(stack, 'Partial', arn))).toBe('slack-alerts');
+  expect(secretIdOf(stack, Secret.fromSecretNameV2(stack, 'Named', 'slack-alerts'))).toBe('slack-alerts');
+  expect(secretIdOf(stack, Secret.fromSecretCompleteArn(stack, 'Whole', `${arn}-AbCdEf`))).toBe(`${arn}-AbCdEf`);
 });

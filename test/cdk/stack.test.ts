@@ -105,7 +105,9 @@ describe('the state machine', () => {
   test.each(['Begin', 'Model', 'Tools', 'AwaitApproval', 'Expire'])(
     '%s retries throttles, then ends the run',
     (name) => {
-      expect(States[name].Retry.flatMap(({ ErrorEquals }) => ErrorEquals)).toContain('Lambda.TooManyRequestsException');
+      expect(States[name].Retry.flatMap(({ ErrorEquals }) => ErrorEquals)).toEqual(
+        expect.arrayContaining(['Lambda.TooManyRequestsException', 'Lambda.ResourceNotReadyException']),
+      );
       expect(States[name].Catch.at(-1)).toEqual({ ErrorEquals: ['States.ALL'], ResultPath: '$.error', Next: 'Fail' });
     },
   );

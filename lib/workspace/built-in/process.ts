@@ -49,7 +49,8 @@ function start(job: Job, signal: AbortSignal): ChildProcess {
   return spawn(process.execPath, [...flags, '-e', programText()], {
     // Within a package, its own name resolves to itself.
     cwd: dirname(entry),
-    env: {},
+    // On Lambda, Node's own libraries lie outside the system's paths.
+    env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     serialization: 'advanced',
     signal,
