@@ -68,7 +68,7 @@ export class Database {
     }
   }
 
-  private checkOpen(): void {
+  checkOpen(): void {
     if (!this.isOpen) throw new CountersignError('closed', 'Local mode has been closed');
   }
 
@@ -92,20 +92,29 @@ export class Database {
   }
 
   /**
-   * One transaction, on disk when it returns unless durability is `normal`. The log is written in order, so this
-   * also covers every `write` before it, which is why those need no flush of their own.
+   * What `work` writes is on disk when this returns, unless durability is `normal`. The log is written in order, so
+   * this also covers every `write` before it, which is why those need no flush of their own.
    */
   durably<T>(work: () => T): T {
+    if (this.durability === 'normal') return work();
     this.checkOpen();
-    if (this.durability === 'full') this.sqlite.exec('PRAGMA synchronous = FULL');
+    this.sqlite.exec('PRAGMA synchronous = FULL');
     try {
-      this.write('BEGIN');
+      return work();
+    } finally {
+      this.sqlite.exec('PRAGMA synchronous = NORMAL');
+    }
+  }
+
+  transaction<T>(work: () => T): T {
+    this.write('BEGIN');
+    try {
       const result = work();
       this.write('COMMIT');
       return result;
-    } finally {
+    } catch (error) {
       if (this.sqlite.inTransaction) this.sqlite.exec('ROLLBACK');
-      if (this.durability === 'full') this.sqlite.exec('PRAGMA synchronous = NORMAL');
+      throw error;
     }
   }
 

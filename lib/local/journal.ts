@@ -1,10 +1,11 @@
+import { LRUCache } from 'lru-cache';
 import { parseEvent } from '../core/chain.js';
 import type { JournalEvent } from '../core/events.js';
 import type { Journal } from '../workflow/ports.js';
 import { RELAYED_TYPES } from '../workflow/relay.js';
 import type { Database } from './database.js';
 
-/** Called inside the transaction that stores an event, so what it writes is stored with it or not at all. */
+/** Called for each of `RELAYED_TYPES`, inside the transaction that stores it: both are stored, or neither. */
 export type AppendListener = (sessionId: string, event: JournalEvent) => void;
 
 /** A held request cares for stops only, and waking it at every step would make it read each one apart. */
@@ -13,6 +14,8 @@ const AWAITED_TYPES: ReadonlySet<string> = new Set([...RELAYED_TYPES, 'approval_
 export class SqliteJournal implements Journal {
   private readonly database: Database;
   private readonly listeners: AppendListener[] = [];
+  /** The last `seq` of recent sessions. Nobody else writes, and most reads only ask whether anything is new. */
+  private readonly heads = new LRUCache<string, number>({ max: 1_000 });
   private readonly waiters = new Map<string, Set<() => void>>();
 
   constructor(database: Database) {
@@ -24,6 +27,7 @@ export class SqliteJournal implements Journal {
   }
 
   async read(sessionId: string, from: number, limit: number): Promise<{ events: JournalEvent[]; more: boolean }> {
+    if (!this.hasAfter(sessionId, from - 1)) return { events: [], more: false };
     const sql = 'SELECT body FROM events WHERE session = ? AND seq >= ? ORDER BY seq LIMIT ?';
     const rows = this.database.rows<[string]>(sql, sessionId, from, limit);
     const more = rows.length === limit && this.hasAfter(sessionId, from + limit - 1);
@@ -31,19 +35,29 @@ export class SqliteJournal implements Journal {
   }
 
   private hasAfter(sessionId: string, seq: number): boolean {
-    return this.database.rows('SELECT 1 FROM events WHERE session = ? AND seq > ? LIMIT 1', sessionId, seq).length > 0;
+    this.database.checkOpen();
+    const sql = 'SELECT coalesce(max(seq), 0) FROM events WHERE session = ?';
+    const head = this.heads.get(sessionId) ?? this.database.rows<[number]>(sql, sessionId)[0]?.[0] ?? 0;
+    this.heads.set(sessionId, head);
+    return head > seq;
   }
 
   async append(sessionId: string, event: JournalEvent): Promise<boolean> {
-    const stored = this.database.durably(() => {
-      // Deleting a session frees the numbers before its last event, and a slow writer must not win one of those.
-      const sql = `INSERT INTO events (session, seq, body) SELECT ?1, ?2, ?3
-        WHERE NOT EXISTS (SELECT 1 FROM events WHERE session = ?1 AND seq >= ?2)`;
-      if (this.database.write(sql, sessionId, event.seq, JSON.stringify(event)) === 0) return false;
-      for (const listener of this.listeners) listener(sessionId, event);
-      return true;
-    });
-    if (!stored) return (await this.read(sessionId, event.seq, 1)).events[0]?.nonce === event.nonce;
+    // Not only when the number is taken: deleting a session frees numbers, and a slow writer must not win one.
+    if (this.hasAfter(sessionId, event.seq - 1)) {
+      return (await this.read(sessionId, event.seq, 1)).events[0]?.nonce === event.nonce;
+    }
+    const sql = 'INSERT INTO events (session, seq, body) VALUES (?, ?, ?)';
+    const insert = (): number => this.database.write(sql, sessionId, event.seq, JSON.stringify(event));
+    const insertAndTell = (): void =>
+      this.database.transaction(() => {
+        insert();
+        for (const listener of this.listeners) listener(sessionId, event);
+      });
+    // A write that throws may still have happened.
+    this.heads.delete(sessionId);
+    this.database.durably(RELAYED_TYPES.includes(event.type) ? insertAndTell : insert);
+    this.heads.set(sessionId, event.seq);
     if (AWAITED_TYPES.has(event.type)) this.release(sessionId);
     return true;
   }
@@ -75,6 +89,7 @@ export class SqliteJournal implements Journal {
 
   async removeBefore(sessionId: string, seq: number): Promise<void> {
     this.database.write('DELETE FROM events WHERE session = ? AND seq < ?', sessionId, seq);
+    this.heads.delete(sessionId);
     this.database.checkpoint();
   }
 }
