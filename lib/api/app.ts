@@ -22,7 +22,7 @@ export interface ApiOptions {
   identify(c: Context): Caller | undefined;
 }
 
-export function errorReply(c: Context, error: ApiError): Response {
+function errorReply(c: Context, error: ApiError): Response {
   const { code, message, details } = error;
   return c.json({ error: { code, message, ...details } }, error.status as ContentfulStatusCode);
 }

@@ -115,7 +115,7 @@ export const runRoutes: readonly Route[] = [
     handle: async ({ services: { directory }, caller, viewer }) => ({
       id: caller.id,
       person: viewer.person ?? null,
-      groups: directory.groupNames.filter((group) => directory.includes(group, viewer.person)),
+      groups: directory.groupsOf(viewer.person),
     }),
   }),
 ];

@@ -94,6 +94,10 @@ export class Directory {
     return person !== undefined && this.groups.get(group)?.has(person) === true;
   }
 
+  groupsOf(person: string | undefined): string[] {
+    return this.groupNames.filter((group) => this.includes(group, person));
+  }
+
   /** The person behind a caller, if a member's principals or a verified address tell. */
   personOf(caller: Caller): string | undefined {
     return (

@@ -12,7 +12,7 @@ import { fileBlob } from '../calls/workspace-draft.js';
 import type { SessionCursor } from '../ledger.js';
 import type { ApiServices } from '../services.js';
 import { checkOwner, findOrMakeSession, findSession } from './find.js';
-import { checkIdle, freeIfStranded } from './stranded.js';
+import { checkIdle } from './stranded.js';
 
 export interface Upload {
   readonly name: string;
@@ -24,12 +24,6 @@ export interface Download {
   readonly mimeType: string;
   readonly version?: number;
   readonly blob: BlobRef;
-}
-
-async function openForUpload(services: ApiServices, caller: Caller, sessionId: string): Promise<SessionCursor> {
-  const cursor = await findOrMakeSession(services, caller, sessionId);
-  await freeIfStranded(services, cursor);
-  return cursor;
 }
 
 function uploadBy(caller: Caller, { epoch }: SessionState, { name, mime_type }: Upload): NewArtifact {
@@ -65,7 +59,7 @@ export async function putArtifact(
   upload: Upload,
   readBody: () => Promise<Uint8Array>,
 ): Promise<number> {
-  const cursor = await openForUpload(services, caller, sessionId);
+  const cursor = await findOrMakeSession(services, caller, sessionId);
   const artifact = uploadBy(caller, cursor.state, upload);
   const key = reserveArtifact(cursor.state, artifact, 0);
   const bytes = await readBody();
@@ -86,7 +80,7 @@ export async function beginUpload(
   size: number,
 ): Promise<UploadTicket> {
   checkArtifactSize(size);
-  checkIdle((await openForUpload(services, caller, sessionId)).state);
+  checkIdle((await findOrMakeSession(services, caller, sessionId)).state);
   const id = randomId();
   const target = await services.blobs.transfers?.beginUpload(stagingKey(caller, sessionId, id), size);
   return { upload: target ? { id, ...target } : null };
@@ -101,7 +95,7 @@ export async function finishUpload(
 ): Promise<number> {
   const missing = new NotFoundError(`There is no upload ${describe(uploadId)}; begin one and PUT the bytes to its url`);
   if (!/^[\da-f]{24}$/.test(uploadId)) throw missing;
-  const cursor = await openForUpload(services, caller, sessionId);
+  const cursor = await findOrMakeSession(services, caller, sessionId);
   // The name is part of the key, so that one upload recorded under two names is two blobs.
   const id = sha256(`${uploadId} ${upload.name}`).slice(0, 24);
   const recorded = cursor.state.artifacts.history(upload.name).find(({ blob }) => blob.key.endsWith(id));

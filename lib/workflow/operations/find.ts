@@ -7,6 +7,7 @@ import type { RunState } from '../../core/run.js';
 import type { SessionState } from '../../core/session.js';
 import type { RunCursor, SessionCursor } from '../ledger.js';
 import type { ApiServices } from '../services.js';
+import { freeIfStranded } from './stranded.js';
 
 /* What does not exist and what is someone else's get the same answer, so that ids cannot be probed. */
 
@@ -58,9 +59,11 @@ export function checkOwner(session: SessionState, caller: Caller): void {
   if (session.owner !== undefined && session.owner !== caller.id) throw notFound('session', session.id);
 }
 
+/** A session that the caller is about to write to, freed first if a stranded run holds it. */
 export async function findOrMakeSession(services: ApiServices, caller: Caller, id: string): Promise<SessionCursor> {
   const cursor = await services.ledger.session(checkSessionId(id));
   checkOwner(cursor.state, caller);
+  await freeIfStranded(services, cursor);
   return cursor;
 }
 

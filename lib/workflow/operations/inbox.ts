@@ -72,7 +72,7 @@ function readCursor(cursor: string | undefined): string | undefined {
 export async function listInbox(services: ApiServices, caller: Caller, query: PageQuery): Promise<InboxPage> {
   const { directory } = services;
   const viewer = apiViewer(directory, caller);
-  const groups = directory.groupNames.filter((group) => directory.includes(group, viewer.person));
+  const groups = directory.groupsOf(viewer.person);
   const inboxes = [OWNER, ...groups].map((group) => inboxOf(group, caller.id));
   const limit = Math.min(query.limit ?? DEFAULT_PAGE, LARGEST_PAGE);
   const found: { key: string; entry: InboxEntry }[] = [];

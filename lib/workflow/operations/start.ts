@@ -14,7 +14,7 @@ import { firstPayload } from '../relay.js';
 import type { ApiServices } from '../services.js';
 import { ownScopes } from '../shared-state.js';
 import { checkOwner, findOrMakeSession, findRun } from './find.js';
-import { checkIdle, freeIfStranded } from './stranded.js';
+import { checkIdle } from './stranded.js';
 import { type Hold, nextStop } from './watch.js';
 
 export interface StartOptions extends Hold {
@@ -37,7 +37,6 @@ async function start(
   // A retry has to find the session that its first attempt made.
   const sessionId = input.session_id ?? idempotency?.key.slice(0, 24) ?? randomId();
   const cursor = await findOrMakeSession(services, caller, sessionId);
-  await freeIfStranded(services, cursor);
   let seq = 0;
   const event = await cursor.commit((session, next): RunStarted | undefined => {
     checkOwner(session, caller);
