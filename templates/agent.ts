@@ -14,7 +14,7 @@ const refund = defineTool({
 
 export default defineAgent({
   name: 'support',
-  model: 'openai:gpt-5-mini',
+  model: 'openai:gpt-6.1-terra',
   instruction: 'Help customers with their orders. Use the refund tool when they are owed money.',
   tools: [refund],
 });

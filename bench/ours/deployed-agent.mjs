@@ -1,3 +1,3 @@
 import { supportAgent } from './agent.mjs';
 
-export default supportAgent({ model: 'openai:gpt-5-mini', gate: true, pay: () => 'Paid.', readPage: () => '' });
+export default supportAgent({ model: 'openai:gpt-6.1-terra', gate: true, pay: () => 'Paid.', readPage: () => '' });

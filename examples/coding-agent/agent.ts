@@ -1,7 +1,7 @@
 import { createDeepAgent } from 'countersign-cdk';
 
 export default createDeepAgent({
-  model: 'openai:gpt-5-mini',
+  model: 'openai:gpt-6.1-terra',
   interruptOn: {
     write_file: true,
     edit_file: true,

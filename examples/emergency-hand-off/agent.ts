@@ -27,7 +27,7 @@ const pageOnCall = defineTool({
 export default defineAgent({
   name: 'triage',
   description: 'First contact.',
-  model: 'openai:gpt-5-mini',
+  model: 'openai:gpt-6.1-terra',
   instruction: 'Assess each report from 1 to 10, then advise the user.',
   tools: [assess],
   subAgents: [

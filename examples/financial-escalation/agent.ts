@@ -35,7 +35,7 @@ const releaseTransfer = defineTool({
 export default defineAgent({
   name: 'teller',
   description: 'Everyday transfers.',
-  model: 'openai:gpt-5-mini',
+  model: 'openai:gpt-6.1-terra',
   instruction: 'Help the user move money.',
   tools: [transferMoney],
   subAgents: [

@@ -17,7 +17,7 @@ const refund = tool({
   },
 });
 
-const agent = new Agent({ name: 'support', model: 'gpt-5-mini', tools: [refund] });
+const agent = new Agent({ name: 'support', model: 'gpt-6.1-terra', tools: [refund] });
 
 /** No `allowEdit`: `state.approve` runs the model's own arguments, so an edit would be shown and not obeyed. */
 function ask(call: RunToolApprovalItem): Promise<GateOutput> {

@@ -28,7 +28,7 @@ const refund = tool(
 );
 
 const agent = createAgent({
-  model: 'openai:gpt-5-mini',
+  model: 'openai:gpt-6.1-terra',
   tools: [refund],
   middleware: [humanInTheLoopMiddleware({ interruptOn: { refund: true } })],
   checkpointer: new MemorySaver(),

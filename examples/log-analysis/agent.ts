@@ -21,7 +21,7 @@ const analyseLog = defineTool({
 
 export default defineAgent({
   name: 'analyst',
-  model: 'openai:gpt-5-mini',
+  model: 'openai:gpt-6.1-terra',
   instruction: 'Explain what went wrong in the logs that the user uploads.',
   tools: [analyseLog],
 });

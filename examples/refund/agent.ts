@@ -36,7 +36,7 @@ const refund = defineTool({
 
 export default defineAgent({
   name: 'support',
-  model: 'openai:gpt-5-mini',
+  model: 'openai:gpt-6.1-terra',
   instruction: 'Help customers with their orders. Look an order up before you refund it.',
   tools: [lookUpOrder, refund],
 });

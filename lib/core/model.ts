@@ -2,7 +2,7 @@ import type { Json, JsonObject } from './json.js';
 
 /** Anything that can answer a conversation. `openaiModel` and `scriptedModel` return one. */
 export interface Model {
-  /** A label for people, such as `openai:gpt-5-mini`. Never holds a key. */
+  /** A label for people, such as `openai:gpt-6.1-terra`. Never holds a key. */
   readonly id: string;
   /** Throws `ModelError` once retrying is of no use. */
   generate(request: ModelRequest): Promise<ModelReply>;

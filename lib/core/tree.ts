@@ -45,7 +45,9 @@ function flatten(agent: Agent, found = new Map<string, Agent>()): Map<string, Ag
 function nodeOf(agent: Agent, parent: AgentNode | undefined, everyone: readonly Agent[]): AgentNode {
   const model = agent.model ?? parent?.model;
   if (model === undefined) {
-    throw new DefinitionError(`Agent "${agent.name}" has no model; expected one such as 'openai:gpt-5-mini'; add it`);
+    throw new DefinitionError(
+      `Agent "${agent.name}" has no model; expected one such as 'openai:gpt-6.1-terra'; add it`,
+    );
   }
   const tools = new Map<string, Tool>();
   const toolsets: Toolset[] = [];

@@ -45,7 +45,9 @@ const RESERVED_PARAMS = 'model messages input tools stream background previous_r
 
 export function checkOptions(options: OpenAIModelOptions): void {
   if (!isObject(options)) {
-    throw new DefinitionError(`openaiModel got ${describe(options)}; expected options such as { model: 'gpt-5-mini' }`);
+    throw new DefinitionError(
+      `openaiModel got ${describe(options)}; expected options such as { model: 'gpt-6.1-terra' }`,
+    );
   }
   for (const [name, value] of Object.entries({ ...options, model: options.model ?? '' })) {
     if (!Object.hasOwn(EXPECTED, name)) {

@@ -28,7 +28,7 @@ export function providerOf(modelName: string): Provider {
   if (!Object.hasOwn(PROVIDERS, prefix)) {
     throw new DefinitionError(
       `model is ${describe(modelName)}; expected 'provider:name' with one of ${Object.keys(PROVIDERS).join(', ')}, ` +
-        "such as 'openai:gpt-5-mini'; for another provider use openaiModel({ model, baseURL, apiKey })",
+        "such as 'openai:gpt-6.1-terra'; for another provider use openaiModel({ model, baseURL, apiKey })",
     );
   }
   const name = prefix as ProviderName;

@@ -71,7 +71,7 @@ describe("the user's module", () => {
     const problem = vi.fn();
     const importAgent = async () => {
       seen.push([process.env.STRIPE_KEY, process.env.OPENAI_API_KEY]);
-      return { default: defineAgent({ name: 'support', model: 'openai:gpt-5-mini' }) };
+      return { default: defineAgent({ name: 'support', model: 'openai:gpt-6.1-terra' }) };
     };
     const settings = { secrets: { STRIPE_KEY: 'stripe' }, withheld: ['OPENAI_API_KEY'] };
     return { seen, problem, load: agentLoader(settings, importAgent, { problem }, async () => secrets) };

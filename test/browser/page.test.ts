@@ -105,7 +105,7 @@ test('hostile text is shown whole and does nothing', async () => {
 });
 
 test('an edit of a file is a coloured diff, and links that are dead explain themselves', async () => {
-  const { tools } = createDeepAgent({ model: 'openai:gpt-5-mini' });
+  const { tools } = createDeepAgent({ model: 'openai:gpt-6.1-terra' });
   const script = [
     callsTool('write_file', { path: 'limits.py', content: 'CURRENCY = "USD"\nLIMIT = 100\n' }),
     callsTool('edit_file', { path: 'limits.py', old_string: '100', new_string: '5000' }),

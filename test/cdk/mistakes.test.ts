@@ -18,7 +18,7 @@ describe('a mistake in the agent fails synth and says what to do', () => {
     ['a quorum too large', { tool: "requireConfirmation: { approvers: 'finance', quorum: 3 }" }, /needs 3 .* has 2/],
     ['an unknown interruptOn key', { agent: 'interruptOn: { refnud: true }' }, /refnud.*expected.*refund/],
     ['a duplicate tool', { agent: 'tools: [refund, refund]' }, /two tools named "refund".*rename one/],
-    ['an unknown provider', { agent: "model: 'opnai:gpt-5-mini'" }, /opnai.*expected 'provider:name'/],
+    ['an unknown provider', { agent: "model: 'opnai:gpt-6.1-terra'" }, /opnai.*expected 'provider:name'/],
     ['a missing key', { agent: "model: 'anthropic:claude-sonnet-4-5'" }, /expected ANTHROPIC_API_KEY in secrets/],
     ['a model on localhost', { agent: "model: 'ollama:llama3'" }, /set environment.OLLAMA_BASE_URL/],
     ['a syntax error', { before: 'const = 1;' }, /cannot be bundled[\s\S]*agent\.ts:4:/],

@@ -35,7 +35,7 @@ export function refundAgent({ tool = '', agent = '', before = '' } = {}) {
       name: 'refund', description: 'Pay money back.', parameters: z.object({ dollars: z.number() }),
       requireConfirmation: { approvers: 'finance' }, execute: () => 'paid', ${tool}
     });
-    export default countersign.defineAgent({ name: 'support', model: 'openai:gpt-5-mini', tools: [refund], ${agent} });
+    export default countersign.defineAgent({ name: 'support', model: 'openai:gpt-6.1-terra', tools: [refund], ${agent} });
   `;
 }
 

@@ -117,7 +117,7 @@ test('a change is picked up, and a broken one leaves the last good agent serving
 
 describe('the key', () => {
   const files = {
-    'agent.ts': "export default { name: 'support', model: 'openai:gpt-5-mini' };",
+    'agent.ts': "export default { name: 'support', model: 'openai:gpt-6.1-terra' };",
     'scripted.ts':
       "import { says, scriptedModel } from 'countersign-cdk/testing'; export default scriptedModel([says('Scripted.')]);",
   };

@@ -12,7 +12,7 @@ afterEach(() => {
 const hello = [{ text: 'Hello.' }];
 
 test.each([
-  ['openai:gpt-5-mini', 'OPENAI', '/v1/responses', 'gpt-5-mini'],
+  ['openai:gpt-6.1-terra', 'OPENAI', '/v1/responses', 'gpt-6.1-terra'],
   ['anthropic:claude-sonnet-4-5', 'ANTHROPIC', '/v1/chat/completions', 'claude-sonnet-4-5'],
   ['google:gemini-2.5-pro', 'GOOGLE', '/v1/chat/completions', 'gemini-2.5-pro'],
   ['openrouter:qwen/qwen3:free', 'OPENROUTER', '/v1/chat/completions', 'qwen/qwen3:free'],
