@@ -18,6 +18,7 @@ export {
   OutcomeUnknownError,
 } from './core/errors.js';
 export type { JournalEvent } from './core/events.js';
+export type { Facts } from './core/facts.js';
 export type { Gate, GateAnswer, GateOptions } from './core/gate.js';
 export type { Json, JsonObject } from './core/json.js';
 export type { Message, Model, ModelReply, ModelRequest, ToolSpec, Usage } from './core/model.js';

@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 import { describe, InvalidInputError, LimitError, messageOf } from '../core/errors.js';
-import { checkParsed } from '../core/json.js';
+import { checkNumbers, checkParsed } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import { charsetOf, decodeText } from '../core/text.js';
 
@@ -50,6 +50,7 @@ export function parseJson(text: string, what = 'The body'): unknown {
     );
   }
   checkParsed(value, what);
+  checkNumbers(text, what);
   return value;
 }
 

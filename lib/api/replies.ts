@@ -10,6 +10,8 @@ const usage = z.object({ input_tokens: z.number(), output_tokens: z.number(), ca
 const resultStatus = z.enum(['ok', 'error', 'denied', 'expired', 'skipped', 'unknown']);
 const failure = z.object({ code: z.string(), message: z.string() });
 
+const facts = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]));
+
 const call = z
   .object({
     id: z.string(),
@@ -17,6 +19,9 @@ const call = z
     args: jsonObject,
     status: z.enum(['pending', 'approved', 'denied', 'expired', 'cancelled']),
     hint: z.string().optional(),
+    facts: facts.optional(),
+    previous_facts: facts.optional(),
+    asked_again: z.enum(['facts', 'gate']).optional(),
     warning: z.string().optional(),
     approvers: z.string(),
     escalated_to: z.string().optional(),
@@ -39,6 +44,8 @@ const call = z
     can_decide: z.boolean(),
     can_edit: z.boolean(),
     can_remember: z.boolean(),
+    not_reached: z.array(z.string()).optional(),
+    asked_again_in: z.string().optional(),
     result: z.enum([...resultStatus.options, 'running']).optional(),
   })
   .meta({ id: 'Call' }) satisfies z.ZodType<wire.CallView>;

@@ -43,6 +43,7 @@ export const gateInput = z.strictObject({
   name: z.string().trim().min(1).max(200),
   args: optional(jsonObject),
   approvers: optional(z.string().min(1)),
+  require_group: optional(z.boolean()).describe('Refuse the gate if no group would decide it, but its asker.'),
   quorum: optional(z.int().min(1)),
   timeout_seconds: optional(delay),
   hint: optional(z.string()),

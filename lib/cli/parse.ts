@@ -1,5 +1,5 @@
 import { describe, messageOf } from '../core/errors.js';
-import { isObject, type JsonObject } from '../core/json.js';
+import { checkNumbers, isObject, type JsonObject } from '../core/json.js';
 import type { Approvers } from '../core/people.js';
 import { UsageError } from './exit.js';
 
@@ -20,6 +20,7 @@ export function jsonObject(what: string, text: string): JsonObject {
   let problem = 'another kind of value';
   try {
     const value = JSON.parse(text);
+    checkNumbers(text, 'its JSON');
     if (isObject(value)) return value as JsonObject;
   } catch (error) {
     problem = messageOf(error);

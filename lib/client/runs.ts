@@ -79,6 +79,8 @@ function gateInputOf(request: ApprovalRequest): GateInput {
     name,
     args,
     approvers,
+    // A group that was looked up and not found must not leave the decision to the asker either.
+    require_group: ('approvers' in request && !approvers) || undefined,
     quorum,
     hint,
     timeout_seconds: request.timeoutSeconds,

@@ -1,6 +1,15 @@
 import { describe, InvalidInputError, LimitError, messageOf } from './errors.js';
 import type { StoredArgs } from './events.js';
-import { canonicalJson, checkParsed, isObject, type Json, type JsonObject, jsonBytes, sha256 } from './json.js';
+import {
+  canonicalJson,
+  checkNumbers,
+  checkParsed,
+  isObject,
+  type Json,
+  type JsonObject,
+  jsonBytes,
+  sha256,
+} from './json.js';
 import { checkLimit, clip, LIMITS } from './limits.js';
 import type { Tool } from './tool.js';
 
@@ -31,6 +40,7 @@ export function readInput(text: string): JsonObject {
     throw new InvalidInputError(`The arguments are not valid JSON (${messageOf(error)}); send a JSON object`);
   }
   checkParsed(input, 'The arguments');
+  checkNumbers(text, 'The arguments');
   if (isObject(input)) return input as JsonObject;
   throw new InvalidInputError(`The arguments are ${describe(input)}; expected a JSON object`);
 }

@@ -1,4 +1,5 @@
 import type { Access } from './access.js';
+import { isKnownToEditor, reviewDigest } from './edits.js';
 import { ConflictError, describe, ForbiddenError, GoneError, InvalidInputError, NotFoundError } from './errors.js';
 import type { AskedCall, Vote } from './events.js';
 import { callIdOf } from './ids.js';
@@ -8,10 +9,15 @@ import { OWNER } from './people.js';
 import { type ApprovalRequest, decidersOf, isOverdue, refusalOf, type Ticket, versionsOf } from './request.js';
 import type { Decision } from './wire.js';
 
+/** A decision from the approval page, where an edit is reviewed first. `reviewed` is that review's `reviewDigest`. */
+export interface ReviewedDecision extends Decision {
+  readonly reviewed?: string;
+}
+
 /** A decision that will change something. */
 export interface Choice {
   readonly ticket: Ticket;
-  readonly decision: Decision;
+  readonly decision: ReviewedDecision;
   /** Arguments that differ from those shown, and have yet to be checked. */
   readonly edit?: JsonObject;
 }
@@ -123,12 +129,18 @@ export function readBallot(access: Access, request: ApprovalRequest, decisions: 
   });
 }
 
+/** An edit is a vote only from someone who has seen all that would run. */
+function hasSeen({ ticket, decision, edit = {} }: Choice, edited: AskedCall): boolean {
+  if (decision.reviewed !== undefined) return decision.reviewed === reviewDigest(edited);
+  return isKnownToEditor(edited, edit, ticket.asked);
+}
+
 /** The vote for a choice, as the `index`th of the event at `seq`. `checked` is the edit once parsed and gated. */
 export function voteFor(access: Access, choice: Choice, seq: number, index: number, checked?: AskedCall): Vote {
   const { ticket, decision } = choice;
   const edit = checked && { ...checked, id: callIdOf(seq, index) };
   const asked = edit ?? ticket.asked;
-  const counts = access.isEligible(ticket, asked);
+  const counts = access.isEligible(ticket, asked) && (!edit || hasSeen(choice, edit));
   const approvals = (edit ? 0 : ticket.votes.length) + 1;
   return {
     call: ticket.asked.id,

@@ -1,5 +1,5 @@
 import { FormatError } from './errors.js';
-import { type Draft, FORMAT_VERSION, type JournalEvent, type Stored } from './events.js';
+import { type Draft, FORMAT_VERSION, formatOf, type JournalEvent, type Stored } from './events.js';
 import { isoTime, randomId } from './ids.js';
 import { canonicalJson, sha256 } from './json.js';
 
@@ -11,16 +11,23 @@ export interface Head {
 
 /** Makes the event that follows `head`. */
 export function seal<D extends Draft>(draft: D, head: Head, now: number): Stored<D> {
-  const body = { v: FORMAT_VERSION, seq: head.seq + 1, at: isoTime(now), ...draft, nonce: randomId(), prev: head.hash };
+  const body = {
+    v: formatOf(draft),
+    seq: head.seq + 1,
+    at: isoTime(now),
+    ...draft,
+    nonce: randomId(),
+    prev: head.hash,
+  };
   return Object.assign(body, { hash: sha256(canonicalJson(body)) }) as Stored<D>;
 }
 
 /** Reads a stored event. Stores call this, so that nothing above them sees a format it could misread. */
 export function parseEvent(text: string): JournalEvent {
   const event: JournalEvent = JSON.parse(text);
-  if (event.v === FORMAT_VERSION) return event;
+  if (Number.isInteger(event.v) && event.v >= 1 && event.v <= FORMAT_VERSION) return event;
   throw new FormatError(
-    `Event ${event.seq} has format version ${event.v}; this release reads version ${FORMAT_VERSION}; ` +
+    `Event ${event.seq} has format version ${event.v}; this release reads versions 1 to ${FORMAT_VERSION}; ` +
       'upgrade countersign-cdk to the release that wrote it',
   );
 }

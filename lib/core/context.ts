@@ -1,18 +1,18 @@
 import type { Json } from './json.js';
 
-/** What a tool, a gate or a preview can see and do. The model never sees it. */
+/** What a tool, its gate, its preview and its `facts` can see and do. The model never sees it. */
 export interface ToolContext {
   readonly state: State;
   readonly actions: Actions;
   readonly workspace: Workspace;
   loadArtifact(name: string, version?: number): Promise<Artifact | undefined>;
-  /** Stores a new version at once and returns its number, counted from 0. Gates and previews may not save. */
+  /** Stores a new version at once and returns its number, counted from 0. Only `execute` may save. */
   saveArtifact(name: string, content: string | Uint8Array, mimeType?: string): Promise<number>;
   /** The names of the session's artifacts, sorted. */
   listArtifacts(): Promise<string[]>;
   /** The same on every attempt at this call, and different for every other call. */
   readonly idempotencyKey: string;
-  /** Aborts when the call's time is up. */
+  /** Aborts when the call's time is up, or local mode closes. */
   readonly signal: AbortSignal;
   readonly sessionId: string;
   readonly runId: string;

@@ -133,6 +133,18 @@ export function messageOf(thrown: unknown): string {
   return String(thrown);
 }
 
+/** As `messageOf`, with what caused it: `fetch` says only "fetch failed", and an `AggregateError` often nothing. */
+export function messageWithCauses(thrown: unknown, depth = 0): string {
+  if (!(thrown instanceof Error) || depth >= 4) return messageOf(thrown);
+  const inner: unknown[] = thrown instanceof AggregateError ? [...thrown.errors].slice(0, 10) : [];
+  const causes = [...inner, thrown.cause]
+    .filter((cause) => cause !== undefined && cause !== null)
+    .map((cause) => messageWithCauses(cause, depth + 1))
+    .filter((text) => !thrown.message.includes(text));
+  const text = [thrown.message, [...new Set(causes)].join('; ')].filter(Boolean).join(': ');
+  return text || ('code' in thrown ? `${thrown.name} ${thrown.code}` : thrown.name);
+}
+
 /** A short rendering of a received value, for error messages. */
 export function describe(value: unknown): string {
   if (typeof value === 'function') return 'a function';

@@ -1,4 +1,5 @@
 import type { WorkspaceEntry } from './context.js';
+import type { Facts } from './facts.js';
 import type { GateOptions } from './gate.js';
 import type { Json, JsonObject } from './json.js';
 import type { ModelCall, RawReply, ToolSpec, Usage } from './model.js';
@@ -6,10 +7,11 @@ import type { Caller } from './people.js';
 
 /*
  * The stored format. Users keep these events for years and the API returns them as they are, so a field may be
- * added only if older code can safely ignore it; anything else needs a new FORMAT_VERSION.
+ * added only if older code can safely ignore it; anything else needs a new format; see `formatOf`.
  */
 
-export const FORMAT_VERSION = 1;
+/** The newest format that this release reads and writes. It reads every older one too. */
+export const FORMAT_VERSION = 2;
 
 export interface Envelope {
   readonly v: number;
@@ -30,6 +32,14 @@ export interface StoredArgs {
   readonly types?: readonly (readonly [type: 'date' | 'bigint' | 'url', ...path: string[]])[];
 }
 
+/** Why a call that people had approved was put to them again. */
+export interface AskedAgain {
+  readonly cause: 'facts' | 'gate';
+  /** The request in which they approved it, and the facts that they saw there. */
+  readonly request: number;
+  readonly facts?: Facts;
+}
+
 /** A call as it was put to people, with the terms on which they decide. */
 export interface AskedCall extends StoredArgs {
   readonly id: string;
@@ -39,6 +49,8 @@ export interface AskedCall extends StoredArgs {
   readonly hint?: string;
   readonly preview?: string;
   readonly preview_format?: 'diff';
+  readonly facts?: Facts;
+  readonly again?: AskedAgain;
   readonly warning?: string;
   /** A group's name, or `owner`. */
   readonly approvers: string;
@@ -61,7 +73,7 @@ export interface Vote {
   readonly remember?: boolean;
   /** The call that takes its place. Earlier votes are void. */
   readonly edit?: AskedCall;
-  /** The edit moved the call to a group that the editor is not in, so it is no vote. */
+  /** The edit is no vote: its editor has yet to see what it made, or is not in the group that it moved the call to. */
   readonly uncounted?: boolean;
   /** Set when this vote settled the call. */
   readonly outcome?: 'approved' | 'denied';
@@ -196,7 +208,10 @@ export interface ApprovalMailed extends OfRequest {
   readonly type: NoticeKind;
   readonly calls: readonly string[];
   readonly sent: readonly string[];
-  readonly failed?: readonly { readonly to: string; readonly error: string }[];
+  /** An entry with no `calls` is about all of this event's calls. */
+  readonly failed?: readonly { readonly to: string; readonly error: string; readonly calls?: readonly string[] }[];
+  /** A further attempt at the mail that had failed. */
+  readonly retry?: boolean;
 }
 
 export interface ApprovalDecided extends OfRequest {
@@ -294,4 +309,18 @@ export type JournalEvent = Stored<Draft>;
 export function runSeqOf(event: JournalEvent): number | undefined {
   if (event.type === 'run_started') return event.seq;
   return 'run' in event ? event.run : undefined;
+}
+
+/**
+ * The oldest format that can hold an event. Older releases refuse a newer format, which they must where ignoring a
+ * field would do harm: a release that knows no facts would run the call without reading them again.
+ */
+export function formatOf(draft: Draft): number {
+  const asked =
+    draft.type === 'approval_requested'
+      ? draft.calls
+      : draft.type === 'approval_decided'
+        ? draft.votes.flatMap((vote) => vote.edit ?? [])
+        : [];
+  return asked.some((call) => call.facts || call.again) ? 2 : 1;
 }

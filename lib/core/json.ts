@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import { InvalidInputError, LimitError } from './errors.js';
-import { LIMITS } from './limits.js';
+import { InvalidInputError, LimitError, messageWithCauses } from './errors.js';
+import { clip, LIMITS } from './limits.js';
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
@@ -28,10 +28,20 @@ export function jsonBytes(value: unknown): number {
   return Buffer.byteLength(JSON.stringify(value));
 }
 
+/** A stream, or an instance such as a `Response`, whose content its properties do not show. */
+function isOpaque(item: object): boolean {
+  if (Symbol.asyncIterator in item) return true;
+  return !(item instanceof Map) && Object.keys(item).length === 0 && kindOf(item) !== 'Object';
+}
+
+function kindOf(item: object): string {
+  return String(Reflect.get(item, Symbol.toStringTag) ?? (item.constructor?.name || 'Object'));
+}
+
 /**
  * A JSON copy of a value from user code. What `JSON.stringify` would drop or refuse is kept: a BigInt as its
  * digits, a Map as an object, a Set as a list, an Error as its name and message, NaN and Infinity as text.
- * Bytes, functions and promises are refused, or with `standIn` replaced by what it makes of their description.
+ * Bytes, functions, promises, responses and streams are refused, or with `standIn` replaced by what it makes of their description.
  */
 export function toJson(value: unknown, what: string, standIn?: (unfit: string) => Json): Json {
   const ancestors: unknown[] = [];
@@ -64,7 +74,8 @@ export function toJson(value: unknown, what: string, standIn?: (unfit: string) =
     }
     if (item instanceof Promise) return unfit('a promise', 'await it first');
     if ('toJSON' in item && typeof item.toJSON === 'function') return copy(item.toJSON());
-    if (item instanceof Error) return { name: item.name, message: item.message };
+    if (item instanceof Error) return { name: item.name, message: messageWithCauses(item) };
+    if (isOpaque(item)) return unfit(`a ${kindOf(item)}`, 'read its content first');
     const entries: [unknown, unknown][] = item instanceof Map ? [...item] : Object.entries(item);
     // fromEntries defines own properties, so a "__proto__" key stays data.
     return Object.fromEntries(
@@ -84,6 +95,28 @@ export function checkParsed(value: unknown, what: string, depth = 0): void {
   if (typeof value !== 'object' || value === null) return;
   if (depth >= LIMITS.jsonDepth) throw tooDeep(what);
   for (const member of Object.values(value)) checkParsed(member, what, depth + 1);
+}
+
+/** A number's digits without its sign, point, exponent or outer zeros. */
+function significantDigits(literal: string): string {
+  const digits = literal.replace(/e.*/i, '').replace(/[-.]/g, '');
+  let end = digits.length;
+  while (digits[end - 1] === '0') end -= 1;
+  return digits.slice(0, end).replace(/^0+/, '');
+}
+
+/** Refuses valid JSON text with a number that parsing would round, such as 1234567890123456.78. */
+export function checkNumbers(text: string, what: string): void {
+  for (const [token] of text.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g)) {
+    if (token.startsWith('"')) continue;
+    const value = Number(token);
+    // Some encoders write every float with 17 digits, so that 0.1 arrives as 0.10000000000000001.
+    const forms = [String(value), value.toPrecision(17)];
+    if (forms.map(significantDigits).includes(significantDigits(token))) continue;
+    throw new InvalidInputError(
+      `${what}: the number ${clip(token, 40)} has too many digits to keep exactly; round it, or send it as text`,
+    );
+  }
 }
 
 function tooDeep(what: string): LimitError {

@@ -13,7 +13,7 @@ export const LIMITS = {
   callsPerReply: 128,
   /** A model's whole reply, with the provider's own form of it. */
   replyBytes: 3 * MIB,
-  /** The arguments of the calls in one approval request. Calls past it wait for the next request. */
+  /** The arguments and facts of the calls in one approval request. Calls past it wait for the next request. */
   requestArgumentBytes: 512 * KIB,
   /** The previews of one approval request, shared among its calls. */
   requestPreviewChars: 256 * KIB,
@@ -25,6 +25,10 @@ export const LIMITS = {
   reasonChars: 4_000,
   hintChars: 4_000,
   editsPerCall: 20,
+  /** How often people are asked about one call. If it changes once more, it is denied. */
+  askingsPerCall: 3,
+  /** One call's facts, as JSON. */
+  factsBytes: 16 * KIB,
   stateKeyChars: 128,
   /** Each of session, `temp:`, `user:` and `app:` state. */
   stateBytes: 256 * KIB,
@@ -41,7 +45,7 @@ export const LIMITS = {
   workspacePathChars: 1_024,
   approvalTimeoutSeconds: 30 * 86_400,
   toolTimeoutSeconds: 840,
-  /** The time a schema, a gate function or a preview may take. */
+  /** The time a schema, a gate function, a preview or `facts` may take. */
   hookSeconds: 10,
   maxSteps: 1_000,
   /** Steps of one execution: at 8 history events each, with room for retries under Step Functions' 25,000. */

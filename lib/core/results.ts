@@ -1,6 +1,6 @@
 import type { CallResult, Outcome, RunFinished } from './events.js';
 import { refusalOf, type Ticket } from './request.js';
-import { type Call, openCalls, openRequestOf, type RunState } from './run.js';
+import { type Call, openCalls, openRequestOf, type RunState, ticketsOf } from './run.js';
 
 export function unknownOutcome(cause: string): CallResult {
   return {
@@ -19,7 +19,7 @@ export function refusedResult(ticket: Ticket): CallResult {
 
 /** A call's result as the model reads it. */
 export function resultText(call: Call, result: CallResult): string {
-  const edited = call.ticket?.edits.length ? call.ticket.asked.args : undefined;
+  const edited = ticketsOf(call).some(({ edits }) => edits.length > 0) ? call.ticket?.asked.args : undefined;
   const { status, value = null, reason, notes = [] } = result;
   if (status === 'ok' && !edited && notes.length === 0) {
     return typeof value === 'string' && value !== '' ? value : JSON.stringify(value);

@@ -6,7 +6,10 @@ import type { Caller } from './people.js';
 import { type ApprovalRequest, applyToRequest, isOpen, openRequest, pendingTickets, type Ticket } from './request.js';
 
 export interface Call extends ModelCall {
+  /** Its latest asking. */
   ticket?: Ticket;
+  /** Askings that ended in an approval which no longer held when the call was about to run. */
+  earlierTickets: readonly Ticket[];
   started?: CallStarted;
   attempts: number;
   result?: CallResult & Effects;
@@ -78,12 +81,17 @@ export function callById(run: RunState, id: string): Call | undefined {
   return run.turn?.calls.find((call) => call.id === id);
 }
 
+/** Each asking of a call, oldest first. */
+export function ticketsOf({ earlierTickets, ticket }: Call): readonly Ticket[] {
+  return ticket ? [...earlierTickets, ticket] : [];
+}
+
 function markTicket(run: RunState, callId: string, result: Ticket['result']): void {
   const ticket =
     callById(run, callId)?.ticket ??
     (run.turn
       ? undefined
-      : run.requests.flatMap(({ tickets }) => tickets).find(({ original }) => original.id === callId));
+      : run.requests.flatMap(({ tickets }) => tickets).findLast(({ original }) => original.id === callId));
   if (ticket) ticket.result = result;
 }
 
@@ -109,13 +117,21 @@ export function applyToRun(run: RunState, event: JournalEvent): void {
       run.agent = event.agent;
       run.steps += 1;
       run.usage = addUsage(run.usage, event.usage);
-      run.turn = { seq: event.seq, nonce: event.nonce, calls: event.calls.map((call) => ({ attempts: 0, ...call })) };
+      run.turn = {
+        seq: event.seq,
+        nonce: event.nonce,
+        calls: event.calls.map((call) => ({ attempts: 0, earlierTickets: [], ...call })),
+      };
       return;
     case 'approval_requested': {
       const request = openRequest(run.sessionId, event);
       run.requests.push(request);
       for (const ticket of request.tickets) {
-        const call = callById(run, ticket.original.id);
+        const { id, again } = ticket.original;
+        const earlier = again && requestAt(run, again.request)?.tickets.find(({ original }) => original.id === id);
+        if (earlier) earlier.askedAgainIn = request.id;
+        const call = callById(run, id);
+        if (call && earlier) call.earlierTickets = [...call.earlierTickets, earlier];
         if (call) call.ticket = ticket;
       }
       return;

@@ -16,7 +16,7 @@ import { type Json, sha256 } from './json.js';
 import type { ToolSpec } from './model.js';
 import { versionsOf } from './request.js';
 import { resultText } from './results.js';
-import { applyToRun, beginRun, type Call, callById, type RunState, requestAt } from './run.js';
+import { applyToRun, beginRun, type Call, callById, type RunState, requestAt, ticketsOf } from './run.js';
 import { scopeOf } from './state.js';
 
 /** "Always allow this tool", as one person said it. */
@@ -63,6 +63,8 @@ export interface SessionState {
   readonly remembered: Remembered[];
   /** Fingerprints of calls whose outcome is unknown. */
   readonly uncertain: Set<string>;
+  /** Fingerprints of calls that succeeded. */
+  readonly succeeded: Set<string>;
   /** By the hash of an `Idempotency-Key`. */
   readonly idempotency: Map<string, { readonly run: number; readonly body: string }>;
   lastEventAt?: string;
@@ -87,6 +89,7 @@ export function emptySession(id: string, epoch = 0): SessionState {
     toolsets: new Map(),
     remembered: [],
     uncertain: new Set(),
+    succeeded: new Set(),
     idempotency: new Map(),
   };
 }
@@ -131,7 +134,7 @@ function startRun(session: SessionState, event: Stored<RunStarted>): void {
 
 /** Both what the model wrote and what the schema made of it, since a random default differs each time. */
 function fingerprintsOf(call: Call): string[] {
-  const parsed = call.ticket ? versionsOf(call.ticket) : call.started ? [call.started] : [];
+  const parsed = call.ticket ? ticketsOf(call).flatMap(versionsOf) : call.started ? [call.started] : [];
   if (parsed.length === 0) return [];
   return [writtenArgs(call.arguments), ...parsed.map(({ args }) => args)].map((args) => fingerprint(call.name, args));
 }
@@ -142,8 +145,11 @@ function learnFrom(session: SessionState, call: Call | undefined, result: CallRe
     for (const print of fingerprintsOf(call)) session.uncertain.add(print);
   } else if (result.status === 'expired' || result.denied_by === 'people') {
     for (const print of fingerprintsOf(call)) session.memory.denied.set(print, result.reason ?? '');
-  } else if (result.status === 'ok' && call.ticket?.asked.warning) {
-    for (const print of fingerprintsOf(call)) session.uncertain.delete(print);
+  } else if (result.status === 'ok') {
+    for (const print of fingerprintsOf(call)) {
+      session.succeeded.add(print);
+      if (call.ticket?.asked.warning) session.uncertain.delete(print);
+    }
   }
 }
 

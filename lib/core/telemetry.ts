@@ -3,7 +3,13 @@ import { requestIdOf, runIdOf } from './ids.js';
 import { type JsonObject, toJson } from './json.js';
 
 export type MetricName =
-  'RunsStarted' | 'RunsFailed' | 'ApprovalsRequested' | 'ApprovalsExpired' | 'OutcomeUnknown' | 'NotificationsFailed';
+  | 'RunsStarted'
+  | 'RunsFailed'
+  | 'ApprovalsRequested'
+  | 'ApprovalsExpired'
+  | 'OutcomeUnknown'
+  | 'NotificationsFailed'
+  | 'HooksFailed';
 
 export type LogLine = JsonObject & { readonly message: JournalEvent['type'] };
 

@@ -52,3 +52,14 @@ export function termsOf(
     escalate: escalateAt && options.escalate ? { at: escalateAt, to: options.escalate.to } : undefined,
   };
 }
+
+/** The times of `terms`, for a request made `ms` later. */
+export function postponed(terms: Terms, ms: number): Pick<Terms, 'expires_at' | 'remind_at' | 'escalate'> {
+  const { expires_at, remind_at, escalate } = terms;
+  const later = (time: string): string => isoTime(Date.parse(time) + ms);
+  return {
+    expires_at: later(expires_at),
+    remind_at: remind_at && later(remind_at),
+    escalate: escalate && { ...escalate, at: later(escalate.at) },
+  };
+}

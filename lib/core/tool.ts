@@ -1,6 +1,7 @@
 import type { ToolContext } from './context.js';
 import { checkKeys, checkName, checkRange } from './definition.js';
 import { DefinitionError, describe } from './errors.js';
+import type { Facts } from './facts.js';
 import { type AnyArgs, type Gate, readGateAnswer } from './gate.js';
 import { isObject, type JsonObject } from './json.js';
 import { LIMITS } from './limits.js';
@@ -32,6 +33,12 @@ export interface Tool<Args = AnyArgs> {
   /** Default 60. */
   readonly timeoutSeconds?: number;
   preview?(args: Args, ctx: ToolContext): Preview | Promise<Preview>;
+  /**
+   * What the approver should know and the model cannot fake, such as an order's total. It is read again just before the
+   * call runs, and people are asked again if it moved. What it writes to `ctx.state` or `ctx.workspace` is seen by the
+   * later calls of the same request, and then dropped.
+   */
+  facts?(args: Args, ctx: ToolContext): Facts | Promise<Facts>;
   /** Shown to the model in place of the schema made from `parameters`. */
   readonly jsonSchema?: JsonObject;
   /** What the tool needs from its surroundings, for start-up checks and the construct. */
@@ -75,6 +82,7 @@ const TOOL_KEYS = Object.keys({
   readOnly: 0,
   timeoutSeconds: 0,
   preview: 0,
+  facts: 0,
   jsonSchema: 0,
   uses: 0,
 } satisfies Record<keyof Tool, 0>);
@@ -92,6 +100,9 @@ export function defineTool<Args>(tool: Tool<Args>): Tool<Args> {
   }
   if (typeof tool.execute !== 'function') {
     throw new DefinitionError(`${where} has execute: ${describe(tool.execute)}; expected a function; add one`);
+  }
+  if (tool.facts !== undefined && typeof tool.facts !== 'function') {
+    throw new DefinitionError(`${where} has facts: ${describe(tool.facts)}; expected a function that returns them`);
   }
   for (const flag of ['idempotent', 'readOnly'] as const) {
     if (tool[flag] !== undefined && typeof tool[flag] !== 'boolean') {

@@ -1,7 +1,8 @@
 import { type Access, escalatedTo } from './access.js';
 import { isoTime } from './ids.js';
+import { sameJson } from './json.js';
 import type { Directory } from './people.js';
-import { type ApprovalRequest, pendingTickets, type Ticket } from './request.js';
+import { type ApprovalRequest, pendingTickets, type Ticket, versionsOf } from './request.js';
 import { openRequestOf, type RunState } from './run.js';
 import type { CallSummary, CallView, RequestView, Run } from './wire.js';
 
@@ -10,13 +11,18 @@ export function requesterName(directory: Directory, run: RunState): string {
 }
 
 export function callSummary(ticket: Ticket, now: number): CallSummary {
-  const { id, name, args, hint, warning, approvers, quorum, expires_at } = ticket.asked;
+  const { id, name, args, hint, facts, warning, approvers, quorum, expires_at } = ticket.asked;
+  const { again } = ticket.original;
+  const previous = versionsOf(ticket).at(-2)?.facts ?? again?.facts;
   return {
     id,
     name,
     args,
     status: ticket.status,
     hint,
+    facts,
+    previous_facts: sameJson(previous, facts) ? undefined : previous,
+    asked_again: again?.cause,
     warning,
     approvers,
     escalated_to: escalatedTo(ticket, ticket.asked, now),
@@ -30,6 +36,7 @@ export function callSummary(ticket: Ticket, now: number): CallSummary {
 export function callView(access: Access, ticket: Ticket): CallView {
   const { asked } = ticket;
   const canDecide = access.canDecide(ticket);
+  const notReached = [...ticket.unreached.keys()].filter((person) => !ticket.votes.some(({ by }) => by === person));
   return {
     ...callSummary(ticket, access.now),
     preview: asked.preview,
@@ -39,6 +46,8 @@ export function callView(access: Access, ticket: Ticket): CallView {
     can_decide: canDecide,
     can_edit: canDecide && asked.allow_edit === true,
     can_remember: canDecide && asked.allow_remember === true,
+    not_reached: notReached.length > 0 ? notReached : undefined,
+    asked_again_in: ticket.askedAgainIn,
     result: ticket.status === 'approved' ? ticket.result : undefined,
   };
 }

@@ -1,4 +1,5 @@
 import type { Channel, JournalEvent, ResultStatus, RunError } from './events.js';
+import type { Facts } from './facts.js';
 import type { Json, JsonObject } from './json.js';
 import type { Usage } from './model.js';
 
@@ -21,7 +22,13 @@ export interface CallSummary {
   readonly args: JsonObject;
   readonly status: CallStatus;
   readonly hint?: string;
-  /** Set when the same call ran before with an unknown outcome. */
+  /** What the tool's own code looked up. The model has no say in it. */
+  readonly facts?: Facts;
+  /** The facts as they were last shown, where they have changed since: through an edit, or during the pause. */
+  readonly previous_facts?: Facts;
+  /** Set when this call was approved before, and then its facts moved or its gate named stricter terms. */
+  readonly asked_again?: 'facts' | 'gate';
+  /** Set when the same call ran before in this session, and succeeded or has an unknown outcome. */
   readonly warning?: string;
   /** A group's name, or `owner`. */
   readonly approvers: string;
@@ -44,6 +51,10 @@ export interface CallView extends CallSummary {
   readonly can_decide: boolean;
   readonly can_edit: boolean;
   readonly can_remember: boolean;
+  /** Approvers who have not voted and whose latest mail could not be sent. */
+  readonly not_reached?: readonly string[];
+  /** The request in which this approved call was asked again. It has no result here. */
+  readonly asked_again_in?: string;
   /** What came of an approved call so far. */
   readonly result?: ResultStatus | 'running';
 }
@@ -111,6 +122,8 @@ export interface GateInput {
   readonly name: string;
   readonly args?: JsonObject;
   readonly approvers?: string;
+  /** Refuses the gate if it would fall to its asker. */
+  readonly require_group?: boolean;
   readonly quorum?: number;
   readonly timeout_seconds?: number;
   readonly hint?: string;

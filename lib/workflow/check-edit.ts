@@ -1,5 +1,6 @@
 import { parseArgs } from '../core/args.js';
-import { messageOf } from '../core/errors.js';
+import { findUnknownKey } from '../core/edits.js';
+import { describe, messageOf } from '../core/errors.js';
 import type { AskedCall, StoredArgs } from '../core/events.js';
 import { sameJson } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
@@ -7,14 +8,29 @@ import type { ApprovalRequest, Ticket } from '../core/request.js';
 import { callById, openRequestOf } from '../core/run.js';
 import { openRunOf } from '../core/session.js';
 import { termsOf } from '../core/terms.js';
-import { previewOf, rule } from './calls/gating.js';
-import { candidateFor, isUncertain, lookUp, REPEAT_WARNING } from './calls/plan.js';
+import { specOf } from '../core/tool-spec.js';
+import { previewOf, type Rehearsal, readFacts, unreadableFacts } from './calls/evidence.js';
+import { rule } from './calls/gating.js';
+import { candidateFor, lookUp, repeatWarning } from './calls/plan.js';
 import type { Scene } from './calls/scene.js';
-import { within } from './calls/timeout.js';
+import { runUserCode } from './calls/user-code.js';
 import { positionOf } from './route.js';
 import type { EditAnswer, EditQuery, ToolServices } from './services.js';
 
 const CLOSED: EditAnswer = { kind: 'invalid', reason: 'The call is no longer open; read the request again' };
+
+/** The state and files as if the calls before `ticket` had run, leaving out those that will not. */
+async function rehearseUpTo(scene: Scene, request: ApprovalRequest, ticket: Ticket): Promise<Rehearsal | undefined> {
+  let rehearsal: Rehearsal | undefined;
+  for (const { original, asked, status } of request.tickets.slice(0, request.tickets.indexOf(ticket))) {
+    const call = callById(scene.run, original.id);
+    if (!call || !asked.facts || (status !== 'pending' && status !== 'approved')) continue;
+    const found = await lookUp(scene, call);
+    if (typeof found === 'string') continue;
+    rehearsal = (await readFacts(scene, candidateFor(scene, call, found, asked), rehearsal))?.rehearsal ?? rehearsal;
+  }
+  return rehearsal;
+}
 
 async function checkToolEdit(
   scene: Scene,
@@ -27,9 +43,17 @@ async function checkToolEdit(
   if (!call) return CLOSED;
   const found = await lookUp(scene, call);
   if (typeof found === 'string') return { kind: 'invalid', reason: found };
+  const unknown = findUnknownKey(input, specOf(found.tool).parameters, ticket.asked);
+  if (unknown) {
+    const expected = unknown.expected.length > 0 ? `one of ${unknown.expected.join(', ')}` : 'none there';
+    return {
+      kind: 'invalid',
+      reason: `The edit has the key ${describe(unknown.path)}; expected ${expected}; correct or remove it`,
+    };
+  }
   let parsed: StoredArgs;
   try {
-    parsed = await within(services.clock, LIMITS.hookSeconds, () => parseArgs(found.tool, input));
+    parsed = await runUserCode(services, LIMITS.hookSeconds, () => parseArgs(found.tool, input));
   } catch (error) {
     return { kind: 'invalid', reason: messageOf(error) };
   }
@@ -46,7 +70,12 @@ async function checkToolEdit(
     terms = termsOf(services.directory, ruling.options, run.requester, Date.parse(request.event.at), deadline);
   }
   const previewChars = Math.floor(LIMITS.requestPreviewChars / request.tickets.length);
-  const { preview, preview_format } = await previewOf(scene, candidate, previewChars);
+  const before = await rehearseUpTo(scene, request, ticket);
+  const [read, { preview, preview_format }] = await Promise.all([
+    readFacts(scene, candidate, before),
+    previewOf(scene, candidate, previewChars, before),
+  ]);
+  if (!read) return { kind: 'invalid', reason: unreadableFacts(candidate) };
   const edited: AskedCall = {
     ...old,
     ...terms,
@@ -54,7 +83,8 @@ async function checkToolEdit(
     input: sameJson(input, parsed.args) ? undefined : input,
     preview,
     preview_format,
-    warning: isUncertain(scene, call.name, input, parsed.args) ? REPEAT_WARNING : undefined,
+    facts: read.facts,
+    warning: repeatWarning(scene, candidate, input),
   };
   return { kind: 'accepted', call: edited };
 }

@@ -7,6 +7,7 @@ import {
   type ApprovalRequest,
   awaitsFirstMail,
   isOverdue,
+  mailRetryTime,
   mailTime,
   pendingTickets,
   type Ticket,
@@ -32,42 +33,64 @@ function groupsToMail(ticket: Ticket, kind: NoticeKind, now: number): string[] {
   return hasEscalated ? groupsOf(ticket, ticket.asked, now) : [approvers];
 }
 
+/** The mail, if any, that a person should get about a call. */
+type MailRule = (ticket: Ticket, person: string) => NoticeKind | undefined;
+
 /** One mail to each person who has yet to vote, about all their calls. One failure does not stop the others. */
 async function mailPeople(
   { directory, links, mailer, clock }: ControlServices,
   run: RunState,
   request: ApprovalRequest,
-  kind: NoticeKind,
   tickets: readonly Ticket[],
+  kindFor: MailRule,
 ): Promise<Pick<ApprovalMailed, 'sent' | 'failed'>> {
   const now = clock.now();
   const edits = editCount(request);
   const letters = directory.people.flatMap((to) => {
     const access = new Access(directory, run, linkViewer(to), now);
     const theirs = tickets.filter(
-      (ticket) =>
-        groupsToMail(ticket, kind, now).some((group) => directory.includes(group, to)) &&
-        access.isEligible(ticket) &&
-        !access.ownVote(ticket),
+      (ticket) => kindFor(ticket, to) && access.isEligible(ticket) && !access.ownVote(ticket),
     );
-    return theirs.length > 0 ? [{ to, view: requestView(access, request, theirs) }] : [];
+    const kind = theirs[0] && kindFor(theirs[0], to);
+    return kind ? [{ kind, to, request: requestView(access, request, theirs) }] : [];
   });
   const results = await Promise.all(
-    letters.map(async ({ to, view }): Promise<{ to: string; error?: string }> => {
+    letters.map(async (letter): Promise<{ to: string; error?: string; calls: string[] }> => {
+      const { to } = letter;
+      const calls = letter.request.tools.map(({ id }) => id);
       try {
-        await mailer.send({ kind, to, link: await linkFor(links, request, to, edits), request: view });
-        return { to };
+        await mailer.send({ ...letter, link: await linkFor(links, request, to, edits) });
+        return { to, calls };
       } catch (error) {
-        return { to, error: clip(messageOf(error), 500) };
+        return { to, calls, error: clip(messageOf(error), 500) };
       }
     }),
   );
-  const failed = results.flatMap(({ to, error }) => (error === undefined ? [] : [{ to, error }]));
+  const failed = results.flatMap(({ to, error, calls }) => (error === undefined ? [] : [{ to, error, calls }]));
   const sent = results.filter(({ error }) => error === undefined).map(({ to }) => to);
   return { sent, failed: failed.length > 0 ? failed : undefined };
 }
 
-/** Sends first mails, reminders and escalations that are due, and then records it: a crash repeats, never skips. */
+/** Tries once more to reach those whose mail failed, if it is time. */
+async function retryMail(
+  services: ControlServices,
+  cursor: RunCursor,
+  run: RunState,
+  request: ApprovalRequest,
+): Promise<void> {
+  const now = services.clock.now();
+  const tickets = pendingTickets(request).filter((ticket) => now >= mailRetryTime(ticket) && !isOverdue(ticket, now));
+  if (tickets.length === 0) return;
+  const calls = tickets.map((ticket) => ticket.asked.id);
+  const outcome = await mailPeople(services, run, request, tickets, (ticket, to) => ticket.unreached.get(to));
+  await cursor.commit((slot): ApprovalMailed | undefined => {
+    if (!slot.run || run.end || tickets.every((ticket) => now < mailRetryTime(ticket))) return undefined;
+    // Always as `approval_notified`: a second `approval_reminded` would be announced to the shared channels again.
+    return { type: 'approval_notified', run: run.seq, request: request.event.seq, calls, ...outcome, retry: true };
+  });
+}
+
+/** Sends first mails, reminders, escalations and retries that are due, and then records it: a crash repeats, never skips. */
 export async function sendDueMail(
   services: ControlServices,
   cursor: RunCursor,
@@ -83,10 +106,13 @@ export async function sendDueMail(
       const groups = tickets.flatMap((ticket) => groupsToMail(ticket, kind, now));
       await addToInboxes(services.records, run, request.id, groups, isoTime(now));
     }
-    const outcome = await mailPeople(services, run, request, kind, tickets);
+    const outcome = await mailPeople(services, run, request, tickets, (ticket, to) =>
+      groupsToMail(ticket, kind, now).some((group) => services.directory.includes(group, to)) ? kind : undefined,
+    );
     await cursor.commit((slot): ApprovalMailed | undefined => {
       if (!slot.run || run.end || tickets.every((ticket) => ticket.mailed.has(kind))) return undefined;
       return { type: kind, run: run.seq, request: request.event.seq, calls, ...outcome };
     });
   }
+  await retryMail(services, cursor, run, request);
 }

@@ -31,6 +31,10 @@ export interface ToolServices extends BaseServices {
   readonly blobs: Blobs;
   readonly tree: AgentTree;
   readonly directory: Directory;
+  /** Aborts once the process has stopped writing. */
+  readonly stopped?: AbortSignal;
+  /** Called when user code has outlived its time. It cannot be stopped, and may go on in this process. */
+  readonly onAbandonedWork?: () => void;
 }
 
 /** Waiting, expiring and failing. */

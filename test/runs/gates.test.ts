@@ -12,18 +12,8 @@ test('a gate looks at the arguments, and not at what the user claims', async () 
   expect(ran).toEqual([['refund', { amount: 50 }]]);
 });
 
-test.each([true, false])('a decision (%s) stands without the gate being asked again', async (approved) => {
-  const { tool, ran } = recorder();
-  let asked = 0;
-  const shop = await openShop([callsTool('t'), says('.')], {
-    tools: [tool('t', { requireConfirmation: () => ++asked === 1 })],
-  });
-  await shop.decide('local', await shop.ask(), approved);
-  expect([asked, ran.length]).toEqual([1, approved ? 1 : 0]);
-});
-
 test.each([
-  ['throws', () => Promise.reject(new Error('no database')), /failed: no database/],
+  ['throws', () => Promise.reject(new Error('no database')), /no database/],
   ['forgets to return', () => undefined, /its answer is undefined/],
   ['misspells an option', () => ({ approver: 'finance' }), /has the option "approver"/],
   ['names an unknown group', () => ({ approvers: 'sales' }), /group "sales"; expected one of finance, legal/],
@@ -33,18 +23,29 @@ test.each([
     /needs 2 of group "legal", which has 1/,
   ],
   ['looks up a group and finds none', () => ({ approvers: undefined }), /sets approvers to undefined/],
-  ['refuses', () => ({ deny: 'Not allowed' }), /^Not allowed$/],
-])('a gate that %s denies, as the policy', async (_, gate: any, reason) => {
+])('a gate that %s denies, and only operators learn why', async (_, gate: any, detail) => {
   const { tool, ran } = recorder();
   const reply = callsTools(callsTool('t'), callsTool('after'));
   const shop = await openShop([reply, says('.')], { tools: [tool('t', { requireConfirmation: gate }), tool('after')] });
   expect(await shop.ask()).toMatchObject({ status: 'complete' });
   expect(ran).toEqual([]);
   expect(shop.told()).toMatchObject([
-    { status: 'denied', reason: expect.stringMatching(reason) },
+    { status: 'denied', reason: "The gate of t failed; the operator's log says why" },
     { status: 'skipped' },
   ]);
   expect(await shop.events()).toContainEqual(expect.objectContaining({ type: 'call_finished', denied_by: 'policy' }));
+  expect(JSON.stringify(await shop.events()).replaceAll('\\"', '"')).not.toMatch(detail);
+  expect(shop.logs.filter(({ level }) => level)).toMatchObject([
+    { error: expect.stringMatching(detail), tool: 't', metric: 'HooksFailed' },
+  ]);
+});
+
+test("a gate's own refusal reaches the model with its reason", async () => {
+  const { tool, ran } = recorder();
+  const tools = [tool('t', { requireConfirmation: () => ({ deny: 'Not allowed' }) })];
+  const shop = await openShop([callsTool('t'), says('.')], { tools });
+  await shop.ask();
+  expect([ran, shop.told()]).toEqual([[], [{ status: 'denied', reason: 'Not allowed' }]]);
 });
 
 test('a gate that hangs denies', async () => {
@@ -53,7 +54,8 @@ test('a gate that hangs denies', async () => {
   const shop = await openShop([callsTool('t'), says('.')], { tools: [tool('t', { requireConfirmation: hang })] });
   await shop.ask();
   expect(ran).toEqual([]);
-  expect(shop.told()[0].reason).toMatch(/did not finish within 10 s/);
+  expect(shop.told()).toMatchObject([{ status: 'denied' }]);
+  expect(shop.logs.find(({ level }) => level).error).toMatch(/did not finish within 10 s/);
 });
 
 test("a policy's approval is recorded with its reason, and the tool can tell it from none", async () => {
@@ -142,8 +144,11 @@ test('a preview is stored with the request, and one that fails still lets people
   balance = 0;
   await shop.restart();
   expect(await shop.client.getRun(run)).toMatchObject({
-    tools: [{ preview: 'Balance 100' }, { preview: expect.stringMatching(/^The preview failed: .*cannot save/) }],
+    tools: [{ preview: 'Balance 100' }, { preview: "The preview failed; the operator's log says why." }],
   });
+  expect(shop.logs.filter(({ level }) => level)).toMatchObject([
+    { error: expect.stringContaining('cannot save'), tool: 'b', metric: 'HooksFailed' },
+  ]);
 });
 
 test('gated calls that are too large for one request are asked in two', async () => {

@@ -45,7 +45,7 @@ export async function gate(name: string, flags: GateFlags): Promise<ExitCode> {
   const run = await client.openGate({
     name,
     args,
-    approvers,
+    ...(approvers === undefined ? {} : { approvers }),
     quorum,
     excludeRequester,
     hint,

@@ -58,7 +58,7 @@ export function saveForCall(
   return storeArtifact(scene.services.blobs, scene.cursor, artifact, bytes);
 }
 
-/** A context for a gate or a preview: whatever it changes is dropped. */
+/** A context for a gate, a preview or facts: whatever it changes is dropped. */
 export function lookingContext(
   { services, cursor, run }: Scene,
   call: Call,
@@ -75,7 +75,8 @@ export function lookingContext(
       const saved = session.artifacts.find(name, version);
       return saved && artifactOf(saved, await services.blobs.get(saved.blob));
     },
-    saveArtifact: () => Promise.reject(new InvalidInputError('A gate or a preview cannot save; do that in execute')),
+    saveArtifact: () =>
+      Promise.reject(new InvalidInputError('A gate, a preview or facts cannot save; do that in execute')),
     listArtifacts: async () => session.artifacts.latest().map((saved) => saved.name),
     // The nonce keeps keys apart when a store is wiped and its ids come round again.
     idempotencyKey: sha256(`${run.id} ${run.turn?.nonce} ${call.id}`).slice(0, 32),

@@ -1,5 +1,5 @@
 import { reviveArgs } from '../../core/args.js';
-import { codeOf, messageOf } from '../../core/errors.js';
+import { codeOf, messageOf, messageWithCauses } from '../../core/errors.js';
 import type { CallResult, CallStarted, Effects } from '../../core/events.js';
 import { isoTime } from '../../core/ids.js';
 import { clip, LIMITS } from '../../core/limits.js';
@@ -12,7 +12,7 @@ import { type CallContext, executingContext } from './context.js';
 import { readReturn, storeReturn } from './outcome.js';
 import type { RunPlan } from './plan.js';
 import type { Scene } from './scene.js';
-import { within } from './timeout.js';
+import { runUserCode } from './user-code.js';
 
 /** How far two functions' clocks are allowed to differ. */
 export const CLOCK_SKEW_MS = 5_000;
@@ -57,24 +57,26 @@ function noteLateResult({ services, run }: Scene, call: Call, attempt: Attempt):
 
 async function runTool(scene: Scene, { candidate, clearance }: RunPlan, scopes: Scopes): Promise<Attempt> {
   const { call, tool, args } = candidate;
-  const { clock, telemetry } = scene.services;
+  const { stopped, telemetry } = scene.services;
   const work = async (signal: AbortSignal): Promise<Attempt> => {
     const ctx = executingContext(scene, call, scopes, signal, clearance);
     let attempt: Attempt;
     try {
       attempt = { ctx, returned: await tool.execute(reviveArgs(args), ctx) };
     } catch (error) {
-      const reason = clip(messageOf(error), LIMITS.reasonChars);
-      attempt = { result: codeOf(error) === 'outcome_unknown' ? unknownOutcome(reason) : { status: 'error', reason } };
+      const reason = clip(messageWithCauses(error), LIMITS.reasonChars);
+      // A tool that was cut short by the process stopping may have taken effect before it threw.
+      const isUnknown = codeOf(error) === 'outcome_unknown' || stopped?.aborted;
+      attempt = { result: isUnknown ? unknownOutcome(reason) : { status: 'error', reason } };
     }
-    if (signal.aborted) {
+    if (signal.aborted && !stopped?.aborted) {
       noteLateResult(scene, call, attempt).catch((error) => telemetry.problem('A late result was not recorded', error));
     }
     return attempt;
   };
   // A refund can succeed and still time out, so a timeout is no error that the model might simply retry.
-  return within(clock, timeoutOf(tool), work).catch((error) => ({
-    result: unknownOutcome(`${tool.name} ${messageOf(error)}`),
+  return runUserCode(scene.services, timeoutOf(tool), work).catch((error) => ({
+    result: unknownOutcome(`${tool.name} ${messageOf(error)}, and may still be running`),
   }));
 }
 

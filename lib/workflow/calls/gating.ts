@@ -1,6 +1,5 @@
 import { reviveArgs } from '../../core/args.js';
-import { messageOf } from '../../core/errors.js';
-import type { AskedCall, Clearance, StoredArgs } from '../../core/events.js';
+import type { Clearance, StoredArgs } from '../../core/events.js';
 import { type GateOptions, type Ruling, readGateAnswer } from '../../core/gate.js';
 import { ownerWarning } from '../../core/inspect.js';
 import { clip, LIMITS } from '../../core/limits.js';
@@ -12,7 +11,7 @@ import type { Tool } from '../../core/tool.js';
 import { type AgentNode, gateOf } from '../../core/tree.js';
 import { lookingContext } from './context.js';
 import type { Scene } from './scene.js';
-import { within } from './timeout.js';
+import { reportFailure, runUserCode } from './user-code.js';
 
 /** A call whose tool is known and whose arguments are parsed. */
 export interface Candidate {
@@ -24,10 +23,19 @@ export interface Candidate {
   scopes(): Promise<Scopes>;
 }
 
+function gateFailed({ tool }: Candidate): Ruling {
+  return { kind: 'deny', reason: `The gate of ${tool.name} failed; the operator's log says why` };
+}
+
 /** Denies when nobody could approve on these options. */
-export function askOrDeny({ services, run }: Scene, tool: Tool, options: GateOptions): Ruling {
-  const obstacle = obstacleFor(services.directory, options, run.requester);
-  return obstacle ? { kind: 'deny', reason: `The gate of ${tool.name} ${obstacle}` } : { kind: 'ask', options };
+export function askOrDeny(scene: Scene, candidate: Candidate, options: GateOptions): Ruling {
+  const { directory } = scene.services;
+  const obstacle = obstacleFor(directory, options, scene.run.requester);
+  if (!obstacle) return { kind: 'ask', options };
+  const reason = `The gate of ${candidate.tool.name} ${obstacle}`;
+  reportFailure(scene, candidate, 'gate', reason);
+  // A mistake in the gate is for operators. One that lies in who started the run is for that caller to mend.
+  return directory.obstacle(options) ? gateFailed(candidate) : { kind: 'deny', reason };
 }
 
 const warned = new WeakSet<Tool>();
@@ -40,29 +48,32 @@ function warnOnce({ services }: Scene, tool: Tool, options: GateOptions): void {
   services.telemetry.problem('A gate function left a decision to the requester', warning);
 }
 
-/** Asks a call's gate. One that throws, hangs or answers nonsense denies. */
-export async function rule(scene: Scene, candidate: Candidate): Promise<Ruling> {
+/** What a call's gate answers, or `undefined` if it throws, hangs or answers nonsense. */
+export async function askGate(scene: Scene, candidate: Candidate): Promise<Ruling | undefined> {
   const { call, node, tool, args } = candidate;
   const gate = gateOf(node, tool);
   // Outside the try: a store that fails is a reason to retry the step, and none to deny the call.
   const scopes = typeof gate === 'function' ? await candidate.scopes() : undefined;
-  let ruling: Ruling;
   try {
     const answer =
       typeof gate === 'function' && scopes
-        ? await within(scene.services.clock, LIMITS.hookSeconds, async (signal) =>
+        ? await runUserCode(scene.services, LIMITS.hookSeconds, async (signal) =>
             gate(reviveArgs(args), lookingContext(scene, call, scopes, signal)),
           )
         : gate;
-    ruling = readGateAnswer(answer, 'its answer');
+    const ruling = readGateAnswer(answer, 'its answer');
+    if (ruling.kind === 'ask' && typeof gate === 'function') warnOnce(scene, tool, ruling.options);
+    return 'reason' in ruling ? { ...ruling, reason: clip(ruling.reason, LIMITS.reasonChars) } : ruling;
   } catch (error) {
-    ruling = { kind: 'deny', reason: `The gate of ${tool.name} failed: ${messageOf(error)}` };
+    reportFailure(scene, candidate, 'gate', error);
+    return undefined;
   }
-  if (ruling.kind === 'ask') {
-    if (typeof gate === 'function') warnOnce(scene, tool, ruling.options);
-    return askOrDeny(scene, tool, ruling.options);
-  }
-  return ruling.kind === 'free' ? ruling : { ...ruling, reason: clip(ruling.reason, LIMITS.reasonChars) };
+}
+
+/** Gates a call that nobody has approved. A gate that fails denies. */
+export async function rule(scene: Scene, candidate: Candidate): Promise<Ruling> {
+  const ruling = (await askGate(scene, candidate)) ?? gateFailed(candidate);
+  return ruling.kind === 'ask' ? askOrDeny(scene, candidate, ruling.options) : ruling;
 }
 
 /** An earlier "always allow" that serves this call: same tool and group, from someone who could approve it now. */
@@ -83,27 +94,4 @@ export function rememberedFor(
       !(options.excludeRequester && by === directory.personOf(run.requester)),
   );
   return found && { by: 'remembered', decided_by: [found.by], request: found.request };
-}
-
-/** The tool's preview, in at most `chars`. A preview that fails says so, and the approver still has the arguments. */
-export async function previewOf(
-  scene: Scene,
-  candidate: Candidate,
-  chars: number,
-): Promise<Pick<AskedCall, 'preview' | 'preview_format'>> {
-  const { call, tool, args } = candidate;
-  if (!tool.preview) return {};
-  const scopes = await candidate.scopes();
-  const bounded = (text: string): string =>
-    text.length > chars ? `${clip(text, chars)}\n[The preview is cut: ${text.length - chars} more characters.]` : text;
-  try {
-    const preview = await within(scene.services.clock, LIMITS.hookSeconds, async (signal) =>
-      tool.preview?.(reviveArgs(args), lookingContext(scene, call, scopes, signal)),
-    );
-    if (preview === undefined || typeof preview === 'string') return { preview: preview && bounded(preview) };
-    if (typeof preview?.diff === 'string') return { preview: bounded(preview.diff), preview_format: 'diff' };
-    throw new Error('it returned neither text nor { diff }');
-  } catch (error) {
-    return { preview: bounded(`The preview failed: ${messageOf(error)}`) };
-  }
 }

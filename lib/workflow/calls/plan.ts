@@ -4,7 +4,6 @@ import type { CallResult, Clearance, StoredArgs } from '../../core/events.js';
 import type { GateOptions } from '../../core/gate.js';
 import type { JsonObject } from '../../core/json.js';
 import { clip, LIMITS } from '../../core/limits.js';
-import { decidersOf } from '../../core/request.js';
 import { refusedResult, unknownOutcome } from '../../core/results.js';
 import type { Call } from '../../core/run.js';
 import type { Scopes } from '../../core/state.js';
@@ -13,15 +12,18 @@ import { type AgentNode, gateOf } from '../../core/tree.js';
 import { toolsFor } from '../prompt.js';
 import { loadScopes } from '../shared-state.js';
 import { askOrDeny, type Candidate, rememberedFor, rule } from './gating.js';
+import { type AskAgainPlan, recheck } from './recheck.js';
 import type { Scene } from './scene.js';
-import { within } from './timeout.js';
 import { findTool } from './toolbox.js';
+import { runUserCode } from './user-code.js';
 
 /** A tool that kills its process would otherwise be started for ever. */
 const MOST_ATTEMPTS = 3;
 
-export const REPEAT_WARNING =
-  'The same call was started before and its outcome is unknown. It may have taken effect already: check first.';
+const UNKNOWN_WARNING =
+  'The same call was started before and its outcome is unknown. ' +
+  'It may have taken effect already, or may still take effect: check first.';
+const SUCCEEDED_WARNING = 'The same call has already succeeded in this session. Approving it does it once more.';
 
 export interface RunPlan {
   readonly kind: 'run';
@@ -34,10 +36,9 @@ export interface AskPlan {
   readonly candidate: Candidate;
   readonly input: JsonObject;
   readonly options: GateOptions;
-  readonly warning?: string;
 }
 
-export type Plan = RunPlan | AskPlan | { readonly kind: 'settle'; readonly result: CallResult };
+export type Plan = RunPlan | AskPlan | AskAgainPlan | { readonly kind: 'settle'; readonly result: CallResult };
 
 function settle(result: CallResult): Plan {
   return { kind: 'settle', result };
@@ -56,7 +57,7 @@ export async function lookUp(
   if (!node) return `The agent "${run.agent}" no longer exists, so ${call.name} did not run`;
   try {
     const tool =
-      node.tools.get(call.name) ?? (await within(services.clock, LIMITS.hookSeconds, () => findTool(node, call.name)));
+      node.tools.get(call.name) ?? (await runUserCode(services, LIMITS.hookSeconds, () => findTool(node, call.name)));
     if (tool) return { node, tool };
   } catch (error) {
     return `The tool ${describe(call.name)} did not run, because loading it failed: ${messageOf(error)}`;
@@ -79,9 +80,15 @@ export function candidateFor(
   return { call, ...found, args: { args, types }, scopes };
 }
 
-export function isUncertain({ cursor }: Scene, name: string, ...forms: JsonObject[]): boolean {
-  const { uncertain } = cursor.state;
-  return uncertain.size > 0 && forms.some((args) => uncertain.has(fingerprint(name, args)));
+/** Whether the call is among `earlier` ones, as it was written or as its schema made it. */
+function isAmong(earlier: ReadonlySet<string>, { call, args }: Candidate, input: JsonObject): boolean {
+  return earlier.size > 0 && [input, args.args].some((form) => earlier.has(fingerprint(call.name, form)));
+}
+
+/** Tells the approver that this call repeats one which took effect, or may have. */
+export function repeatWarning({ cursor }: Scene, candidate: Candidate, input: JsonObject): string | undefined {
+  if (isAmong(cursor.state.uncertain, candidate, input)) return UNKNOWN_WARNING;
+  return !candidate.tool.readOnly && isAmong(cursor.state.succeeded, candidate, input) ? SUCCEEDED_WARNING : undefined;
 }
 
 function callsBefore({ run }: Scene, call: Call): readonly Call[] {
@@ -101,7 +108,7 @@ async function planFresh(scene: Scene, call: Call, found: { node: AgentNode; too
   let parsed: StoredArgs;
   try {
     const written = readInput(call.arguments);
-    parsed = await within(scene.services.clock, LIMITS.hookSeconds, () => parseArgs(found.tool, written));
+    parsed = await runUserCode(scene.services, LIMITS.hookSeconds, () => parseArgs(found.tool, written));
     input = written;
   } catch (error) {
     return failure(messageOf(error), gateOf(found.node, found.tool) !== false || undefined);
@@ -114,10 +121,11 @@ async function planFresh(scene: Scene, call: Call, found: { node: AgentNode; too
     return settle({ status: 'denied', reason, denied_by: 'repeat', notes });
   }
   const candidate = candidateFor(scene, call, found, parsed);
-  const uncertain = isUncertain(scene, call.name, input, parsed.args);
+  const uncertain = isAmong(scene.cursor.state.uncertain, candidate, input);
   let ruling = await rule(scene, candidate);
-  // Neither a policy nor a remembered approval may repeat what might have happened already.
-  if (uncertain && ruling.kind === 'approve') ruling = askOrDeny(scene, found.tool, {});
+  // Where a tool has a gate, only a person may repeat what might have happened already, whatever the gate answers.
+  const isLetThrough = ruling.kind === 'free' && gateOf(found.node, found.tool) !== false && !found.tool.readOnly;
+  if (uncertain && (isLetThrough || ruling.kind === 'approve')) ruling = askOrDeny(scene, candidate, {});
   switch (ruling.kind) {
     case 'free':
       return { kind: 'run', candidate };
@@ -128,13 +136,7 @@ async function planFresh(scene: Scene, call: Call, found: { node: AgentNode; too
     case 'ask': {
       const clearance = uncertain ? undefined : rememberedFor(scene, candidate, ruling.options);
       if (clearance) return { kind: 'run', candidate, clearance };
-      return {
-        kind: 'ask',
-        candidate,
-        input,
-        options: ruling.options,
-        warning: uncertain ? REPEAT_WARNING : undefined,
-      };
+      return { kind: 'ask', candidate, input, options: ruling.options };
     }
   }
 }
@@ -152,10 +154,7 @@ export async function planCall(scene: Scene, call: Call): Promise<Plan> {
     return { kind: 'run', candidate: candidateFor(scene, call, found, started), clearance: started.approval };
   }
   if (typeof found === 'string') return failure(found);
-  if (ticket) {
-    const clearance = { by: 'people', decided_by: decidersOf(ticket), request: ticket.request } as const;
-    return { kind: 'run', candidate: candidateFor(scene, call, found, ticket.asked), clearance };
-  }
+  if (ticket) return recheck(scene, candidateFor(scene, call, found, ticket.asked), ticket);
   const plan = await planFresh(scene, call, found);
   const earlier = callsBefore(scene, call);
   const blocker = earlier.find(blocks);

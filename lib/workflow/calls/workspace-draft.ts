@@ -40,6 +40,14 @@ export class WorkspaceDraft implements Workspace {
     this.session = session;
   }
 
+  /** A draft that starts with this one's changes, and goes its own way from there. */
+  copy(): WorkspaceDraft {
+    const copy = new WorkspaceDraft(this.blobs, this.session);
+    for (const [path, change] of this.changed) copy.changed.set(path, change);
+    copy.totals = this.totals;
+    return copy;
+  }
+
   list(): WorkspaceEntry[] {
     const paths = new Set([...this.session.files.keys(), ...this.changed.keys()]);
     return [...paths].sort().flatMap((path) => this.stat(path) ?? []);

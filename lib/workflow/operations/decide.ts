@@ -1,9 +1,11 @@
 import { checkArgumentSize } from '../../core/args.js';
-import { type Choice, readBallot, voteFor } from '../../core/ballot.js';
+import { type Choice, type ReviewedDecision, readBallot, voteFor } from '../../core/ballot.js';
+import { reviewDigest } from '../../core/edits.js';
 import { ForbiddenError, InvalidInputError } from '../../core/errors.js';
 import type { ApprovalDecided, AskedCall } from '../../core/events.js';
-import { jsonBytes } from '../../core/json.js';
-import type { Decision } from '../../core/wire.js';
+import { type JsonObject, jsonBytes } from '../../core/json.js';
+import { callView } from '../../core/views.js';
+import type { CallView, Decision } from '../../core/wire.js';
 import { addToInboxes } from '../inbox-rows.js';
 import { needsWaking } from '../relay.js';
 import type { ApiServices } from '../services.js';
@@ -34,11 +36,33 @@ async function checkEdits(
   return new Map((await Promise.all(readBallot(access(), request, decisions).map(check))).flat());
 }
 
+export interface EditReview {
+  /** The call as the edit would leave it, under its present id. */
+  readonly call: CallView;
+  /** Goes back as the decision's `reviewed`. */
+  readonly digest: string;
+}
+
+/** Shows what an edit would run, and stores nothing. Throws as `decide` would. `undefined` if it changes nothing. */
+export async function reviewEdit(
+  services: ApiServices,
+  found: FoundRequest,
+  id: string,
+  args: JsonObject,
+): Promise<EditReview | undefined> {
+  const edited = (await checkEdits(services, found, [{ id, approved: true, args }])).get(id);
+  const ticket = found.request.tickets.find(({ asked }) => asked.id === id);
+  if (!edited || !ticket) return undefined;
+  const access = found.access();
+  const edits = [...ticket.edits, { by: access.viewer.name, call: edited }];
+  return { call: callView(access, { ...ticket, edits, asked: edited, votes: [] }), digest: reviewDigest(edited) };
+}
+
 /** Records one person's decisions, all or none, and wakes the run if it can go on. */
 export async function decide(
   services: ApiServices,
   found: FoundRequest,
-  decisions: readonly Decision[],
+  decisions: readonly ReviewedDecision[],
 ): Promise<void> {
   const { cursor, run, request } = found;
   const edits = await checkEdits(services, found, decisions);

@@ -6,7 +6,7 @@ import { type GateOptions, readGateAnswer } from '../../core/gate.js';
 import { randomId, runIdOf } from '../../core/ids.js';
 import { canonicalJson, jsonBytes, sha256 } from '../../core/json.js';
 import { checkLimit, LIMITS } from '../../core/limits.js';
-import type { Caller } from '../../core/people.js';
+import { type Caller, OWNER } from '../../core/people.js';
 import type { SessionState } from '../../core/session.js';
 import { isShared, StateDraft } from '../../core/state.js';
 import type { GateInput, Run, RunInput } from '../../core/wire.js';
@@ -115,6 +115,12 @@ export async function startGate(
     readGateAnswer(gate, 'The gate');
   } catch (error) {
     throw new InvalidInputError(messageOf(error));
+  }
+  if (input.require_group && input.approvers === undefined && services.directory.deciders(gate) === OWNER) {
+    throw new InvalidInputError(
+      'approvers is undefined and there is no group "default", so the asker would decide; ' +
+        `expected a group's name; check the lookup, or write approvers: '${OWNER}' if that is meant`,
+    );
   }
   const obstacle = services.directory.obstacle(gate);
   if (obstacle) throw new InvalidInputError(`The gate ${obstacle}`);

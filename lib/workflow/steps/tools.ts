@@ -6,13 +6,13 @@ import { endRun } from '../../core/results.js';
 import { type Call, openCalls, openRequestOf } from '../../core/run.js';
 import { specOf } from '../../core/tool-spec.js';
 import { type AgentNode, gateOf } from '../../core/tree.js';
-import { askPeople } from '../calls/ask.js';
+import { askAgain, askPeople } from '../calls/ask.js';
 import { watchCall } from '../calls/claim.js';
 import { type Claimable, executeCalls, finishCall, timeoutOf } from '../calls/execute.js';
 import { lookUp, planCall } from '../calls/plan.js';
 import type { Scene } from '../calls/scene.js';
-import { within } from '../calls/timeout.js';
 import { agentInCharge, loadToolsets, needsListing } from '../calls/toolbox.js';
+import { runUserCode } from '../calls/user-code.js';
 import type { Payload } from '../ports.js';
 import { leaseEnd, route, sleepUntil } from '../route.js';
 import type { Invocation, ToolServices } from '../services.js';
@@ -27,7 +27,7 @@ const MOST_CONCURRENT_CALLS = 16;
 async function listToolsets({ services, cursor, run }: Scene, node: AgentNode): Promise<void> {
   let event: Draft;
   try {
-    const tools = (await within(services.clock, 3 * LIMITS.hookSeconds, () => loadToolsets(node))).map(specOf);
+    const tools = (await runUserCode(services, 3 * LIMITS.hookSeconds, () => loadToolsets(node))).map(specOf);
     const unchanged = sameJson(tools, cursor.state.toolsets.get(node.name));
     event = { type: 'tools_listed', run: run.seq, agent: node.name, tools: unchanged ? undefined : tools };
   } catch (error) {
@@ -41,7 +41,8 @@ async function listToolsets({ services, cursor, run }: Scene, node: AgentNode): 
 async function canJoin(scene: Scene, call: Call, group: readonly Claimable[]): Promise<boolean> {
   const found = await lookUp(scene, call);
   if (typeof found === 'string' || !found.tool.readOnly || call.started) return false;
-  if (call.ticket) return true;
+  // A gate function and facts are asked again before the call, and must then see what the calls before it did.
+  if (call.ticket) return !call.ticket.asked.facts && typeof gateOf(found.node, found.tool) !== 'function';
   return gateOf(found.node, found.tool) === false && group.every(({ plan }) => !plan.clearance);
 }
 
@@ -73,6 +74,8 @@ async function advanceCall(scene: Scene, call: Call, deadline: number, isFresh: 
     await finishCall(scene, call, plan.result, stands);
   } else if (plan.kind === 'ask') {
     await askPeople(scene, plan, stands);
+  } else if (plan.kind === 'ask-again') {
+    await askAgain(scene, plan, stands);
   } else if (fits({ plan, stands })) {
     await executeCalls(scene, await withNeighbours(scene, { plan, stands }, fits), deadline);
   } else if (isFresh && !call.started) {
