@@ -11,7 +11,8 @@ const EXPLAINED: Readonly<Record<string, string>> = {
 
 const TIMEOUTS = ['Sandbox.Timedout', 'States.Timeout'];
 
-function messageIn(cause: string): string {
+/** The message in what Lambda reports of a function that failed. */
+export function messageIn(cause: string): string {
   try {
     const thrown: unknown = JSON.parse(cause);
     return isObject(thrown) && typeof thrown.errorMessage === 'string' ? thrown.errorMessage : cause;

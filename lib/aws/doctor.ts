@@ -3,8 +3,14 @@ import {
   DescribeStackResourceCommand,
   paginateListStackResources,
 } from '@aws-sdk/client-cloudformation';
+import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { paginateListSubscriptionsByTopic, SNSClient } from '@aws-sdk/client-sns';
 import { GetQueueAttributesCommand, SQSClient } from '@aws-sdk/client-sqs';
+import { messageOf } from '../core/errors.js';
+import type { ModelAvailability } from '../models/availability.js';
+import { messageIn } from './caught.js';
+import { MODELS_METADATA } from './layout.js';
+import type { ModelInput } from './steps.js';
 
 /** `missing`: the approver unsubscribed, or SNS dropped a subscription that was never confirmed. */
 export type SubscriptionStatus = 'confirmed' | 'unconfirmed' | 'missing';
@@ -17,7 +23,13 @@ export interface ApproverHealth {
   readonly other_subscribers: readonly string[];
 }
 
-export interface StackHealth {
+interface ModelHealth {
+  readonly models: readonly ModelAvailability[];
+  /** The model's functions that could not load their secrets or the agent. */
+  readonly model_failures: readonly { readonly function_name: string; readonly message: string }[];
+}
+
+export interface StackHealth extends ModelHealth {
   readonly approvers: readonly ApproverHealth[];
   readonly dead_letters: readonly { readonly queue_url: string; readonly messages: number }[];
 }
@@ -43,9 +55,13 @@ async function* resourcesOf(client: CloudFormationClient, stack: string): AsyncG
   }
 }
 
-async function addressOf(client: CloudFormationClient, { stack, logicalId }: Resource): Promise<string | undefined> {
+async function metadataOf<T>(
+  client: CloudFormationClient,
+  { stack, logicalId }: Resource,
+  key: string,
+): Promise<T | undefined> {
   const command = new DescribeStackResourceCommand({ StackName: stack, LogicalResourceId: logicalId });
-  return JSON.parse((await client.send(command)).StackResourceDetail?.Metadata || '{}')[ADDRESS_METADATA];
+  return JSON.parse((await client.send(command)).StackResourceDetail?.Metadata || '{}')[key];
 }
 
 async function examineTopic(client: SNSClient, topicArn: string, address: string): Promise<ApproverHealth> {
@@ -72,11 +88,28 @@ async function countMessages(client: SQSClient, queueUrl: string): Promise<numbe
   return Number((await client.send(command)).Attributes?.ApproximateNumberOfMessages ?? 0);
 }
 
+/** The function itself asks the providers, since it has the keys, the URLs and the network that runs will use. */
+async function examineModels(client: LambdaClient, name: string, models: readonly string[]): Promise<ModelHealth> {
+  const input: ModelInput = { step: 'checkModels' };
+  try {
+    const answer = await client.send(new InvokeCommand({ FunctionName: name, Payload: JSON.stringify(input) }));
+    const text = answer.Payload?.transformToString() ?? '';
+    if (answer.FunctionError)
+      return { models: [], model_failures: [{ function_name: name, message: messageIn(text) }] };
+    return { models: JSON.parse(text), model_failures: [] };
+  } catch (error) {
+    const reason = `${name} could not be invoked (${messageOf(error)})`;
+    return { models: models.map((model) => ({ model, status: 'unchecked', reason })), model_failures: [] };
+  }
+}
+
 /** Reads what fails silently in a deployed stack and the stacks nested in it. It changes nothing. */
 export async function examineStack(stack: string, region?: string): Promise<StackHealth> {
   const cloudFormation = new CloudFormationClient({ region });
   const sns = new SNSClient({ region });
   const sqs = new SQSClient({ region, useQueueUrlAsEndpoint: false });
+  const lambda = new LambdaClient({ region });
+  const agents: ModelHealth[] = [];
   const approvers: ApproverHealth[] = [];
   const deadLetters: StackHealth['dead_letters'][number][] = [];
   for await (const resource of resourcesOf(cloudFormation, stack)) {
@@ -84,8 +117,18 @@ export async function examineStack(stack: string, region?: string): Promise<Stac
     if (type === 'AWS::SQS::Queue' && logicalId.includes('DeadLetters')) {
       deadLetters.push({ queue_url: physicalId, messages: await countMessages(sqs, physicalId) });
     }
-    const address = type === 'AWS::SNS::Topic' ? await addressOf(cloudFormation, resource) : undefined;
+    const address =
+      type === 'AWS::SNS::Topic' ? await metadataOf<string>(cloudFormation, resource, ADDRESS_METADATA) : undefined;
     if (address) approvers.push(await examineTopic(sns, physicalId, address));
+    if (type === 'AWS::Lambda::Function' && logicalId.includes('ModelFunction')) {
+      const models = await metadataOf<string[]>(cloudFormation, resource, MODELS_METADATA);
+      if (models) agents.push(await examineModels(lambda, physicalId, models));
+    }
   }
-  return { approvers, dead_letters: deadLetters };
+  return {
+    approvers,
+    dead_letters: deadLetters,
+    models: agents.flatMap(({ models }) => models),
+    model_failures: agents.flatMap(({ model_failures }) => model_failures),
+  };
 }

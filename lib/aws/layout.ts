@@ -40,3 +40,6 @@ export function approverId(address: string): string {
 
 /** Metrics have one dimension, `service`, which is the deployment's name. */
 export const METRICS_NAMESPACE = 'Countersign';
+
+/** Template metadata of the model's function: the names of its models. It tells `doctor` which function to ask. */
+export const MODELS_METADATA = 'countersign:models';

@@ -19,10 +19,7 @@ export interface Caught {
   readonly error?: { readonly Error?: string; readonly Cause?: string };
 }
 
-export interface ModelInput {
-  readonly step: 'model';
-  readonly payload: Payload;
-}
+export type ModelInput = { readonly step: 'model'; readonly payload: Payload } | { readonly step: 'checkModels' };
 
 export type ToolsInput =
   { readonly step: 'tools'; readonly payload: Payload } | { readonly step: 'checkEdit'; readonly query: EditQuery };

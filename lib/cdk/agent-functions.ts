@@ -1,8 +1,8 @@
-import { dirname } from 'node:path';
 import { Duration } from 'aws-cdk-lib';
 import { Grant } from 'aws-cdk-lib/aws-iam';
-import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
+import type { CfnFunction, Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
+import { MODELS_METADATA } from '../aws/layout.js';
 import type { AgentSettings, BaseSettings, ToolsSettings } from '../aws/settings.js';
 import { DefinitionError } from '../core/errors.js';
 import type { TreeReport } from '../core/inspect.js';
@@ -11,7 +11,7 @@ import type { AgentSource } from './bundle.js';
 import { type Deployment, grantSecret, secretIdOf } from './deployment.js';
 import { type FunctionProps, stackFunction } from './function.js';
 import { functionArnOf } from './lambda-tools.js';
-import type { PackageRequest } from './packages.js';
+import { type PackageRequest, packagesOf } from './packages.js';
 import type { Storage } from './storage.js';
 
 /* The two functions that run the user's code. Neither can read a task token or the link key, or delete an event. */
@@ -38,18 +38,16 @@ function agentFunction(
   secretsProp: 'secrets' | 'toolSecrets',
   props: Omit<FunctionProps, 'settings'> & { readonly settings?: Partial<ToolsSettings> },
 ): LambdaFunction {
-  const { entry, nodeModules = [] } = source;
   const own = deployment[secretsProp] ?? {};
   const secrets: Omit<AgentSettings, keyof BaseSettings> = {
     secrets: Object.fromEntries(Object.entries(own).map(([name, secret]) => [name, secretIdOf(scope, secret)])),
     withheld: Object.keys({ ...deployment.secrets, ...deployment.toolSecrets }).filter((name) => !(name in own)),
   };
-  const installed = entry ? nodeModules.map((name) => ({ name, from: dirname(entry), withOptional: true })) : [];
   const lambda = stackFunction(scope, id, deployment, {
     ...props,
     settings: { ...settings, ...secrets, ...props.settings },
     source,
-    packages: [...(props.packages ?? []), ...installed],
+    packages: [...(props.packages ?? []), ...packagesOf(source)],
     environment: deployment.environment,
   });
   for (const secret of Object.values(own)) grantSecret(secret, lambda);
@@ -64,6 +62,8 @@ export function modelFunction(parts: AgentParts): LambdaFunction {
     memorySize: modelMemorySize,
     timeout: modelTimeout,
   });
+  const { models, modelObjects } = parts.report;
+  (lambda.node.defaultChild as CfnFunction).addMetadata(MODELS_METADATA, [...models, ...modelObjects]);
   parts.storage.grant(lambda, { read: ['journal', 'events', 'state', 'blob', 'blobs'], put: ['journal', 'events'] });
   return lambda;
 }

@@ -23,6 +23,7 @@ import { Gateway } from './http-api.js';
 import { inspectAgent } from './inspect.js';
 import { addAlarms, addDashboard, agentMetric } from './monitoring.js';
 import { Notifications } from './notifications.js';
+import { withSharedPeers } from './packages.js';
 import type { CountersignAgentProps } from './props.js';
 import { RelayQueues } from './relay.js';
 import { apiFunction, controlFunction, relayFunction, type ServiceParts } from './service-functions.js';
@@ -34,7 +35,8 @@ function examine(scope: Construct, props: CountersignAgentProps): { source: Agen
   try {
     checkProps(props);
     const entry = props.entry === undefined ? undefined : resolve(props.entry);
-    const source = { ...props.bundling, entry, inspectOnly: !Stack.of(scope).bundlingRequired };
+    const nodeModules = withSharedPeers({ ...props.bundling, entry });
+    const source = { ...props.bundling, entry, nodeModules, inspectOnly: !Stack.of(scope).bundlingRequired };
     const report = inspectAgent(source, props);
     for (const warning of report.warnings) {
       Annotations.of(scope).addWarningV2(`countersign:${sha256(warning).slice(0, 8)}`, warning);

@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { basename, join, relative, sep } from 'node:path';
+import { basename, join, relative, resolve, sep } from 'node:path';
 import { type BuildFailure, type BuildOptions, buildSync, formatMessagesSync } from 'esbuild';
 import { DefinitionError } from '../core/errors.js';
 import { CODE_ROOT, fallbackNodePaths, ownFile, packageAliases } from '../loader/resolve.js';
@@ -16,8 +16,13 @@ export interface AgentSource extends BundlingProps {
   readonly inspectOnly?: boolean;
 }
 
-/** The texts of a build, by file name. Entry points are built together, since parsing the SDKs is most of the work. */
-type Build = ReadonlyMap<string, string>;
+/** Entry points are built together, since parsing the SDKs is most of the work. */
+interface Build {
+  /** The texts, by file name. */
+  readonly files: ReadonlyMap<string, string>;
+  /** The absolute paths of the sources. */
+  readonly inputs: readonly string[];
+}
 
 const SCRIPT = /(?:chunk-[A-Z0-9]{8}|entry-(?:api|control|relay|model|tools|inspect))\.mjs/g;
 
@@ -70,16 +75,23 @@ export { resolveWithNames as then };
 }
 
 function build(options: BuildOptions): Build {
-  const { outputFiles, metafile } = buildSync({ ...COMMON, ...options, write: false, metafile: true });
+  const { outputFiles, metafile } = buildSync({
+    ...COMMON,
+    ...options,
+    absWorkingDir: process.cwd(),
+    write: false,
+    metafile: true,
+  });
   const commonJs = Object.entries(metafile.outputs)
     .filter(([, { entryPoint }]) => entryPoint && metafile.inputs[entryPoint]?.format === 'cjs')
     .map(([path]) => basename(path));
-  return new Map(
+  const files = new Map(
     outputFiles.map(({ path, text }) => {
       const file = basename(path);
       return [file, commonJs.includes(file) ? withNamedExports(file, text) : text];
     }),
   );
+  return { files, inputs: Object.keys(metafile.inputs).map((path) => resolve(path)) };
 }
 
 /** Our side of the functions is the same for every agent and stage of an app, so it is built once. */
@@ -117,13 +129,14 @@ function buildWithAgent(source: AgentSource): Build {
   // Every such folder lies at the same depth, so the runtime's relative imports hold in each.
   const folder = mkdtempSync(join(realpathSync(tmpdir()), 'countersign-runtime-'));
   try {
-    for (const [file, text] of runtimeOf(names, { external: shared, outdir: folder })) {
+    for (const [file, text] of runtimeOf(names, { external: shared, outdir: folder }).files) {
       writeFileSync(join(folder, file), text);
     }
     const entryPoints = names.map((name) => ({ in: join(folder, `entry-${name}.mjs`), out: name }));
-    const files = build({ ...agentOptions(source), entryPoints, outdir: '.' });
+    const { files, inputs } = build({ ...agentOptions(source), entryPoints, outdir: '.' });
     const inSourceMaps = relative('.', folder).replaceAll(sep, '/');
-    return new Map([...files].map(([file, text]) => [file, text.replaceAll(inSourceMaps, 'countersign')]));
+    const portable = new Map([...files].map(([file, text]) => [file, text.replaceAll(inSourceMaps, 'countersign')]));
+    return { files: portable, inputs };
   } catch (failure) {
     throw explain(failure, source);
   } finally {
@@ -133,16 +146,18 @@ function buildWithAgent(source: AgentSource): Build {
 
 const agentBuilds = new WeakMap<AgentSource, Build>();
 
-function buildOf(source?: AgentSource): Build {
-  if (!source) return runtimeOf(['api', 'control', 'relay'], { banner: REQUIRE, outdir: '.' });
-  const files = agentBuilds.get(source) ?? buildWithAgent(source);
-  agentBuilds.set(source, files);
-  return files;
+/** The functions that hold the user's code, built once for each agent. */
+export function agentBuild(source: AgentSource): Build {
+  const built = agentBuilds.get(source) ?? buildWithAgent(source);
+  agentBuilds.set(source, built);
+  return built;
 }
 
 /** Writes `index.mjs` and the chunks that it reaches. The same sources give the same bytes in any checkout. */
 export function writeBundle(name: EntryName, outdir: string, source?: AgentSource): void {
-  const files = buildOf(source);
+  const { files } = source
+    ? agentBuild(source)
+    : runtimeOf(['api', 'control', 'relay'], { banner: REQUIRE, outdir: '.' });
   const reached = new Map([[`entry-${name}.mjs`, 'index.mjs']]);
   // esbuild's hash of a chunk covers its sources' paths. A number of the same length keeps source maps true.
   const reach = (script: string): string => {

@@ -34,8 +34,8 @@ const PROP_NAMES = Object.keys({
   alarms: 0,
 } satisfies Record<keyof CountersignAgentProps, 0>);
 
-/** Lambda's 4 KB, less room for the construct's own variables. */
-const ENVIRONMENT_BYTES = 3_500;
+/** The names that Lambda accepts for a variable. */
+const VARIABLE_NAME = /^[a-zA-Z]\w+$/;
 
 /** The value is left out of the message, since it may be the secret itself. */
 function checkSecret(where: string, secret: unknown): void {
@@ -84,13 +84,12 @@ function checkVariables({ environment = {}, secrets = {}, toolSecrets = {} }: Co
     if (typeof value !== 'string') {
       throw new DefinitionError(`environment.${name} is ${describe(value)}; expected text; set it or leave it out`);
     }
-  }
-  const known = Object.entries(environment).filter(([, value]) => !Token.isUnresolved(value));
-  const bytes = Buffer.byteLength(known.flat().join(''));
-  if (bytes > ENVIRONMENT_BYTES) {
-    throw new DefinitionError(
-      `environment is ${bytes} bytes; the limit is ${ENVIRONMENT_BYTES}; import large values from a file instead`,
-    );
+    if (!VARIABLE_NAME.test(name) && !Token.isUnresolved(name)) {
+      throw new DefinitionError(
+        `environment has the name ${describe(name)}; expected a letter and then one or more letters, digits or ` +
+          'underscores, as Lambda does; rename it',
+      );
+    }
   }
   const taken = Object.keys({ ...environment, ...secrets, ...toolSecrets }).find((name) =>
     /^COUNTERSIGN_(NAME|TABLE|BUCKET|VALUE_\d+)$/.test(name),

@@ -5,6 +5,7 @@ import { Architecture, Function as LambdaFunction, Runtime, Tracing } from 'aws-
 import { Construct } from 'constructs';
 import { type CodeProps, functionCode } from './code.js';
 import { acknowledge, acknowledgeWildcard, type Deployment, logGroup } from './deployment.js';
+import { checkEnvironmentSize } from './environment-size.js';
 
 export interface FunctionProps extends CodeProps {
   readonly description: string;
@@ -49,6 +50,12 @@ export function stackFunction(
   if (vpc) allowNetworkInterfaces(role);
 
   const { code, environment } = functionCode(props);
+  const variables = {
+    ...(props.source?.sourceMap && { NODE_OPTIONS: '--enable-source-maps' }),
+    ...props.environment,
+    ...environment,
+  };
+  checkEnvironmentSize(scope, variables);
   const lambda = new LambdaFunction(scope, 'Function', {
     description: props.description,
     runtime: Runtime.NODEJS_24_X,
@@ -59,11 +66,7 @@ export function stackFunction(
     logGroup: logs,
     memorySize: props.memorySize,
     timeout: props.timeout,
-    environment: {
-      ...(props.source?.sourceMap && { NODE_OPTIONS: '--enable-source-maps' }),
-      ...props.environment,
-      ...environment,
-    },
+    environment: variables,
     tracing: tracing ? Tracing.ACTIVE : undefined,
     vpc,
     vpcSubnets,

@@ -18,20 +18,24 @@ import { inspectTree, type TreeReport } from '../core/inspect.js';
 import { clip } from '../core/limits.js';
 import { Directory } from '../core/people.js';
 import { buildTree } from '../core/tree.js';
+import { losesDecoratorMetadata } from '../loader/decorators.js';
 import { providerOf } from '../models/providers.js';
-import { type AgentSource, writeBundle } from './bundle.js';
-import { findPackage } from './packages.js';
+import { type AgentSource, agentBuild, writeBundle } from './bundle.js';
+import { copyPackages, findPackage, packagesOf } from './packages.js';
 import type { CountersignAgentProps } from './props.js';
 
 type Answer = { report: TreeReport } | { problem: string; isDefinition: boolean };
 
 const LOAD_SECONDS = 60;
 
+/** The keys under which TypeScript records types. */
+const READS_METADATA = /design:(type|paramtypes|returntype)/;
+
 const LOAD_REMEDY =
   'At synth, as on Lambda, it runs as a bundle, with no files beside it and only the variables in environment, ' +
   'secrets and toolSecrets, of which secrets and deploy-time values hold stand-ins; ' +
-  'add what is missing there, list a package that reads its own files in bundling.nodeModules, ' +
-  'or move that work into a tool';
+  'add what is missing there, list a package that is not found or that reads its own files in ' +
+  'bundling.nodeModules, or move that work into a tool';
 
 /** Lambda will not have the shell's variables, so an agent that needs one must fail now. */
 function environmentOf({ environment = {}, secrets, toolSecrets }: CountersignAgentProps): NodeJS.ProcessEnv {
@@ -50,11 +54,12 @@ function environmentOf({ environment = {}, secrets, toolSecrets }: CountersignAg
   };
 }
 
-function linkUnbundled({ nodeModules = [], externalModules = [] }: AgentSource, from: string, folder: string): void {
-  for (const name of new Set([...nodeModules, ...externalModules])) {
+/** Stands in for the layers that bring these packages on Lambda. */
+function linkExternal({ externalModules = [] }: AgentSource, from: string, folder: string): void {
+  for (const name of externalModules) {
     const source = findPackage(name, from);
-    if (!source) continue;
     const link = join(folder, 'node_modules', name);
+    if (!source || existsSync(link)) continue;
     mkdirSync(dirname(link), { recursive: true });
     symlinkSync(source, link, 'junction');
   }
@@ -65,7 +70,9 @@ function loadAndInspect(entry: string, source: AgentSource, props: CountersignAg
   const folder = mkdtempSync(join(tmpdir(), 'countersign-inspect-'));
   try {
     writeBundle('inspect', folder, source);
-    linkUnbundled(source, dirname(entry), folder);
+    // Copied as for the asset. Through a link, a package would find all that is installed beside it.
+    copyPackages(packagesOf(source), folder);
+    linkExternal(source, dirname(entry), folder);
     writeFileSync(join(folder, 'approvers.json'), JSON.stringify(props.approvers ?? {}));
     const child = spawnSync(process.execPath, ['index.mjs'], {
       cwd: folder,
@@ -109,6 +116,19 @@ function checkModel(model: string, { secrets = {}, environment = {} }: Countersi
     : [];
 }
 
+/** Throws if the bundle reads type metadata that bundling has dropped. Warns if a package outside it might. */
+function checkDecorators(source: AgentSource): string[] {
+  const { inputs, files } = agentBuild(source);
+  const file = inputs.find(losesDecoratorMetadata);
+  if (file === undefined) return [];
+  const message =
+    `${file} has decorators and its tsconfig sets emitDecoratorMetadata, which esbuild does not support, so a library ` +
+    "that reads a member's type gets undefined; compile with tsc and set entry to the JavaScript, or name each " +
+    'type in its decorator and turn the option off';
+  if ([...files.values()].some((text) => READS_METADATA.test(text))) throw new DefinitionError(message);
+  return [message];
+}
+
 /** Loads the agent as Lambda will, and checks it against the construct's props. */
 export function inspectAgent(source: AgentSource, props: CountersignAgentProps): TreeReport {
   const { entry } = source;
@@ -118,6 +138,7 @@ export function inspectAgent(source: AgentSource, props: CountersignAgentProps):
       `entry is ${entry}, which is no file; expected the agent's module, from the working directory; correct the path`,
     );
   }
+  const warnings = checkDecorators(source);
   const report = loadAndInspect(entry, source, props);
   // A function's name may come from a variable that is only known at deploy.
   const deployTime = Object.entries(props.environment ?? {}).filter(([, value]) => Token.isUnresolved(value));
@@ -126,6 +147,6 @@ export function inspectAgent(source: AgentSource, props: CountersignAgentProps):
     lambdas: report.lambdas.map((name) =>
       deployTime.reduce((text, [variable, value]) => text.replace(standIn(variable), () => value), name),
     ),
-    warnings: [...report.warnings, ...new Set(report.models.flatMap((model) => checkModel(model, props)))],
+    warnings: [...warnings, ...report.warnings, ...new Set(report.models.flatMap((model) => checkModel(model, props)))],
   };
 }

@@ -44,6 +44,13 @@ const LAMBDA_BUSY = {
     'Lambda.AWSLambdaException',
     'Lambda.SdkClientException',
     'Lambda.ClientExecutionTimeoutException',
+    'Lambda.CodeArtifactUserPendingException',
+    // In a VPC.
+    'Lambda.ENINotReadyException',
+    'Lambda.ENILimitReachedException',
+    'Lambda.SubnetIPAddressLimitReachedException',
+    'Lambda.EC2ThrottledException',
+    'Lambda.EC2UnexpectedException',
   ],
   interval: Duration.seconds(1),
   maxDelay: Duration.seconds(60),
@@ -94,7 +101,7 @@ function definitionOf(scope: Construct, functions: WorkflowFunctions): IChainabl
     step.next(step === begin || step === wait ? tools : route);
   }
 
-  const targets: Record<ModelInput['payload']['next'], IChainable> = {
+  const targets: Record<Extract<ModelInput, { step: 'model' }>['payload']['next'], IChainable> = {
     model: model ?? fail,
     tools,
     wait,

@@ -151,11 +151,21 @@ export function buildProgram(onExit: (code: ExitCode) => void): Command {
   define(
     program
       .command('doctor')
-      .description('name the approvers who get no mail because they have not confirmed their subscription')
-      .requiredOption('--stack <NAME>', 'the CloudFormation stack')
+      .description('find approvers who get no mail, and models that are gone or about to go')
+      .option('--stack <NAME>', 'the CloudFormation stack')
+      .addOption(new Option('--agent <AGENT>', "check this module's models, in place of --stack").conflicts('stack'))
       .option('--region <REGION>', "by default the AWS SDK's")
       .option('--json', 'print JSON'),
     async () => (await import('./commands/doctor.js')).doctor,
+  );
+
+  define(
+    program
+      .command('confirm')
+      .description("confirm an approver's subscription so that no mail filter can unsubscribe them")
+      .argument('<LINK>', 'the address behind "Confirm subscription" in the mail from AWS, in quotes')
+      .option('--json', 'print JSON'),
+    async () => (await import('./commands/confirm.js')).confirm,
   );
 
   return program;

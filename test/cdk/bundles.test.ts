@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { Template } from 'aws-cdk-lib/assertions';
+import { Annotations, Match, Template } from 'aws-cdk-lib/assertions';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { beforeAll, describe, expect, test } from 'vitest';
@@ -135,6 +135,74 @@ test('a package that reads its own files works once it is listed in nodeModules'
   const built = synthesize({ entry, bundling: { nodeModules: ['policy'] } }, { bundle: true });
   const { folder: asset } = assetOf(built, built.agent.toolsFunction);
   expect(runIn(asset, "console.log((await import('policy')).default)")).toBe('Refund within 30 days.');
+});
+
+test("a listed package gets its peers, and shares them with the agent's own code", () => {
+  const before = `import 'plugin'; import host from 'host';
+    if (!host.hasPlugin) throw new Error('There are two hosts');
+    if (process.env.PROBE) { console.log('loaded'); process.exit(); }`;
+  const peerDependencies = { host: '1', driver: '1', absent: '1', layered: '1' };
+  const folder = folderWith({
+    'agent.ts': refundAgent({ before }),
+    ...installed('node_modules/plugin', { peerDependencies }, "require('host').hasPlugin = require('driver');"),
+    ...installed('node_modules/host', { dependencies: { 'list.map': '1' } }, "require('list.map');"),
+    ...installed('node_modules/list.map', {}, ''),
+    ...installed('node_modules/plugin/node_modules/driver', {}, 'module.exports = true;'),
+    ...installed('node_modules/layered', {}, ''),
+  });
+  const bundling = { nodeModules: ['plugin'], externalModules: ['layered'] };
+  const built = synthesize({ entry: join(folder, 'agent.ts'), bundling }, { bundle: true });
+  const { folder: asset, variables } = assetOf(built, built.agent.toolsFunction);
+  const script = "await (await import('./index.mjs')).handler({ step: 'checkEdit' }, {})";
+  const env = { ...variables, COUNTERSIGN_TABLE: 't', COUNTERSIGN_BUCKET: 'b', PROBE: '1' };
+  expect(runIn(asset, script, env)).toBe('loaded');
+  expect(readdirSync(join(asset, 'node_modules'))).toEqual(['driver', 'host', 'list.map', 'plugin']);
+});
+
+test('synth loads the copies, so it stops at a package that needs one which it does not declare', () => {
+  const folder = folderWith({
+    'agent.ts': refundAgent({ before: "import 'careless';" }),
+    ...installed('node_modules/careless', {}, "require('undeclared');"),
+    ...installed('node_modules/undeclared', {}, ''),
+  });
+  const adding = (nodeModules) => () =>
+    addAgent(newStack(), { entry: join(folder, 'agent.ts'), bundling: { nodeModules } });
+  expect(adding(['careless'])).toThrow(/Cannot find module 'undeclared'[\s\S]*bundling\.nodeModules/);
+  expect(adding(['careless', 'undeclared'])).not.toThrow();
+});
+
+test('packages that are too large for Lambda are refused', () => {
+  const from = folderWith(installed('node_modules/huge', {}, ''));
+  truncateSync(join(from, 'node_modules/huge/index.js'), 251 * 2 ** 20);
+  expect(() => copyPackages([{ name: 'huge', from, withOptional: true }], folderWith())).toThrow(/250 MiB at .*huge/);
+});
+
+describe('emitDecoratorMetadata, which bundling drops,', () => {
+  const INJECTED = `const inject = (target) => Reflect.getMetadata?.('design:paramtypes', target);
+    @inject class Shop { constructor(readonly till: Date) {} }`;
+
+  function synthesizeWith(before, overrides = '') {
+    const folder = folderWith({
+      'src/agent.ts': refundAgent({ before }),
+      'tsconfig.json': `{ "extends": "./base", /* Ours: */ "compilerOptions": { ${overrides} }, }`,
+      'base.json': '{ "compilerOptions": { "experimentalDecorators": true, "emitDecoratorMetadata": true } }',
+    });
+    const { stack } = synthesize({ entry: join(folder, 'src/agent.ts') });
+    return Annotations.fromStack(stack).findWarning('*', Match.stringLikeRegexp('emitDecoratorMetadata'));
+  }
+
+  test('stops synth when the bundle reads the metadata', () => {
+    expect(() => synthesizeWith(INJECTED)).toThrow(/agent\.ts has decorators.*compile with tsc/);
+  });
+
+  test('is a warning when nothing in the bundle reads it', () => {
+    expect(synthesizeWith('const logged = () => {}; @logged class Shop {}')).toHaveLength(1);
+  });
+
+  test('is no matter once it is turned off, or with no decorators', () => {
+    expect(synthesizeWith(INJECTED, '"emitDecoratorMetadata": false')).toEqual([]);
+    expect(synthesizeWith('/** @see design:type */')).toEqual([]);
+  });
 });
 
 test('a CommonJS package that is imported on first use has its named exports, as it does in Node', () => {

@@ -8,6 +8,11 @@ import { describe, expect, test, vi } from 'vitest';
 import { secretIdOf } from '../../lib/cdk/deployment.js';
 import { addAgent, entryOf, folderWith, newStack, refundAgent, synthesize } from './support.js';
 
+/** Variables whose name and value take `bytes` together. */
+function variables(count, bytes) {
+  return Object.fromEntries(Array.from({ length: count }, (_, n) => [`V${n + 100}`, 'x'.repeat(bytes - 4)]));
+}
+
 describe('a mistake in the agent fails synth and says what to do', () => {
   test.each([
     [
@@ -66,7 +71,10 @@ describe('a mistake in the props fails synth', () => {
       (stack) => ({ encryptionKey: Alias.fromAliasName(stack, 'A', 'alias/a') }),
       /Key.fromKeyArn/,
     ],
-    ['a large environment', () => ({ environment: { BIG: 'x'.repeat(4000) } }), /4003 bytes; the limit is 3500/],
+    ['a large environment', () => ({ environment: { BIG: 'x'.repeat(4000) } }), /bytes as JSON.* limit is 4096/],
+    ['many small variables', () => ({ environment: variables(100, 35) }), /about 4\d{3} bytes as JSON/],
+    ['a value that grows when escaped', () => ({ environment: { RULES: '"'.repeat(2100) } }), /limit is 4096/],
+    ['a name that Lambda refuses', () => ({ environment: { 'SHOP-NAME': 'x' } }), /"SHOP-NAME"; expected a letter/],
     ['one principal for a list', () => ({ approvers: { a: [{ email: 'a@example.com', principals: 'p' }] } }), /a list/],
     ['subnets with no VPC', () => ({ vpcSubnets: {} }), /expected vpc too/],
     ["the construct's own variable", () => ({ environment: { COUNTERSIGN_TABLE: 'x' } }), /set by the construct/],
@@ -103,6 +111,15 @@ test("a gate that leaves the decision to the run's owner is a warning", () => {
 test('a key in the plain environment is a warning', () => {
   const { stack } = synthesize({ secrets: {}, environment: { OPENAI_API_KEY: 'x' } });
   Annotations.fromStack(stack).hasWarning('/Shop/Support', Match.stringLikeRegexp('move it to secrets'));
+});
+
+test('an environment that fits only if its deploy-time values are short is a warning', () => {
+  const warningsAt = (bytes) => {
+    const { stack } = synthesize({ entry: undefined, environment: variables(1, bytes) });
+    return Annotations.fromStack(stack).findWarning('*', Match.stringLikeRegexp('limit is 4096'));
+  };
+  expect(warningsAt(3_500)).toHaveLength(0);
+  expect(warningsAt(3_850)).toHaveLength(1);
 });
 
 test('a module that prints, keeps a timer and makes a client from a secret still synthesizes', () => {

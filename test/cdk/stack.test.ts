@@ -112,6 +112,13 @@ describe('the state machine', () => {
     },
   );
 
+  test.each(['Begin', 'Model', 'Tools', 'AwaitApproval', 'Expire', 'Fail'])('%s waits for its network', (name) => {
+    for (const error of ['ENINotReady', 'EC2Throttled', 'SubnetIPAddressLimitReached']) {
+      const retry = States[name].Retry.find(({ ErrorEquals }) => ErrorEquals.includes(`Lambda.${error}Exception`));
+      expect(retry).toMatchObject({ MaxAttempts: 30, MaxDelaySeconds: 60 });
+    }
+  });
+
   test('with no entry there is no model function, and runs start at the tools', () => {
     const gates = synthesize({ entry: undefined });
     expect(statesOf(gates).StartAt).toBe('Tools');
@@ -126,6 +133,12 @@ test("the tools' function outlives its longest tool, up to the longest that a to
     return resourceOf(template, agent.toolsFunction).Properties.Timeout;
   };
   expect([timeoutWith(''), timeoutWith('timeoutSeconds: 840')]).toEqual([120, 900]);
+});
+
+test("doctor can tell the model's function by its id and metadata", () => {
+  const { Resources } = synthesize().template.toJSON();
+  const marked = Object.keys(Resources).filter((id) => Resources[id].Metadata?.['countersign:models']);
+  expect(marked).toEqual([expect.stringContaining('ModelFunction')]);
 });
 
 test('memory, timeouts and the environment go to the functions that run user code', () => {

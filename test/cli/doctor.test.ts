@@ -5,6 +5,8 @@ import { project } from './harness.js';
 const TOPIC = 'arn:aws:sns:us-east-1:111111111111:';
 const CONFIRMED = `${TOPIC}topic:1234`;
 
+const FAILED = { 'x-amz-function-error': 'Unhandled' };
+
 const xml = (fields) =>
   Object.entries(fields)
     .map(([name, value]) => `<${name}>${value}</${name}>`)
@@ -16,8 +18,11 @@ function page(list, name, token) {
   return { [name]: list[at] ? xml({ member: xml(list[at]) }) : '', ...(at + 1 < list.length && { NextToken: at + 1 }) };
 }
 
-/** CloudFormation, SNS and SQS for a stack that nests one agent. `topics` holds each approver's subscriptions. */
-async function doctorOf(topics, { deadLetters = 0, stack = 'Shop', flags = [] as string[] } = {}) {
+/** AWS, with a stack that nests one agent. `topics` holds each approver's subscriptions, and `invoked` is Lambda's reply. */
+async function doctorOf(
+  topics,
+  { deadLetters = 0, stack = 'Shop', flags = [] as string[], invoked = { body: [] } as object } = {},
+) {
   const resource = (type, logical, physical) => ({
     ResourceType: type,
     LogicalResourceId: logical,
@@ -33,9 +38,12 @@ async function doctorOf(topics, { deadLetters = 0, stack = 'Shop', flags = [] as
     Agents: [
       ...addresses.map((_, n) => resource('AWS::SNS::Topic', `Approver${n}`, `${TOPIC}${n}`)),
       resource('AWS::SQS::Queue', 'SupportDeadLetters1A', 'https://sqs.example.com/dead'),
+      resource('AWS::Lambda::Function', 'SupportModelFunction1A', 'model'),
+      resource('AWS::Lambda::Function', 'TheirOwnModelFunction1A', 'not-ours'),
     ],
   };
-  const aws = await standIn(({ headers, body }) => {
+  const aws = await standIn(({ url, headers, body }) => {
+    if (url.includes('/functions/')) return url.includes('/model/') ? invoked : { headers: FAILED, body: 'Not ours' };
     if (headers['x-amz-target']) return { body: { Attributes: { ApproximateNumberOfMessages: String(deadLetters) } } };
     const { Action, StackName, LogicalResourceId, TopicArn, NextToken } = Object.fromEntries(
       new URLSearchParams(String(body)),
@@ -45,10 +53,14 @@ async function doctorOf(topics, { deadLetters = 0, stack = 'Shop', flags = [] as
       return { status: 400, body: xml({ ErrorResponse: xml({ Error: error }) }) };
     }
     const address = addresses[/\d+$/.exec(LogicalResourceId ?? TopicArn)?.[0] ?? ''];
+    const metadata = {
+      'countersign:approver': address,
+      'countersign:models': LogicalResourceId === 'SupportModelFunction1A' ? ['openai:m'] : undefined,
+    };
     const results = {
       ListStackResources: () => page(stacks[StackName], 'StackResourceSummaries', NextToken),
       DescribeStackResource: () => ({
-        StackResourceDetail: address ? xml({ Metadata: JSON.stringify({ 'countersign:approver': address }) }) : '',
+        StackResourceDetail: xml({ Metadata: JSON.stringify(metadata) }),
       }),
       ListSubscriptionsByTopic: () =>
         page(
@@ -102,4 +114,37 @@ test.each([
   ['Empty', /holds no CountersignAgent/],
 ])('the wrong stack, %s, is not called healthy', async (stack, message) => {
   expect(await doctorOf({}, { stack })).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
+});
+
+const inDays = (days) => new Date(Date.now() + days * 86_400_000).toISOString().slice(0, 10);
+const found = (fields) => ({ body: [{ model: 'openai:m', status: 'listed', ...fields }] });
+
+test.each([
+  ['is gone', found({ status: 'missing' }), 1, /openai:m does not exist/],
+  ['is listed after its last day', found({ shutdown_date: inDays(-14) }), 1, /openai:m was shut down on 20/],
+  ['ends before a pause might', found({ shutdown_date: inDays(10) }), 1, /openai:m shuts down on 20/],
+  ['ends next year', found({ shutdown_date: inDays(365) }), 0, /openai:m shuts down on 20/],
+  ['has an unreadable key', { headers: FAILED, body: { errorMessage: 'No secret' } }, 1, /model fails: No secret/],
+  ['the caller may not ask about', { status: 403, body: { message: 'Denied' } }, 0, /openai:m was not checked.*Denied/],
+])("a stack's model that %s", async (_, invoked, code, text) => {
+  expect(await doctorOf({}, { invoked })).toMatchObject({ code, stdout: expect.stringMatching(text) });
+});
+
+test("with --agent it asks about the module's models, with the key from .env", async () => {
+  const provider = await standIn(() => ({ body: { id: 'm', shutdown_date: '2026-12-11' } }));
+  const { code, stdout } = await project({
+    '.env': 'OPENAI_API_KEY=from-file',
+    'agent.ts': `import { defineAgent } from 'countersign-cdk';
+      console.log('loading');
+      export default defineAgent({ name: 'support', model: 'openai:m' });`,
+  }).run(['doctor', '--agent', 'agent.ts', '--json'], { env: { OPENAI_BASE_URL: provider.url } });
+  expect(provider.seen).toMatchObject([{ url: '/models/m', headers: { authorization: 'Bearer from-file' } }]);
+  expect([code, JSON.parse(stdout)]).toEqual([
+    1,
+    { healthy: false, models: [{ model: 'openai:m', status: 'listed', shutdown_date: '2026-12-11' }] },
+  ]);
+});
+
+test('with nothing to check it is wrong usage', async () => {
+  expect(await project().run(['doctor'])).toMatchObject({ code: 2, stderr: expect.stringContaining('--stack') });
 });

@@ -1,0 +1,80 @@
+import { messageOf } from '../core/errors.js';
+import type { JsonObject } from '../core/json.js';
+import type { Model } from '../core/model.js';
+import type { AgentTree } from '../core/tree.js';
+import { type Endpoint, type Environment, endpointOf } from './endpoint.js';
+import { objectOf, objectsOf, textOf } from './fields.js';
+import { providerOf } from './providers.js';
+
+/** What a provider says about one of its models. */
+export interface ModelAvailability {
+  readonly model: string;
+  /** `listed` does not mean that it answers: OpenAI goes on listing a model after its `shutdown_date`. */
+  readonly status: 'listed' | 'missing' | 'unchecked';
+  /** As YYYY-MM-DD, where the provider has announced one. */
+  readonly shutdown_date?: string;
+  /** Why it is `unchecked`. Never the provider's own words, which may quote the key. */
+  readonly reason?: string;
+}
+
+type Finding = Omit<ModelAvailability, 'model'>;
+
+const TIMEOUT_MS = 10_000;
+
+function headersFor({ key, headers }: Endpoint, id: string): Record<string, string> {
+  if (key === undefined) return headers;
+  // This route is part of Anthropic's own API, and not of its layer for OpenAI's clients.
+  if (id.startsWith('anthropic:')) return { 'x-api-key': key, 'anthropic-version': '2023-06-01', ...headers };
+  return { authorization: `Bearer ${key}`, ...headers };
+}
+
+function listed(entry: JsonObject): Finding {
+  return { status: 'listed', shutdown_date: /^\d{4}-\d\d-\d\d/.exec(textOf(entry.shutdown_date))?.[0] };
+}
+
+async function lookUp(id: string, name: string, endpoint: Endpoint): Promise<Finding> {
+  const get = async (...path: string[]): Promise<{ status: number; body: JsonObject }> => {
+    const url = new URL([endpoint.baseUrl, 'models', ...path.map(encodeURIComponent)].join('/'));
+    url.search = String(new URLSearchParams(endpoint.query));
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
+    // A redirect would take the key to another host.
+    const response = await fetch(url, { headers: headersFor(endpoint, id), redirect: 'manual', signal });
+    return { status: response.status, body: objectOf(await response.json().catch(() => undefined)) };
+  };
+  // Gemini lists each model as "models/NAME".
+  const nameOf = (entry: JsonObject): string => textOf(entry.id).replace(/^models\//, '');
+
+  const { status, body } = await get(name.replace(/^models\//, ''));
+  if (status === 200 && nameOf(body)) return listed(body);
+  if (status !== 404) return { status: 'unchecked', reason: `${endpoint.host} answered ${status} and no model` };
+  if (objectOf(body.error).code === 'model_not_found') return { status: 'missing' };
+
+  // A server with no such route answers 404 too. Only one that finds a model from its own list has the route.
+  const entries = objectsOf((await get()).body.data).filter(nameOf);
+  const entry = entries.find((each) => nameOf(each) === name);
+  if (entry) return listed(entry);
+  const [other] = entries;
+  if (other && nameOf((await get(nameOf(other))).body) === nameOf(other)) return { status: 'missing' };
+  return { status: 'unchecked', reason: `${endpoint.host} does not say which models it has` };
+}
+
+async function checkModel(model: string | Model, env: Environment): Promise<ModelAvailability> {
+  const id = typeof model === 'string' ? model : (model.id ?? 'custom');
+  const unchecked = (reason: string): ModelAvailability => ({ model: id, status: 'unchecked', reason });
+  if (typeof model !== 'string') return unchecked('it is a model object, whose address and key are its own');
+  const provider = providerOf(id);
+  const name = id.slice(provider.name.length + 1);
+  try {
+    const endpoint = await endpointOf(id, { model: name }, provider, env);
+    const finding = await lookUp(id, name, endpoint).catch(() => undefined);
+    return finding ? { model: id, ...finding } : unchecked(`${endpoint.host} did not answer`);
+  } catch (error) {
+    return unchecked(messageOf(error));
+  }
+}
+
+/** Asks the provider of each model in the tree whether it exists. This uses no tokens. */
+export function checkModels({ agents }: AgentTree, env: Environment = process.env): Promise<ModelAvailability[]> {
+  const models = new Set([...agents.values()].flatMap(({ model }) => model ?? []));
+  return Promise.all([...models].map((model) => checkModel(model, env)));
+}
