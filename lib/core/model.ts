@@ -17,14 +17,14 @@ export interface ModelRequest {
   readonly replyCount: number;
   /** Milliseconds in which to answer, retries included. */
   readonly timeoutMs: number;
-  /** Aborts when local mode closes. The request is made again at the next start. */
+  /** Aborts when `timeoutMs` is over, the run is cancelled, or local mode closes. A reply after that is not used. */
   readonly signal?: AbortSignal;
 }
 
 export interface ToolSpec {
   readonly name: string;
   readonly description: string;
-  /** A JSON Schema of type `object`. */
+  /** The tool's whole JSON Schema, of type `object`. A model simplifies it as far as its provider needs. */
   readonly parameters: JsonObject;
 }
 

@@ -41,6 +41,7 @@ export async function post(
   timeoutMs: number,
   stop?: AbortSignal,
 ): Promise<JsonObject> {
+  stop?.throwIfAborted();
   const timeout = Math.max(1, Math.min(Math.ceil(timeoutMs), 2 ** 31 - 1));
   // The SDK's own timeout ends once the headers arrive; the signal covers a body that stalls too.
   const controller = new AbortController();

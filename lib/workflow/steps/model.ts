@@ -10,6 +10,8 @@ import type { RunState } from '../../core/run.js';
 import type { SessionState } from '../../core/session.js';
 import type { AgentNode } from '../../core/tree.js';
 import { agentInCharge, needsListing } from '../calls/toolbox.js';
+import type { SessionCursor } from '../ledger.js';
+import { requestReply } from '../model-request.js';
 import type { Payload } from '../ports.js';
 import { instructionFor, messagesFor, toolsFor } from '../prompt.js';
 import { goTo, needsModel, route } from '../route.js';
@@ -40,11 +42,12 @@ function checkReply(reply: ModelReply): ModelReply {
 
 async function ask(
   services: ModelServices,
-  session: SessionState,
+  cursor: SessionCursor,
   run: RunState,
   node: AgentNode,
   deadline: number,
 ): Promise<Answer> {
+  const session = cursor.state;
   if (run.steps >= node.maxSteps) {
     const message = `The model replied ${run.steps} times without finishing; maxSteps is ${node.maxSteps}; raise it or ask for less`;
     return { error: { code: 'max_steps', message } };
@@ -60,9 +63,8 @@ async function ask(
         tools: toolsFor(session, node),
         replyCount: session.replyCount,
         timeoutMs,
-        signal: services.stopped,
       };
-      return { reply: checkReply(await model.generate(request)) };
+      return { reply: checkReply(await requestReply(services, cursor, run, model, request)) };
     } catch (error) {
       const code = codeOf(error) ?? 'model_error';
       return { error: { code, message: clip(messageOf(error), LIMITS.reasonChars) } };
@@ -106,7 +108,7 @@ export async function modelStep(services: ModelServices, payload: Payload, { dea
   const { steps } = run;
   const { promptFrom } = cursor.state;
   const answer = node
-    ? await ask(services, cursor.state, run, node, deadline)
+    ? await ask(services, cursor, run, node, deadline)
     : { error: { code: 'no_agent', message: 'This deployment has no agent; it serves gates only' } };
   await cursor.commit((session, seq) =>
     ownRun(cursor, run) && run.steps === steps && session.promptFrom === promptFrom

@@ -1,0 +1,78 @@
+import { ModelError } from '../core/errors.js';
+import type { Model, ModelReply, ModelRequest } from '../core/model.js';
+import type { RunState } from '../core/run.js';
+import type { SessionCursor } from './ledger.js';
+import type { ModelServices } from './services.js';
+import { ownRun } from './steps/open-session.js';
+
+/** How often a step that waits for the model reads the journal. A quicker reply costs no read. */
+const POLL_MS = 2_000;
+
+/** Calls `onEnd` if the run ends, as when it is cancelled. Returns a function that stops watching. */
+function watchForEnd(services: ModelServices, cursor: SessionCursor, run: RunState, onEnd: () => void): () => void {
+  const { clock, ledger, telemetry, exclusive } = services;
+  let isWatching = true;
+  let cancelTimer: (() => void) | undefined;
+
+  function pause(): Promise<void> {
+    // The journal of a process that is the only writer reports the end at once. Any other has to be read.
+    if (exclusive) return ledger.journal.awaitChange(run.sessionId, cursor.head.seq, POLL_MS, 0);
+    return new Promise((resolve) => {
+      cancelTimer = clock.at(clock.now() + POLL_MS, resolve);
+    });
+  }
+
+  async function watch(): Promise<void> {
+    while (isWatching && ownRun(cursor, run)) {
+      await pause();
+      if (isWatching) await cursor.refresh();
+    }
+    if (isWatching) onEnd();
+  }
+
+  watch().catch((error) => {
+    if (isWatching) telemetry.problem('Watching a run for its cancellation failed', error, { run_id: run.id });
+  });
+  return () => {
+    isWatching = false;
+    cancelTimer?.();
+  };
+}
+
+/**
+ * Makes one request of a model. When its time is up, its run ends or the process stops, this aborts the request's
+ * signal and throws, whether or not the model heeds the signal.
+ */
+export async function requestReply(
+  services: ModelServices,
+  cursor: SessionCursor,
+  run: RunState,
+  model: Model,
+  request: Omit<ModelRequest, 'signal'>,
+): Promise<ModelReply> {
+  const { clock, stopped } = services;
+  stopped?.throwIfAborted();
+  const controller = new AbortController();
+  const { signal } = controller;
+  const abort = (): void => controller.abort();
+  const aborted = new Promise<never>((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
+
+  const cancelTimeout = clock.at(clock.now() + request.timeoutMs, () => {
+    const seconds = Math.round(request.timeoutMs / 1000);
+    const message = `${model.id} timed out, with no answer in ${seconds} s. Try again, or ask for less in one reply.`;
+    controller.abort(new ModelError('model_unavailable', message));
+  });
+  const stopWatching = watchForEnd(services, cursor, run, abort);
+  stopped?.addEventListener('abort', abort);
+  const generate = async (): Promise<ModelReply> => {
+    signal.throwIfAborted();
+    return model.generate({ ...request, signal });
+  };
+  try {
+    return await Promise.race([aborted, generate()]);
+  } finally {
+    cancelTimeout();
+    stopWatching();
+    stopped?.removeEventListener('abort', abort);
+  }
+}
