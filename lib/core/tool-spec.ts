@@ -1,10 +1,17 @@
-import { type $ZodType, toJSONSchema } from 'zod/v4/core';
+import { type $ZodType, type JSONSchema, toJSONSchema } from 'zod/v4/core';
 import { DefinitionError, describe } from './errors.js';
 import type { JsonObject } from './json.js';
 import type { ToolSpec } from './model.js';
 import type { Tool } from './tool.js';
 
 const specs = new WeakMap<Tool, ToolSpec>();
+
+/** zod writes a schema that has an id as a reference into `$defs`. */
+function admitsObjects(schema: JSONSchema.JSONSchema, definitions = schema.$defs): boolean {
+  const named = definitions?.[schema.$ref?.replace('#/$defs/', '') ?? ''];
+  const branches = named ? [named] : (schema.anyOf ?? schema.oneOf ?? schema.allOf ?? []);
+  return [schema.type].flat().includes('object') || branches.some((branch) => admitsObjects(branch, definitions));
+}
 
 function schemaOf(tool: Tool): JsonObject {
   const { $schema: _dialect, ...schema } = toJSONSchema(tool.parameters as unknown as $ZodType, {
@@ -18,8 +25,7 @@ function schemaOf(tool: Tool): JsonObject {
       if (zodSchema._zod.def.type === 'date') Object.assign(jsonSchema, { type: 'string', format: 'date-time' });
     },
   });
-  const branches = schema.anyOf ?? schema.oneOf ?? schema.allOf ?? [schema];
-  if (!branches.every((branch) => typeof branch === 'object' && branch.type === 'object')) {
+  if (!admitsObjects(schema)) {
     throw new DefinitionError(
       `Tool "${tool.name}" takes ${describe(schema)}; models only send objects; wrap the parameters in z.object({ … })`,
     );

@@ -34,7 +34,7 @@ export function chatBody(conversation: Conversation, target: Target): JsonObject
     }
     messages.push(messageOf(turn, target));
   }
-  const tools = conversation.tools.map((tool) => ({ type: 'function', function: functionOf(tool) }));
+  const tools = conversation.tools.map((tool) => ({ type: 'function', function: functionOf(tool, target) }));
   return { model: target.model, messages, ...(tools.length > 0 && { tools }) };
 }
 

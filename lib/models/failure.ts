@@ -52,7 +52,8 @@ const SIGNS: readonly (readonly [FailureKind, RegExp])[] = [
   // Not the word "quota" alone: Gemini uses it for limits that lift within a minute.
   ['quota', /insufficient[_ ](?:quota|balance|credits)|billing_(?:hard_limit|not_active)|credit balance is too low/i],
   ['auth', /invalid_api_key|authentication_error|(?:incorrect|invalid|valid) api key|api key (?:not valid|expired)/i],
-  ['overflow', /context[_ ](?:length|window|size|limit)|(?:prompt|input) is too long|maximum prompt length/i],
+  ['overflow', /context[_ ](?:length|window|size|limit)|(?:prompt|input) (?:is )?too long/i],
+  ['overflow', /max(?:imum)?[_ ](?:prompt|model|sequence)[_ ]len|exceeded model token limit/i],
   ['overflow', /input token count.{0,40} exceeds|request[_ ]too[_ ]large|reduce the length of the messages/i],
   ['bad_call', /tool_use_failed|error parsing tool call/i],
   ['refused', /content_filter|content_policy_violation|invalid_prompt|flagged/i],

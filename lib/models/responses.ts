@@ -18,7 +18,7 @@ export const responsesWire: Wire = { path: '/responses', body: responsesBody, re
 export function responsesBody(conversation: Conversation, target: Target): JsonObject {
   const itemIds = new Set<string>();
   // Strict mode is this wire's default, and would make every optional parameter required.
-  const tools = conversation.tools.map((tool) => ({ type: 'function', ...functionOf(tool), strict: false }));
+  const tools = conversation.tools.map((tool) => ({ type: 'function', ...functionOf(tool, target), strict: false }));
   return {
     model: target.model,
     input: turnsOf(conversation, target.source).flatMap((turn) => itemsOf(turn, itemIds)),

@@ -1,6 +1,7 @@
 import type { Json, JsonObject } from '../core/json.js';
 import type { Image, ModelRequest, ProposedCall, ToolSpec, Usage } from '../core/model.js';
 import { textOf, without } from './fields.js';
+import { type Dialect, schemaFor } from './schema/index.js';
 
 /** The model that a request body is for. */
 export interface Target {
@@ -33,10 +34,18 @@ export function proposedCall(id: unknown, { name, arguments: args }: JsonObject)
   return { provider_id: textOf(id), name: textOf(name), arguments: text.trim() === '' ? '{}' : text };
 }
 
-export function functionOf({ name, description, parameters }: ToolSpec): JsonObject {
-  // `$schema` tells a model nothing, and Gemini refuses it.
-  const { $schema: _, ...schema } = parameters;
-  return without({ name, description: description.toWellFormed() || null, parameters: schema });
+/** By the model's name as well as the host, since a gateway such as OpenRouter passes schemas on. */
+function dialectOf({ model, host = '' }: Target): Dialect {
+  if (/claude/i.test(model) || host.endsWith('.anthropic.com')) return 'claude';
+  return /gemini/i.test(model) || host.endsWith('.googleapis.com') ? 'gemini' : 'common';
+}
+
+export function functionOf({ name, description, parameters }: ToolSpec, target: Target): JsonObject {
+  const dialect = dialectOf(target);
+  const schema = schemaFor(dialect, parameters);
+  // Gemini refuses parameters that have no properties, and takes a function without parameters.
+  const isEmpty = dialect === 'gemini' && !schema.properties && !schema.description;
+  return without({ name, description: description.toWellFormed() || null, parameters: isEmpty ? null : schema });
 }
 
 export function dataUrlOf({ mimeType, bytes }: Image): string {

@@ -58,6 +58,9 @@ describe.each(WIRES)('on %s', (wire) => {
       /32768/,
     ],
     ['context_overflow', fails(400, { message: 'The input token count (1200293) exceeds the maximum' }), /1200293/],
+    ['context_overflow', fails(400, { message: 'The prompt is longer than the maximum model length of 4096' }), /4096/],
+    ['context_overflow', fails(400, { type: 'exceed_context_size_error', message: 'Try increasing it' }), /context/],
+    ['context_overflow', fails(400, 'prompt too long; exceeded the limit by 918 tokens'), /918/],
     ['context_overflow', { status: 413, body: '' }, /HTTP 413/],
   ])('%s ends at once and names its cause (%#)', async (code, failure, message) => {
     const { model, requests } = await provider(wire, [failure, fine]);

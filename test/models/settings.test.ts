@@ -13,8 +13,8 @@ const hello = [{ text: 'Hello.' }];
 
 test.each([
   ['openai:gpt-6.1-terra', 'OPENAI', '/v1/responses', 'gpt-6.1-terra'],
-  ['anthropic:claude-sonnet-4-5', 'ANTHROPIC', '/v1/chat/completions', 'claude-sonnet-4-5'],
-  ['google:gemini-2.5-pro', 'GOOGLE', '/v1/chat/completions', 'gemini-2.5-pro'],
+  ['anthropic:claude-sonnet-5-5', 'ANTHROPIC', '/v1/chat/completions', 'claude-sonnet-5-5'],
+  ['google:gemini-3.8-flash', 'GOOGLE', '/v1/chat/completions', 'gemini-3.8-flash'],
   ['openrouter:qwen/qwen3:free', 'OPENROUTER', '/v1/chat/completions', 'qwen/qwen3:free'],
   ['ollama:qwen3:8b', 'OLLAMA', '/v1/chat/completions', 'qwen3:8b'],
 ])('%s reads its own variables, and only when it is called', async (name, stem, path, sentName) => {
@@ -79,10 +79,10 @@ test('params, headers and the query of the base URL go with each request', async
 test("a named provider's variables serve a model with params", async () => {
   const { env, requests } = await provider('chat', hello);
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
-  await openaiModel({ provider: 'anthropic', model: 'claude', params: { temperature: 0 } }).generate(request());
+  await openaiModel({ provider: 'anthropic', model: 'claude', params: { max_tokens: 8_000 } }).generate(request());
 
   expect(requests).toMatchObject([
-    { wire: 'chat', headers: { authorization: 'Bearer test-key' }, body: { temperature: 0 } },
+    { wire: 'chat', headers: { authorization: 'Bearer test-key' }, body: { max_tokens: 8_000 } },
   ]);
 });
 

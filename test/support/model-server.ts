@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { toolsProblem } from './schema-rules.js';
 import { type Answer, startReceiver } from './webhook-receiver.js';
 
 export type Wire = 'chat' | 'responses';
@@ -50,7 +51,7 @@ export interface ScriptedCall {
 export type Reply = { text?: string; calls?: ScriptedCall[] } | Exclude<Answer, number>;
 
 /**
- * A loopback provider that speaks both wires. Like a real one it answers 400 to an invalid history, without asking
+ * A loopback provider that speaks both wires. Like a real one it answers 400 to an invalid history or schema, without asking
  * `reply`. Every reply uses 10 input and 5 output tokens. An error with `retry-after: 0` is retried without a pause.
  */
 export async function startModelServer(reply: (request: SeenRequest, index: number) => Reply | Promise<Reply>) {
@@ -64,7 +65,7 @@ export async function startModelServer(reply: (request: SeenRequest, index: numb
     const request = { ...viewOf(wire, body), path, headers };
     requests.push(request);
 
-    const problem = historyProblem(wire, body);
+    const problem = historyProblem(wire, body) ?? toolsProblem(body);
     if (problem) {
       problems.push(problem);
       return { status: 400, body: { error: { type: 'invalid_request_error', message: problem } } };
