@@ -6,6 +6,7 @@ import type { Model, ModelReply, ProposedCall } from '../../lib/core/model.js';
 import { defineTool, type Tool } from '../../lib/core/tool.js';
 import { type AgentTree, buildTree } from '../../lib/core/tree.js';
 import { ruleFor, TIMEOUT_SECONDS } from './company.js';
+import { Injected } from './kernel.js';
 import { BEHAVIOURS, type PlannedCall } from './scenario.js';
 import type { World } from './world.js';
 
@@ -16,7 +17,7 @@ type Args = z.infer<typeof parameters>;
 
 function gate({ amount }: Args) {
   const answer = ruleFor(amount);
-  if (answer === undefined) throw new Error('The rule book is missing');
+  if (answer === undefined) throw new Injected('The rule book is missing');
   return answer;
 }
 
