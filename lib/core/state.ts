@@ -6,6 +6,8 @@ import { checkLimit, LIMITS } from './limits.js';
 
 export type Scope = 'session' | 'temp' | 'user' | 'app';
 export type Scopes = Readonly<Record<Scope, ReadonlyMap<string, Json>>>;
+/** A key with no value is removed. */
+export type StateWrite = NonNullable<Effects['state']>[number];
 
 export function scopeOf(key: string): Scope {
   return (['temp', 'user', 'app'] as const).find((scope) => key.startsWith(`${scope}:`)) ?? 'session';
@@ -17,6 +19,24 @@ export function isShared(key: string): boolean {
 
 function entryBytes(key: string, value: Json | undefined): number {
   return value === undefined ? 0 : Buffer.byteLength(key) + jsonBytes(value);
+}
+
+export function scopeBytes(entries: Iterable<readonly [key: string, value?: Json]>): number {
+  return [...entries].reduce((sum, [key, value]) => sum + entryBytes(key, value), 0);
+}
+
+/** By how many bytes a write would make its scope grow. Negative if it would shrink. */
+export function growthOf(stored: ReadonlyMap<string, Json>, [key, value]: StateWrite): number {
+  return entryBytes(key, value) - entryBytes(key, stored.get(key));
+}
+
+/**
+ * The bytes that a scope would have to spare after `writes`, which is negative if they do not fit. A scope that an
+ * earlier release let past the limit takes any writes that do not make it grow.
+ */
+export function roomAfter(stored: ReadonlyMap<string, Json>, writes: readonly StateWrite[]): number {
+  const room = Math.max(LIMITS.stateBytes - scopeBytes(stored), 0);
+  return writes.reduce((left, write) => left - growthOf(stored, write), room);
 }
 
 /** State as one call sees it: what was stored before it, under its own writes. */
@@ -34,7 +54,7 @@ export class StateDraft implements State {
   }
 
   private sizeOf(scope: Scope): number {
-    return this.sizes.get(scope) ?? [...this.scopes[scope]].reduce((sum, entry) => sum + entryBytes(...entry), 0);
+    return this.sizes.get(scope) ?? scopeBytes(this.scopes[scope]);
   }
 
   // Arrow functions, so that `const { get, set } = ctx.state` works.

@@ -1,12 +1,27 @@
-import type { Effects } from '../core/events.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isoTime, randomId } from '../core/ids.js';
 import { type Json, sha256 } from '../core/json.js';
 import type { SessionState } from '../core/session.js';
-import { isShared, type Scopes, scopeOf } from '../core/state.js';
-import type { Records } from './ports.js';
+import { growthOf, roomAfter, type Scopes, type StateWrite, scopeBytes } from '../core/state.js';
+import type { RecordRow, Records } from './ports.js';
+import type { BaseServices } from './services.js';
 
-/* `user:` and `app:` state has a row for each key, so sessions that write different keys lose neither. */
+/*
+ * `user:` and `app:` state has a row for each key, so sessions that write different keys lose neither.
+ *
+ * To keep a scope within its limit, a writer stores a reservation of its bytes, reads the other reservations, reads
+ * the rows, writes if all of that fits, and removes its reservation. Of two writers, the second to reserve sees the
+ * first one's reservation or its rows. Writers hold each other up only where their bytes do not fit together.
+ */
 
-function collectionOf(scope: string, userId: string): string {
+/** Longer than a Lambda function can live, so a reservation this old belongs to a writer that died. */
+const RESERVATION_MS = 16 * 60_000;
+/** The longest waits for other writers. Together they stay within the time that a step keeps for writing a result. */
+const RETRY_DELAYS_MS = [20, 40, 80, 160, 320, 640, 640, 640];
+
+type SharedScope = 'user' | 'app';
+
+function collectionOf(scope: SharedScope, userId: string): string {
   return scope === 'app' ? 'state/app' : `state/user/${sha256(userId)}`;
 }
 
@@ -15,23 +30,76 @@ export function ownScopes(session: SessionState): Scopes {
   return { session: session.state, temp: session.memory.temp, user: new Map(), app: new Map() };
 }
 
+async function loadScope(records: Records, collection: string): Promise<Map<string, Json>> {
+  const rows = await records.list(collection);
+  return new Map(rows.map(({ key, value }) => [JSON.parse(key), JSON.parse(value)]));
+}
+
 export async function loadScopes(records: Records, session: SessionState): Promise<Scopes> {
-  const load = async (scope: string): Promise<Map<string, Json>> => {
-    const rows = await records.list(collectionOf(scope, session.owner ?? ''));
-    return new Map(rows.map(({ key, value }) => [JSON.parse(key), JSON.parse(value)]));
-  };
+  const load = (scope: SharedScope): Promise<Map<string, Json>> =>
+    loadScope(records, collectionOf(scope, session.owner ?? ''));
   const [user, app] = await Promise.all([load('user'), load('app')]);
   return { ...ownScopes(session), user, app };
 }
 
-export async function storeSharedState(records: Records, userId: string, writes: Effects['state'] = []): Promise<void> {
+async function writeRows(records: Records, collection: string, writes: readonly StateWrite[]): Promise<void> {
   await Promise.all(
-    writes
-      .filter(([key]) => isShared(key))
-      .map(([key, value]) => {
-        // As JSON, a key with a NUL or a lone surrogate in it is safe in any store.
-        const place = [collectionOf(scopeOf(key), userId), JSON.stringify(key)] as const;
-        return value === undefined ? records.remove(...place) : records.put(...place, JSON.stringify(value));
-      }),
+    writes.map(([key, value]) => {
+      // As JSON, a key with a NUL or a lone surrogate in it is safe in any store.
+      const place = [collection, JSON.stringify(key)] as const;
+      return value === undefined ? records.remove(...place) : records.put(...place, JSON.stringify(value));
+    }),
   );
+}
+
+/** Removes the reservations that have lapsed, and returns the rest. A key starts with the time when it lapses. */
+async function liveReservations({ records, clock }: BaseServices, reservations: string): Promise<RecordRow[]> {
+  const now = isoTime(clock.now());
+  const rows = await records.list(reservations);
+  await Promise.all(rows.filter(({ key }) => key < now).map(({ key }) => records.remove(reservations, key)));
+  return rows.filter(({ key }) => key >= now);
+}
+
+/** Stores one call's writes to a scope. False if they do not fit, in which case none of them is stored. */
+export async function storeSharedState(
+  services: BaseServices,
+  scope: SharedScope,
+  userId: string,
+  writes: readonly StateWrite[],
+): Promise<boolean> {
+  const { records, clock } = services;
+  const collection = collectionOf(scope, userId);
+  const bytes = scopeBytes(writes);
+  if (bytes === 0) {
+    await writeRows(records, collection, writes);
+    return true;
+  }
+  const reservations = `${collection}/reserved`;
+  const ownKey = `${isoTime(clock.now() + RESERVATION_MS)} ${randomId()}`;
+  // After an error the reservation is left to lapse, since a write that reports failure may still arrive.
+  for (let attempt = 0; ; attempt += 1) {
+    await records.put(reservations, ownKey, String(bytes));
+    const others = (await liveReservations(services, reservations)).filter(({ key }) => key !== ownKey);
+    const stored = await loadScope(records, collection);
+    const room = roomAfter(stored, writes);
+    const fits = room >= others.reduce((sum, { value }) => sum + Number(value), 0);
+    if (fits) {
+      // Room is freed before it is used, so that a crash between the two leaves the scope within its limit.
+      const grows = (write: StateWrite): boolean => growthOf(stored, write) > 0;
+      await writeRows(
+        records,
+        collection,
+        writes.filter((write) => !grows(write)),
+      );
+      await writeRows(records, collection, writes.filter(grows));
+    }
+    const delay = RETRY_DELAYS_MS[attempt];
+    if (fits || room < 0 || delay === undefined) {
+      await records.remove(reservations, ownKey);
+      return fits;
+    }
+    // Only other writers are in the way. All but the oldest step back, so that one of them gets through.
+    if (others.some(({ key }) => key < ownKey)) await records.remove(reservations, ownKey);
+    await sleep(delay * (0.5 + Math.random() / 2));
+  }
 }

@@ -77,3 +77,47 @@ test('state past its limit is refused, by a tool and by a caller, and nothing of
   });
   expect((await shop.client.getSession('s')).state).toEqual({});
 });
+
+/** Writes `size` bytes once `count` calls have begun, so that none of them has seen another's write. */
+function writesTogether(count: number, size: number, options = {}) {
+  const waiting: (() => void)[] = [];
+  return tool('fill', {
+    ...options,
+    async execute({ key }, ctx) {
+      ctx.state.set(key, 'x'.repeat(size));
+      await new Promise<void>((resolve) => {
+        if (waiting.push(resolve) === count) for (const release of waiting) release();
+      });
+      return 'Filled';
+    },
+  });
+}
+
+test.each(['app', 'user'])('sessions that fill %s state at once stay within its limit, and are told', async (scope) => {
+  const fill = ({ messages }) => callsTool('fill', { key: `${scope}:${messages[0].text}` });
+  const shop = await openShop([fill, says('.')], { tools: [writesTogether(10, 100_000)] });
+  const ids = [...'abcdefghij'];
+  await Promise.all(ids.map((id) => shop.ask(id, id)));
+  const { state } = await shop.client.getSession('a');
+  expect(Object.keys(state)).toHaveLength(2);
+  for (const id of ids) {
+    const result = (await shop.events(id)).find(({ type }) => type === 'call_finished');
+    const told = shop.requests.findLast(({ messages }) => messages[0]!.text === id)!.messages.at(-1)!.text;
+    const isKept = `${scope}:${id}` in state;
+    expect([result.status, result.value, 'state' in result]).toEqual(['ok', 'Filled', isKept]);
+    expect(told.includes('were not kept')).toBe(!isKept);
+  }
+});
+
+test.each(['', 'temp:'])('read-only calls side by side keep "%s" keys within the limit together', async (prefix) => {
+  const keys = ['a', 'b', 'c'].map((key) => prefix + key);
+  const script = [callsTools(...keys.map((key) => callsTool('fill', { key }))), says('.')];
+  const shop = await openShop(script, { tools: [writesTogether(3, 100_000, { readOnly: true })] });
+  await shop.ask();
+  const results = (await shop.events()).filter(({ type }) => type === 'call_finished');
+  expect(results.map(({ state, notes }) => state?.[0][0] ?? notes[0])).toEqual([
+    keys[0],
+    keys[1],
+    expect.stringMatching(/The tool ran, but .*c"\], were not kept: .* 262144 bytes/),
+  ]);
+});

@@ -5,7 +5,8 @@ import type { CallResult, Effects } from '../../core/events.js';
 import { type Json, toJson } from '../../core/json.js';
 import { checkLimit, clip, LIMITS } from '../../core/limits.js';
 import type { Call } from '../../core/run.js';
-import { storeSharedState } from '../shared-state.js';
+import { roomAfter, type Scope, type StateWrite, scopeOf } from '../../core/state.js';
+import { ownScopes, storeSharedState } from '../shared-state.js';
 import { type CallContext, saveForCall } from './context.js';
 import type { Scene } from './scene.js';
 
@@ -48,6 +49,34 @@ function readActions({ services, cursor, run }: Scene, { actions }: CallContext,
   return { transfer_to: known ? target : undefined, show };
 }
 
+/**
+ * Stores shared state, and returns the writes that count. `set` checked them against the state that the call began
+ * with, but other sessions and the read-only calls beside this one may have used the room since.
+ */
+async function storeState(
+  { services, cursor, run }: Scene,
+  writes: readonly StateWrite[],
+  notes: string[],
+): Promise<Effects['state']> {
+  const refused = new Set<Scope>();
+  for (const scope of new Set(writes.map(([key]) => scopeOf(key)))) {
+    const inScope = writes.filter(([key]) => scopeOf(key) === scope);
+    const fits =
+      scope === 'user' || scope === 'app'
+        ? await storeSharedState(services, scope, run.requester.id, inScope)
+        : roomAfter(ownScopes(cursor.state)[scope], inScope) >= 0;
+    if (fits) continue;
+    refused.add(scope);
+    notes.push(
+      `The tool ran, but its changes to ${scope} state, ${describe(inScope.map(([key]) => key))}, were not kept: ` +
+        `with what other calls wrote meanwhile, they would pass the limit of ${LIMITS.stateBytes} bytes; ` +
+        'keep large data in an artifact',
+    );
+  }
+  const kept = writes.filter(([key]) => !refused.has(scopeOf(key)));
+  return kept.length > 0 ? kept : undefined;
+}
+
 /** Stores what a tool that returned has changed, and makes the result that refers to it. */
 export async function storeReturn(
   scene: Scene,
@@ -59,10 +88,9 @@ export async function storeReturn(
   const actions = readActions(scene, ctx, notes);
   const isLarge = text.length > LIMITS.inlineResultChars;
   const output = isLarge && Buffer.byteLength(text) <= LIMITS.outputBytes ? value : undefined;
-  const state = ctx.state.changes();
-  const [files] = await Promise.all([
+  const [files, state] = await Promise.all([
     ctx.workspace.store(),
-    storeSharedState(scene.services.records, scene.run.requester.id, state),
+    storeState(scene, ctx.state.changes() ?? [], notes),
   ]);
   return {
     status: 'ok',
