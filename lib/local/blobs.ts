@@ -1,5 +1,6 @@
 import { readFile, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { LRUCache } from 'lru-cache';
 import type { BlobRef } from '../core/events.js';
 import type { Blobs } from '../workflow/ports.js';
 import type { Database } from './database.js';
@@ -12,6 +13,10 @@ const LARGEST_ROW_BYTES = 256 * 1024;
 export class LocalBlobs implements Blobs {
   private readonly database: Database;
   private readonly folder: string;
+  /** A folder's name is never used again, so bytes that arrive after its removal belong to a deleted session. */
+  private readonly removedFolders = new LRUCache<string, true>({ max: 10_000 });
+  /** Each file that is being written, with its folder. */
+  private readonly writes = new Map<Promise<void>, string>();
 
   constructor(database: Database, folder: string) {
     this.database = database;
@@ -19,8 +24,15 @@ export class LocalBlobs implements Blobs {
   }
 
   async put(key: string, bytes: Uint8Array): Promise<void> {
-    if (bytes.length > LARGEST_ROW_BYTES) return writeDurably(join(this.folder, key), bytes);
-    this.database.write('INSERT OR IGNORE INTO blobs (key, bytes) VALUES (?, ?)', key, Buffer.from(bytes));
+    const folder = dirname(key);
+    if (this.removedFolders.has(folder)) return;
+    if (bytes.length <= LARGEST_ROW_BYTES) {
+      this.database.write('INSERT OR IGNORE INTO blobs (key, bytes) VALUES (?, ?)', key, Buffer.from(bytes));
+      return;
+    }
+    const write = writeDurably(join(this.folder, key), bytes);
+    this.writes.set(write, folder);
+    await write.finally(() => this.writes.delete(write));
   }
 
   async get({ key, size }: BlobRef): Promise<Uint8Array> {
@@ -36,8 +48,12 @@ export class LocalBlobs implements Blobs {
   }
 
   async removeFolder(folder: string): Promise<void> {
+    this.removedFolders.set(folder, true);
+    // A write and a removal in one folder would make each other fail.
+    await Promise.allSettled([...this.writes].flatMap(([write, into]) => (into === folder ? [write] : [])));
+    // Files first: on a full disk, that makes the room which deleting rows needs.
+    await rm(join(this.folder, folder), { recursive: true, force: true });
     // "0" is the character after "/".
     this.database.write('DELETE FROM blobs WHERE key > ? AND key < ?', `${folder}/`, `${folder}0`);
-    await rm(join(this.folder, folder), { recursive: true, force: true });
   }
 }

@@ -41,6 +41,7 @@ export interface Blobs {
   /** Throws if they are not there. */
   get(ref: BlobRef): Promise<Uint8Array>;
   remove(ref: BlobRef): Promise<void>;
+  /** For good: the folder's name is not used again. A `put` that races it does not fail, and may leave its bytes. */
   removeFolder(folder: string): Promise<void>;
   /** Present where large bodies cannot pass through the API. */
   readonly transfers?: Transfers;

@@ -34,8 +34,12 @@ export async function purge(
   sessionId: string,
   event: Stored<SessionDeleted>,
 ): Promise<void> {
-  await blobs.removeFolder(blobFolder(sessionId, event.epoch));
-  await ledger.journal.removeBefore(sessionId, event.seq);
+  try {
+    await blobs.removeFolder(blobFolder(sessionId, event.epoch));
+  } finally {
+    // A file that cannot be removed is no reason to keep the prompts.
+    await ledger.journal.removeBefore(sessionId, event.seq);
+  }
 }
 
 /** Does what should follow an event, in case its writer died first. Everything here is safe to repeat. */

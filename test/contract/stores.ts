@@ -3,6 +3,8 @@ import { describe, expect, test } from 'vitest';
 import { seal } from '../../lib/core/chain.js';
 import type { JournalEvent } from '../../lib/core/events.js';
 import type { Blobs, Journal, Records } from '../../lib/workflow/ports.js';
+import { sharedStateContract } from './shared-state.js';
+import { uploadsContract } from './uploads.js';
 
 export interface Stores {
   journal: Journal;
@@ -156,4 +158,6 @@ export function storesContract(stores: Stores) {
   describe('journal', () => journalContract(stores));
   describe('records', () => recordsContract(stores));
   describe('blobs', () => blobsContract(stores));
+  describe('shared state', () => sharedStateContract(stores));
+  describe('uploads', () => uploadsContract(stores));
 }

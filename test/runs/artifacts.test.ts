@@ -1,13 +1,22 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { createDeepAgent } from 'countersign-cdk';
 import { callsTool, says } from 'countersign-cdk/testing';
-import { expect, test } from 'vitest';
-import { openShop, recorder } from '../support/shop.js';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { LocalBlobs } from '../../lib/local/blobs.js';
+import { openShop, recorder, until } from '../support/shop.js';
 
 const { tool } = recorder();
 const load = tool('load', { execute: async ({ name }, ctx) => (await ctx.loadArtifact(name))?.text });
 const at = (name: string) => `/agent/sessions/s/artifacts/${name}`;
+
+function filesWithCanary({ data }) {
+  return readdirSync(data, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile() && !entry.parentPath.endsWith('outbox'))
+    .map((entry) => join(entry.parentPath, entry.name))
+    .filter((path) => readFileSync(path).includes('CANARY'));
+}
 
 test('a name with a slash keeps its versions, and bytes come back exactly', async () => {
   const bytes = Buffer.from('fbfffe00', 'hex');
@@ -143,10 +152,7 @@ test('deleting a session removes every trace of its data, kills its ids and link
   await expect(shop.local.clientFor('guest').deleteSession('s')).rejects.toMatchObject({ status: 404 });
   await shop.client.deleteSession('s');
 
-  const files = readdirSync(shop.data, { recursive: true, withFileTypes: true }).filter(
-    (entry) => entry.isFile() && !entry.parentPath.endsWith('outbox'),
-  );
-  expect(files.filter((entry) => readFileSync(join(entry.parentPath, entry.name)).includes('CANARY'))).toEqual([]);
+  expect(filesWithCanary(shop)).toEqual([]);
   expect((await shop.http('GET', '/agent/sessions/s')).status).toBe(404);
   expect((await shop.http('GET', `/agent/runs/${run.run_id}`)).status).toBe(404);
   expect(await shop.byLink('counsel@example.com', 'approve')).toBe(404);
@@ -155,6 +161,41 @@ test('deleting a session removes every trace of its data, kills its ids and link
   expect(again.request_id).not.toBe(run.request_id);
   expect(shop.requests.at(-1)!.messages).toMatchObject([{ text: 'Hello' }]);
   expect((await shop.events('s', 'guest'))[0]).toMatchObject({ type: 'session_deleted' });
+});
+
+test.each([60, 300_000])(
+  'a deletion that races an upload of %i bytes is no error, and leaves nothing',
+  async (size) => {
+    const shop = await openShop([says('.')]);
+    for (let turns = 0; turns < 20; turns += 1) {
+      await shop.ask('CANARY prompt');
+      const upload = shop.http('PUT', at('file'), 'CANARY'.repeat(size / 6));
+      for (let turn = 0; turn < turns ** 2; turn += 1) await setImmediate();
+      expect((await shop.http('DELETE', '/agent/sessions/s')).status).toBe(200);
+      expect([200, 409]).toContain((await upload).status);
+      expect(filesWithCanary(shop)).toEqual([]);
+    }
+  },
+);
+
+test.each([
+  ['an artifact', (ctx, text) => ctx.saveArtifact('a', text)],
+  ['a workspace file', (ctx, text) => ctx.workspace.write('a', Buffer.from(text))],
+])('%s that a cancelled tool stores after its session is deleted is not kept', async (_, save) => {
+  const shop = await openShop([callsTool('save'), says('.')], {
+    tools: [tool('save', { execute: (_, ctx) => save(ctx, 'CANARY'.repeat(50_000)) })],
+  });
+  const { put } = LocalBlobs.prototype;
+  const latePut = vi.spyOn(LocalBlobs.prototype, 'put').mockImplementation(async function (this: LocalBlobs, ...args) {
+    await shop.client.cancel((await shop.client.getSession('s')).run_id!);
+    await shop.client.deleteSession('s');
+    await setImmediate();
+    await put.apply(this, args);
+  });
+  onTestFinished(() => latePut.mockRestore());
+  await shop.http('POST', '/agent/run?wait=0', { prompt: 'Go', session_id: 's' });
+  await until(() => expect(latePut).toHaveResolved());
+  expect(filesWithCanary(shop)).toEqual([]);
 });
 
 test('the charset of a type that is not text does not matter', async () => {

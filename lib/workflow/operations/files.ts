@@ -28,25 +28,31 @@ export interface Download {
 
 function uploadBy(caller: Caller, { epoch }: SessionState, { name, mime_type }: Upload): NewArtifact {
   const guard = (session: SessionState): void => {
+    if (session.epoch !== epoch) throw new ConflictError('The session was deleted during the upload; upload again');
     checkOwner(session, caller);
     checkIdle(session);
-    if (session.epoch !== epoch) throw new ConflictError('The session was deleted during the upload; upload again');
     artifactCharset(mime_type);
   };
   return { name, mime_type, by: caller, guard };
 }
 
-/** Records an upload's bytes, and takes them away again if the session refuses them after all. */
+/**
+ * Records an upload's stored bytes. If the session refuses them after all, they are removed, unless `isStillNeeded`.
+ *
+ * An upload stores its bytes and then reads the journal; a deletion writes the journal and then removes the bytes.
+ * Whichever comes second sees the other, so no bytes outlive their session.
+ */
 async function record(
   { blobs }: ApiServices,
   cursor: SessionCursor,
   artifact: NewArtifact,
   blob: BlobRef,
+  isStillNeeded = (): boolean => false,
 ): Promise<number> {
   try {
-    return await recordArtifact(cursor, artifact, blob);
+    return await recordArtifact(await cursor.refresh(), artifact, blob);
   } catch (error) {
-    if (error instanceof ApiError) await blobs.remove(blob);
+    if (error instanceof ApiError && !isStillNeeded()) await blobs.remove(blob);
     throw error;
   }
 }
@@ -101,11 +107,12 @@ export async function finishUpload(
   const recorded = cursor.state.artifacts.history(upload.name).find(({ blob }) => blob.key.endsWith(id));
   if (recorded) return recorded.version;
   const artifact = uploadBy(caller, cursor.state, upload);
+  const { epoch } = cursor.state;
   const key = reserveArtifact(cursor.state, artifact, 0, id);
   const blob = await services.blobs.transfers?.adoptUpload(stagingKey(caller, sessionId, uploadId), key);
   if (!blob) throw missing;
-  // Not removed on a refusal: a repeat of this call may be recording the same blob.
-  return recordArtifact(cursor, artifact, blob);
+  // Until the session is deleted, a repeat of this call may be recording the same blob.
+  return record(services, cursor, artifact, blob, () => cursor.state.epoch === epoch);
 }
 
 export async function listArtifacts(services: ApiServices, caller: Caller, sessionId: string): Promise<ArtifactInfo[]> {
