@@ -36,13 +36,23 @@ export interface LoadedAgent {
   readonly modelLines: readonly string[];
 }
 
+/**
+ * A tool's forgotten `await`, or its stream with no error listener, must not end every run in this process. Going on
+ * is safe for the runs: their state is in the journal, and the workflow catches its own errors.
+ */
+function surviveStrayErrors(): void {
+  const warn = (what: string, error: unknown): void => {
+    printProblem('warning', `${what}: ${messageOf(error)}`);
+    if (process.env.COUNTERSIGN_DEBUG) console.error(error);
+  };
+  process.on('unhandledRejection', (reason) => warn('A promise was rejected and nothing awaited it', reason));
+  process.on('uncaughtException', (error) => warn('An exception was thrown and nothing caught it', error));
+}
+
 export async function prepare(agentFile: string | undefined, flags: HostFlags): Promise<Setting> {
   const approvers = approversOf(flags.approver);
   loadEnv(agentFile);
-  // One forgotten `await` in a tool should not end every run in this process.
-  process.on('unhandledRejection', (reason) => {
-    printProblem('warning', `A promise was rejected and nothing awaited it: ${messageOf(reason)}`);
-  });
+  surviveStrayErrors();
   if (flags.scripted === undefined) return { approvers };
   const model = await loadDefaultExport(flags.scripted);
   if (isObject(model) && typeof model.generate === 'function')

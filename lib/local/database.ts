@@ -6,6 +6,9 @@ import { CountersignError, DefinitionError, describe, FormatError } from '../cor
 export type Durability = 'full' | 'normal';
 type Value = string | number | Uint8Array | null;
 
+/** How soon work is tried again after the store refused it, as it does while the disk is full. */
+export const RETRY_STORE_MS = 30_000;
+
 const SCHEMA_VERSION = 1;
 
 const SCHEMA = `

@@ -7,6 +7,7 @@ import { failStep } from '../workflow/steps/fail.js';
 import { modelStep } from '../workflow/steps/model.js';
 import { toolsStep } from '../workflow/steps/tools.js';
 import { waitStep } from '../workflow/steps/wait.js';
+import { RETRY_STORE_MS } from './database.js';
 import type { Timetable } from './timetable.js';
 
 export type StepServices = ModelServices & ToolServices & ControlServices;
@@ -14,22 +15,27 @@ export type StepServices = ModelServices & ToolServices & ControlServices;
 interface Drive {
   /** Something happened that the step now running may have missed. */
   nudged: boolean;
+  /** Only a timer or a restart asked for this drive, so it takes its turn for the model. */
+  queuesForModel: boolean;
   done?: Promise<void>;
 }
 
 const NO_DEADLINE = { deadline: Number.POSITIVE_INFINITY };
 const RETRY_DELAYS_MS = [50, 250, 1_000];
-const RETRY_STUCK_RUN_MS = 30_000;
-/** Runs that come due together, as after a long stop, are taken this many at a time. */
-const MOST_DUE_AT_ONCE = 64;
+/** Many runs can come due together, as after a long stop. This many of them go on to their model at a time. */
+const MOST_MODEL_WORKERS = 64;
 
 /** Calls the steps in a loop, one loop for each run that has work. A paused run is a row, and costs no memory. */
 export class Driver implements Scheduler {
   private readonly timetable: Timetable;
   private readonly services: () => StepServices;
   private readonly drives = new Map<string, Drive>();
-  private backlog: string[] = [];
-  private workers = 0;
+  /** Runs that are due or were interrupted. None of these ever waits for another run's model or tool. */
+  private due: string[] = [];
+  private isStartingDue = false;
+  /** Runs that were due, and now need nothing but their model. */
+  private readonly modelQueue: string[] = [];
+  private modelWorkers = 0;
   private timer?: { readonly at: number; callOff(): void };
   private stopped = false;
   private lastTurn: Promise<void> = Promise.resolve();
@@ -42,16 +48,19 @@ export class Driver implements Scheduler {
 
   /** Takes up what the last process left. */
   recover(): void {
-    this.backlog = this.timetable.interrupted();
+    this.due = this.timetable.interrupted();
     this.takeDue();
   }
 
   /** Makes sure that the run is looked at after this moment. */
-  nudge(runId: string): Promise<void> | undefined {
+  nudge(runId: string, { queuesForModel = false } = {}): Promise<void> | undefined {
     const running = this.drives.get(runId);
-    if (running) running.nudged = true;
+    if (running) {
+      running.nudged = true;
+      running.queuesForModel &&= queuesForModel;
+    }
     if (running || this.stopped) return undefined;
-    const drive: Drive = { nudged: false };
+    const drive: Drive = { nudged: false, queuesForModel };
     this.drives.set(runId, drive);
     drive.done = this.drive(runId, drive);
     return drive.done;
@@ -97,6 +106,7 @@ export class Driver implements Scheduler {
         const next: Payload = await this.stepOrFail(payload);
         // Nothing may be awaited between this test and the end of the drive, or a nudge could fall between.
         if (payload.next === 'wait' && next.next === 'tools' && !drive.nudged) return this.park(runId, payload.dueAt);
+        if (next.next === 'model' && drive.queuesForModel) return this.queueForModel(runId);
         payload = next;
       }
     } catch (error) {
@@ -105,7 +115,7 @@ export class Driver implements Scheduler {
       telemetry.problem('A run could be neither advanced nor failed, and will be tried again', error, {
         run_id: runId,
       });
-      clock.at(clock.now() + RETRY_STUCK_RUN_MS, () => void this.nudge(runId));
+      clock.at(clock.now() + RETRY_STORE_MS, () => void this.nudge(runId, drive));
     } finally {
       this.drives.delete(runId);
     }
@@ -153,16 +163,40 @@ export class Driver implements Scheduler {
     this.timer = { at, callOff: this.services().clock.at(at, () => this.takeDue()) };
   }
 
+  /** A timer calls this, where an exception would end the process. */
   private takeDue(): void {
+    const { clock, telemetry } = this.services();
     this.timer = undefined;
-    this.backlog = this.backlog.concat(this.timetable.takeDue(this.services().clock.now()));
-    this.armTimer(this.timetable.nextDue());
-    while (this.workers < MOST_DUE_AT_ONCE && this.backlog.length > 0) void this.work();
+    try {
+      this.due = this.due.concat(this.timetable.takeDue(clock.now()));
+      this.armTimer(this.timetable.nextDue());
+    } catch (error) {
+      telemetry.problem('The runs that are due could not be taken up, and will be tried again', error);
+      this.armTimer(clock.now() + RETRY_STORE_MS);
+    }
+    if (!this.isStartingDue) void this.startDue();
   }
 
-  private async work(): Promise<void> {
-    this.workers += 1;
-    for (let runId = this.backlog.pop(); runId; runId = this.backlog.pop()) await this.nudge(runId);
-    this.workers -= 1;
+  /** Starts one run a turn, so that a caller's step does not queue behind thousands that came due together. */
+  private async startDue(): Promise<void> {
+    this.isStartingDue = true;
+    for (let runId = this.due.pop(); runId && !this.stopped; runId = this.due.pop()) {
+      void this.nudge(runId, { queuesForModel: true });
+      await this.takeTurn();
+    }
+    this.isStartingDue = false;
+  }
+
+  private queueForModel(runId: string): void {
+    this.modelQueue.push(runId);
+    if (this.modelWorkers < MOST_MODEL_WORKERS) void this.workOnModelQueue();
+  }
+
+  private async workOnModelQueue(): Promise<void> {
+    this.modelWorkers += 1;
+    // The drive that queued the run has to end first, or it would swallow the nudge.
+    await this.takeTurn();
+    for (let runId = this.modelQueue.shift(); runId; runId = this.modelQueue.shift()) await this.nudge(runId);
+    this.modelWorkers -= 1;
   }
 }

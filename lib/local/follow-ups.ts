@@ -3,7 +3,7 @@ import type { JournalEvent } from '../core/events.js';
 import { announce, isAnnounced } from '../workflow/announce.js';
 import { relay } from '../workflow/relay.js';
 import type { AnnounceServices, RelayServices } from '../workflow/services.js';
-import type { Database } from './database.js';
+import { type Database, RETRY_STORE_MS } from './database.js';
 
 /** Stands in for the journal's stream: announcements and purges are queued with their event, and outlive a crash. */
 export class FollowUps {
@@ -38,20 +38,26 @@ export class FollowUps {
   }
 
   private launch(sessionId: string, seq: number): void {
-    const task = this.carryOut(sessionId, seq)
-      .catch((error) => {
-        if (!this.stopped)
-          this.services().telemetry.problem('A follow-up failed, and stays queued for the next start', error);
-      })
-      .finally(() => this.running.delete(task));
+    const task = this.carryOut(sessionId, seq).finally(() => this.running.delete(task));
     this.running.add(task);
   }
 
   private async carryOut(sessionId: string, seq: number): Promise<void> {
     await setImmediate();
     const services = this.services();
-    const [event] = (await services.ledger.journal.read(sessionId, seq, 1)).events;
-    await (event?.type === 'session_deleted' ? relay(services, sessionId, event) : announce(services, sessionId, seq));
-    this.database.write('DELETE FROM follow_ups WHERE session = ? AND seq = ?', sessionId, seq);
+    const { ledger, clock, telemetry } = services;
+    let event: JournalEvent | undefined;
+    try {
+      [event] = (await ledger.journal.read(sessionId, seq, 1)).events;
+      await (event?.type === 'session_deleted'
+        ? relay(services, sessionId, event)
+        : announce(services, sessionId, seq));
+      this.database.write('DELETE FROM follow_ups WHERE session = ? AND seq = ?', sessionId, seq);
+    } catch (error) {
+      if (this.stopped) return;
+      telemetry.problem('A follow-up failed, and stays queued', error, { session_id: sessionId });
+      // An announcement waits for the next start: it may have gone out, and each try would post it again.
+      if (event?.type === 'session_deleted') clock.at(clock.now() + RETRY_STORE_MS, () => this.launch(sessionId, seq));
+    }
   }
 }

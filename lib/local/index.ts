@@ -31,7 +31,10 @@ export interface Local {
   close(): Promise<void>;
 }
 
-/** Starts the whole product in this process, on SQLite, and resumes the data folder's unfinished runs. */
+/**
+ * Starts the whole product in this process, on SQLite, and resumes the data folder's unfinished runs. It adds no
+ * handler to `process`, so an exception that a tool throws outside its own promise is the host program's to handle.
+ */
 export async function startLocal(options: LocalOptions): Promise<Local> {
   checkKeys('startLocal', options, OPTION_KEYS);
   const directory = new Directory(options.approvers);
@@ -57,7 +60,9 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
     const outbox = (): Promise<Mail[]> => started.outbox.list();
     const buildApp = (): Hono => createLocalApp(started.services(), { outbox, models: deployment.models });
     let app = buildApp();
-    if (options.port !== undefined) server = await listen(options.port, async (request) => app.fetch(request));
+    if (options.port !== undefined) {
+      server = await listen(options.port, async (request) => app.fetch(request), started.services().telemetry);
+    }
     started.recover();
     const fetch: Local['fetch'] = async (input, init) =>
       app.fetch(

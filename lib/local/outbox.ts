@@ -1,4 +1,4 @@
-import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { composeMail } from '../notify/mail.js';
@@ -31,15 +31,21 @@ export class Outbox implements Mailer {
     const { subject, text } = composeMail(notice);
     const time = new Date().toISOString().replace(/[:.]/g, '-');
     const name = `${time}-${String(this.sent++ % 1e6).padStart(6, '0')}-${to.replace(/[^\w@.-]/g, '_').slice(0, 100)}.txt`;
-    // Written outside and moved in, so that whoever watches the folder never reads half a mail.
-    writeFileSync(this.draft, `To: ${to}\nSubject: ${subject}\n\n${text}`, { mode: 0o600 });
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    renameSync(this.draft, join(this.folder, name));
+    try {
+      // Written outside and moved in, so that whoever watches the folder never reads half a mail.
+      writeFileSync(this.draft, `To: ${to}\nSubject: ${subject}\n\n${text}`, { mode: 0o600 });
+      mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+      renameSync(this.draft, join(this.folder, name));
+    } catch (error) {
+      rmSync(this.draft, { force: true });
+      throw error;
+    }
     this.onMail?.({ to, subject, text, link });
   }
 
   /** The latest `limit` mails, oldest first. */
   async list(limit = 100): Promise<Mail[]> {
+    if (!existsSync(this.folder)) return [];
     const names = (await readdir(this.folder))
       .filter((name) => name.endsWith('.txt'))
       .sort()

@@ -114,7 +114,14 @@ export async function createRuntime(site: Site, first: Deployment, options: Loca
       await Promise.race([driver.stop().then(() => followUps.drain()), grace]);
       followUps.stop();
       closing.abort();
-      database.close();
+      try {
+        database.close();
+      } catch (error) {
+        telemetry.problem(
+          "The database's log could not be emptied; the next start reads it, and nothing is lost",
+          error,
+        );
+      }
       journal.releaseAll();
     },
   };

@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { describe } from '../core/errors.js';
+import type { Telemetry } from '../workflow/ports.js';
 
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?$/i;
 
@@ -23,7 +24,11 @@ function refusalOf(headers: Headers): string | undefined {
   return `Origin is ${describe(origin)}; expected http://${host}; call from a server, or from the console at /`;
 }
 
-export async function listen(port: number, handle: (request: Request) => Promise<Response>): Promise<Server> {
+export async function listen(
+  port: number,
+  handle: (request: Request) => Promise<Response>,
+  telemetry: Telemetry,
+): Promise<Server> {
   const listener = getRequestListener(
     (request) => {
       const message = refusalOf(request.headers);
@@ -34,6 +39,7 @@ export async function listen(port: number, handle: (request: Request) => Promise
   );
   const server = createServer(listener).listen(port, '127.0.0.1', 2048);
   await once(server, 'listening');
+  server.on('error', (error) => telemetry.problem('A connection could not be accepted', error));
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     async close(): Promise<void> {

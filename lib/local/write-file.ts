@@ -1,4 +1,4 @@
-import { mkdir, open, rename, writeFile } from 'node:fs/promises';
+import { mkdir, open, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { randomId } from '../core/ids.js';
 
@@ -13,8 +13,13 @@ async function flushFolder(path: string): Promise<void> {
 export async function writeDurably(path: string, content: string | Uint8Array): Promise<void> {
   const created = await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   const draft = `${path}.${randomId()}.tmp`;
-  await writeFile(draft, content, { mode: 0o600, flush: true });
-  await rename(draft, path);
+  try {
+    await writeFile(draft, content, { mode: 0o600, flush: true });
+    await rename(draft, path);
+  } catch (error) {
+    await rm(draft, { force: true });
+    throw error;
+  }
   await flushFolder(dirname(path));
   if (created) await Promise.all([...new Set([dirname(created), dirname(dirname(path))])].map(flushFolder));
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -95,6 +96,44 @@ describe('kill -9', () => {
     expect((await client.getRequest(paused)).tools).toMatchObject([{ result: 'unknown' }]);
     expect(folder.read('paid.txt')).toBe('40;');
   });
+});
+
+test.each([
+  ['a stream with no error listener', "(await import('node:fs')).createReadStream('stray');"],
+  ['a timer that throws', "setTimeout(() => { throw new Error('stray'); });"],
+  ['a promise that nothing awaits', "Promise.reject(new Error('stray'));"],
+])('%s in a tool is a warning, and the payment under way ends well', async (_, stray) => {
+  const after = `const seen = new Promise((resolve) => process.once('uncaughtExceptionMonitor', resolve));
+    ${stray} await ${stray.startsWith('Promise') ? 'new Promise(setImmediate)' : 'seen'};`;
+  const dev = await project({ 'agent.ts': refundAgent({ gate: 'false', after }) }).dev(['agent.ts']);
+  expect(await createClient({ url: dev.url }).run('Refund my kettle')).toMatchObject({ output: 'Told: Paid 40' });
+  await dev.prints(/^warning: .*stray/m);
+  expect((await dev.stop('SIGINT')).code).toBe(0);
+});
+
+// A limit on the size of files stands in for the disk, and only Linux can change that of a running process.
+test.runIf(process.platform === 'linux')('a full disk is logged, leaves no drafts, and is recovered from', async () => {
+  const folder = project({
+    'agent.ts': refundAgent({ gate: "{ approvers: 'finance', timeoutSeconds: 3600, remindAfterSeconds: 3 }" }),
+  });
+  const dev = await folder.dev(['agent.ts', ...FINANCE]);
+  const limitFiles = (bytes) => execFileSync('prlimit', [`--pid=${dev.child.pid}`, `--fsize=${bytes}:`]);
+  const client = createClient({ url: dev.url });
+  const paused = await client.run('Refund my kettle');
+
+  limitFiles(100);
+  const upload = await fetch(`${dev.url}/agent/sessions/s/artifacts/a`, { method: 'PUT', body: 'x'.repeat(300_000) });
+  expect(upload.status).toBe(500);
+  await dev.prints(/will be tried again|"approval_reminded"/);
+  expect(await client.getRun(paused)).toMatchObject({ status: 'pending_approval' });
+  const files = readdirSync(join(folder.root, '.countersign'), { recursive: true });
+  expect(files.filter((name) => String(name).endsWith('.tmp'))).toEqual([]);
+
+  limitFiles('unlimited');
+  const cfo = createClient({ url: dev.url, user: 'cfo@example.com' });
+  await cfo.decide(paused, [{ approved: true }]);
+  expect(await client.wait(paused)).toMatchObject({ output: 'Told: Paid 40' });
+  expect((await dev.stop('SIGINT')).code).toBe(0);
 });
 
 test('a change is picked up, and a broken one leaves the last good agent serving', async () => {
