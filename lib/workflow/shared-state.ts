@@ -16,7 +16,7 @@ import type { BaseServices } from './services.js';
 
 /** Longer than a Lambda function can live, so a reservation this old belongs to a writer that died. */
 const RESERVATION_MS = 16 * 60_000;
-/** The longest waits for other writers. Together they stay within the time that a step keeps for writing a result. */
+/** The waits for other writers. A step keeps five seconds for storing a result, and these take half of that. */
 const RETRY_DELAYS_MS = [20, 40, 80, 160, 320, 640, 640, 640];
 
 type SharedScope = 'user' | 'app';
@@ -52,6 +52,19 @@ async function writeRows(records: Records, collection: string, writes: readonly 
   );
 }
 
+/** Frees room before it uses any, so that a crash in between leaves the scope within its limit. */
+async function applyWrites(
+  records: Records,
+  collection: string,
+  stored: ReadonlyMap<string, Json>,
+  writes: readonly StateWrite[],
+): Promise<void> {
+  const freeing = writes.filter((write) => growthOf(stored, write) <= 0);
+  const growing = writes.filter((write) => growthOf(stored, write) > 0);
+  await writeRows(records, collection, freeing);
+  await writeRows(records, collection, growing);
+}
+
 /** Removes the reservations that have lapsed, and returns the rest. A key starts with the time when it lapses. */
 async function liveReservations({ records, clock }: BaseServices, reservations: string): Promise<RecordRow[]> {
   const now = isoTime(clock.now());
@@ -76,30 +89,29 @@ export async function storeSharedState(
   }
   const reservations = `${collection}/reserved`;
   const ownKey = `${isoTime(clock.now() + RESERVATION_MS)} ${randomId()}`;
+  const reserve = (): Promise<void> => records.put(reservations, ownKey, String(bytes));
+  const release = (): Promise<void> => records.remove(reservations, ownKey);
+  const delays = [...RETRY_DELAYS_MS];
   // After an error the reservation is left to lapse, since a write that reports failure may still arrive.
-  for (let attempt = 0; ; attempt += 1) {
-    await records.put(reservations, ownKey, String(bytes));
+  await reserve();
+  for (let isReserved = true; ; ) {
     const others = (await liveReservations(services, reservations)).filter(({ key }) => key !== ownKey);
     const stored = await loadScope(records, collection);
     const room = roomAfter(stored, writes);
     const fits = room >= others.reduce((sum, { value }) => sum + Number(value), 0);
-    if (fits) {
-      // Room is freed before it is used, so that a crash between the two leaves the scope within its limit.
-      const grows = (write: StateWrite): boolean => growthOf(stored, write) > 0;
-      await writeRows(
-        records,
-        collection,
-        writes.filter((write) => !grows(write)),
-      );
-      await writeRows(records, collection, writes.filter(grows));
+    if (fits && isReserved) {
+      await applyWrites(records, collection, stored, writes);
+      await release();
+      return true;
     }
-    const delay = RETRY_DELAYS_MS[attempt];
-    if (fits || room < 0 || delay === undefined) {
-      await records.remove(reservations, ownKey);
-      return fits;
+    if (room < 0 || (!fits && delays.length === 0)) {
+      await release();
+      return false;
     }
-    // Only other writers are in the way. All but the oldest step back, so that one of them gets through.
-    if (others.some(({ key }) => key < ownKey)) await records.remove(reservations, ownKey);
-    await sleep(delay * (0.5 + Math.random() / 2));
+    // Where writers are in each other's way, all but the oldest step back, so that the oldest gets through.
+    const shouldReserve = fits || others.every(({ key }) => key > ownKey);
+    if (shouldReserve !== isReserved) await (shouldReserve ? reserve() : release());
+    isReserved = shouldReserve;
+    if (!fits) await sleep(delays.shift());
   }
 }
