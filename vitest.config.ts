@@ -3,8 +3,8 @@ import { defineConfig } from 'vitest/config';
 
 const lib = fileURLToPath(new URL('./lib', import.meta.url));
 
-/** Suites that need more than Node. Each has a folder under test/ and a script in package.json. */
-const SERVICE_SUITES = ['aws', 'browser', 'live', 'package', 'recordings'];
+/** Suites that are slow or need more than Node. Each has a folder under test/ and a script in package.json. */
+const SERVICE_SUITES = ['aws', 'browser', 'live', 'mcp', 'package', 'recordings'];
 
 export default defineConfig({
   resolve: {

@@ -1,45 +1,67 @@
-import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/sdk/types.js';
 import { isImage } from '../core/artifact.js';
 import type { ToolContext } from '../core/context.js';
 import { CountersignError, messageOf } from '../core/errors.js';
-import { canonicalJson, sha256 } from '../core/json.js';
+import { canonicalJson, isObject, sameJson, sha256 } from '../core/json.js';
 
-/** What the model reads of an MCP result. Images and other bytes become artifacts. */
-export async function resultOf(tool: string, result: CallToolResult, ctx: ToolContext): Promise<unknown> {
-  const { content, structuredContent: data, isError } = result;
+/** The keys under which servers put a result that is not an object, to make structured content of it. */
+const WRAPPER_KEYS = ['result', 'content'];
+/** A whole number in JSON text that may be too long to survive parsing. */
+const LONG_NUMBER = /(?:^|[:,[])\s*-?\d{16}/;
+
+/** What the model reads of an MCP result, with each thing said once. Images and other bytes become artifacts. */
+export async function resultOf(tool: string, result: Record<string, unknown>, ctx: ToolContext): Promise<unknown> {
+  const blocks = [result.content].flat().filter((block) => block !== undefined && block !== null);
+  const data = result.structuredContent ?? undefined;
   const parts: string[] = [];
-  for (const block of content) parts.push(await textOf(block, tool, ctx));
-  if (isError) {
-    throw new CountersignError('mcp_tool_failed', parts.join('\n') || JSON.stringify(data) || `${tool} failed`);
+  for (const block of blocks) parts.push(await textOf(block, tool, ctx));
+  const whole = parts.join('\n');
+  if (result.isError === true || result.isError === 'true') {
+    throw new CountersignError('mcp_tool_failed', whole || JSON.stringify(data) || `${tool} failed`);
   }
-  if (data === undefined) return parts.join('\n');
-  // Servers repeat structured content as text, for older clients.
-  const text = parts.filter((part) => !repeats(part, data)).join('\n');
+  if (data === undefined || onlyWraps(data, blocks, parts)) return whole;
+  // Only the text keeps every digit of a long id.
+  if (parts.some((part) => LONG_NUMBER.test(part) && spells(part, data))) return whole;
+  // Servers repeat structured content, or one field of it, as text for older clients.
+  const repeated = new Set([data, ...(isObject(data) ? Object.values(data) : [])].map(canonicalJson));
+  const isRepeat = (part: string): boolean =>
+    repeated.has(JSON.stringify(part)) || (!LONG_NUMBER.test(part) && repeated.has(canonicalJson(parsed(part))));
+  const text = parts.filter((part) => !isRepeat(part)).join('\n');
   return text ? { data, text } : data;
 }
 
-function repeats(text: string, data: unknown): boolean {
+/** Whether the structured content is the blocks over again, under one key. */
+function onlyWraps(data: unknown, blocks: readonly unknown[], parts: readonly string[]): boolean {
+  const [entry, ...others] = isObject(data) ? Object.entries(data) : [];
+  if (!entry || others.length > 0 || !WRAPPER_KEYS.includes(entry[0]) || parts.length === 0) return false;
+  const [, value] = entry;
+  if (spells(parts.join('\n'), value)) return true;
+  if (!Array.isArray(value) || value.length !== parts.length) return false;
+  return parts.every((part, index) => spells(part, value[index]) || sameJson(blocks[index], value[index]));
+}
+
+/** Whether the text is the value, as it stands or as JSON. */
+function spells(text: string, value: unknown): boolean {
+  return text === value || sameJson(parsed(text), value);
+}
+
+function parsed(text: string): unknown {
   try {
-    return canonicalJson(JSON.parse(text)) === canonicalJson(data);
+    return JSON.parse(text);
   } catch {
-    return false;
+    return text;
   }
 }
 
-async function textOf(block: ContentBlock, tool: string, ctx: ToolContext): Promise<string> {
-  switch (block.type) {
-    case 'text':
-      return block.text;
-    case 'resource_link':
-      return `[${block.name}: ${block.uri}]`;
-    case 'resource':
-      return 'text' in block.resource
-        ? block.resource.text
-        : keep(block.resource.blob, block.resource.mimeType, tool, ctx);
-    case 'image':
-    case 'audio':
-      return keep(block.data, block.mimeType, tool, ctx);
-  }
+/** A block is read by its fields and not by its `type`, so that kinds which MCP adds later are read too. */
+async function textOf(block: unknown, tool: string, ctx: ToolContext): Promise<string> {
+  if (!isObject(block)) return typeof block === 'string' ? block : JSON.stringify(block);
+  const { type, text, data, blob, mimeType, name, uri } = isObject(block.resource) ? block.resource : block;
+  if (typeof text === 'string') return text;
+  const mediaType = typeof mimeType === 'string' ? mimeType : undefined;
+  const base64 = blob ?? (mediaType || type === 'image' || type === 'audio' ? data : undefined);
+  if (typeof base64 === 'string') return keep(base64, mediaType, tool, ctx);
+  if (type === 'resource_link' && typeof uri === 'string') return `[${name ?? 'link'}: ${uri}]`;
+  return JSON.stringify(block);
 }
 
 async function keep(base64: string, type: string | undefined, tool: string, ctx: ToolContext): Promise<string> {

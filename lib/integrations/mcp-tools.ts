@@ -1,12 +1,12 @@
-import type { Tool as ListedTool } from '@modelcontextprotocol/sdk/types.js';
 import { checkKeys, checkRange } from '../core/definition.js';
 import { DefinitionError, describe } from '../core/errors.js';
 import { type Gate, readGateAnswer } from '../core/gate.js';
-import { isObject, type JsonObject, sha256 } from '../core/json.js';
+import { isObject, sha256 } from '../core/json.js';
 import { LIMITS } from '../core/limits.js';
 import { DEFAULT_TOOL_TIMEOUT_SECONDS, defineTool, type Tool, type Toolset } from '../core/tool.js';
+import type { ListedTool } from './mcp-requests.js';
 import { resultOf } from './mcp-result.js';
-import { callTool, checkUrl, listTools, type McpServer } from './mcp-server.js';
+import { checkUrl, type McpServer } from './mcp-server.js';
 
 export interface McpToolsOptions extends McpServer {
   /** The tools to offer, by the server's names. Default: all that it lists, now or later. */
@@ -33,7 +33,7 @@ export function mcpTools(options: McpToolsOptions): Toolset {
 
   async function refresh(): Promise<readonly Tool[]> {
     try {
-      known = { tools: await toolsOf(options, await listTools(options)), at: Date.now() };
+      known = { tools: await loadTools(options), at: Date.now() };
     } catch (error) {
       // While the server is down the model keeps its tools, and each call says what is wrong.
       if (!known || error instanceof DefinitionError) throw error;
@@ -103,7 +103,12 @@ function namesFor(serverNames: readonly string[], prefix: string): Map<string, s
   );
 }
 
-async function toolsOf(options: McpToolsOptions, listed: readonly ListedTool[]): Promise<Tool[]> {
+async function loadTools(options: McpToolsOptions): Promise<Tool[]> {
+  // Keep these imports lazy. The MCP SDK makes esbuild defer zod's insides, and unless the entry `zod` is deferred with
+  // them, a one-file bundle that says `import * as z from 'zod'` never initialises it.
+  const { callTool, listTools } = await import('./mcp-requests.js');
+  const { schemaFromJson } = await import('./json-schema.js');
+  const listed = await listTools(options);
   const { prefix = '', requireConfirmation = true, timeoutSeconds } = options;
   const byName = new Map(listed.map((tool) => [tool.name, tool]));
   // Sorted, so that the prompt stays the same when the server lists in another order.
@@ -111,20 +116,17 @@ async function toolsOf(options: McpToolsOptions, listed: readonly ListedTool[]):
   const gates = new Map(Object.entries(options.gates ?? {}));
   checkListed('only', options.only ?? [], available);
   checkListed('gates', [...gates.keys()], available);
-  // Keep this import lazy. The MCP SDK makes esbuild defer zod's insides, and unless the entry `zod` is deferred with
-  // them, a one-file bundle that says `import * as z from 'zod'` never initialises it.
-  const { schemaFromJson } = await import('./json-schema.js');
   return Array.from(namesFor(options.only ?? available, prefix), ([original, name]) => {
-    const { description, title, inputSchema } = byName.get(original) as ListedTool;
-    const { $schema: _dialect, ...shown } = inputSchema as JsonObject;
+    const tool = byName.get(original) as ListedTool;
+    const { $schema: _dialect, ...shown } = tool.inputSchema;
     return defineTool({
       name,
-      description: description ?? title ?? '',
-      parameters: schemaFromJson(inputSchema as JsonObject),
+      description: tool.description,
+      parameters: schemaFromJson(tool.inputSchema),
       jsonSchema: { ...shown, properties: shown.properties ?? {} },
       requireConfirmation: gates.get(original) ?? requireConfirmation,
       timeoutSeconds,
-      execute: async (args, ctx) => resultOf(name, await callTool(options, original, args, ctx), ctx),
+      execute: async (args, ctx) => resultOf(name, await callTool(options, tool, args, ctx), ctx),
     });
   });
 }
