@@ -41,6 +41,20 @@ test("an approved call invokes the function once, in the ARN's region, with an i
   ]);
 });
 
+test("the approver is shown the tool's facts, and is asked again when they have moved", async () => {
+  let total = 620;
+  const facts = () => ({ 'Order total': total });
+  const shop = await openShop((response) => response.end('"paid"'), { requireConfirmation: true, facts });
+  const run = await shop.start('refund', { dollars: 40 });
+  expect(run.tools[0].facts).toEqual({ 'Order total': 620 });
+
+  total = 30;
+  const again = await shop.client.decide(run, [{ approved: true }]);
+  expect(again).toMatchObject({ status: 'pending_approval', tools: [{ facts: { 'Order total': 30 } }] });
+  expect(shop.invocations).toEqual([]);
+  expect(await shop.approve(again)).toBe('paid');
+});
+
 test.for([
   ['the function throws', fails('CardError', 'Card expired'), 'error', 'CardError: Card expired'],
   ['Lambda throttles', refuses(429, 'TooManyRequestsException'), 'error', 'was not run (TooManyRequests'],
