@@ -2,6 +2,7 @@ import { describe } from 'vitest';
 import { approvalScenarios } from './approvals.js';
 import { channelScenarios } from './channels.js';
 import { peopleScenarios } from './people.js';
+import { recheckScenarios } from './rechecks.js';
 import type { Stage } from './stage.js';
 import { steeringScenarios } from './steering.js';
 
@@ -9,6 +10,7 @@ import { steeringScenarios } from './steering.js';
 export function scenarios(stage: Stage) {
   describe('approvals', () => approvalScenarios(stage));
   describe('steering', () => steeringScenarios(stage));
+  describe('rechecks', () => recheckScenarios(stage));
   describe('people', () => peopleScenarios(stage));
   describe('channels', () => channelScenarios(stage));
 }

@@ -25,6 +25,15 @@ export const TOOLS = [
     parameters: z.object({ dollars: z.number().positive() }),
     requireConfirmation: ({ dollars }) => ({ ...finance, quorum: dollars > 10_000 ? 2 : 1, allowEdit: true }),
   }),
+  observed('pay_cents', {
+    parameters: z.object({ amount: z.number().transform((dollars) => dollars * 100) }),
+    requireConfirmation: { ...finance, allowEdit: true },
+  }),
+  observed('buy', {
+    facts: (_, ctx) => ({ Price: Number(ctx.state.get('user:price')) }),
+    requireConfirmation: (_, ctx) =>
+      Number(ctx.state.get('user:price')) > 1_000 ? { deny: 'Too expensive' } : finance,
+  }),
   observed('sign', { requireConfirmation: { approvers: 'legal' } }),
   // Each scenario brings its own terms as the arguments. A real gate would never trust the model with them.
   observed('ask', { requireConfirmation: ({ gate }) => gate }),
