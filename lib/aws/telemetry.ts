@@ -35,7 +35,10 @@ export class PowertoolsTelemetry implements Telemetry {
     if (counts.length > 0) this.metrics.publishStoredMetrics();
   }
 
+  /** A `metric` among the fields names a metric in which the problem counts. */
   problem(message: string, error: unknown, fields: JsonObject = {}): void {
     this.logger.error(message, { ...fields, error });
+    if (typeof fields.metric !== 'string') return;
+    this.metrics.addMetric(fields.metric, MetricUnit.Count, 1).publishStoredMetrics();
   }
 }
