@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { CFO } from '../scenarios/stage.js';
+import { CFO, eventually } from '../scenarios/stage.js';
 import { type Cloud, startCloud } from './harness/cloud.js';
 import { userArn } from './harness/gateway.js';
 import { serve } from './harness/loopback.js';
@@ -52,5 +52,26 @@ describe("with the model's key", () => {
       status: 'listed',
       shutdown_date: '2031-01-01',
     });
+  });
+
+  test('each process in which a tool outlived its timeout ends, more often than a step is retried', async () => {
+    const { lambdas } = cloud;
+    // Time for one call in each invocation.
+    lambdas.find('Tools')!.seconds = 30;
+    const client = cloud.clientFor('customer');
+    const run = await client.run('7');
+    expect(run).toMatchObject({ status: 'complete' });
+    const results = (await client.events(run.session_id)).filter(({ type }) => type === 'call_finished');
+    expect(results).toMatchObject(Array(7).fill({ status: 'unknown' }));
+
+    const used = lambdas.invocations.filter(({ fn, event }) => fn.id === 'Tools' && event.includes(run.run_id));
+    expect(used.map(({ failed }) => failed)).toEqual(Array(7).fill(undefined));
+    await eventually(() => expect(used.filter((invocation) => invocation.isAlive())).toEqual([]));
+  }, 300_000);
+
+  test('a process whose work is all done is kept', async () => {
+    const run = await cloud.clientFor('customer').run('0');
+    await eventually(async () => expect((await cloud.execution(run.run_id)).status).toBe('SUCCEEDED'));
+    expect(cloud.lambdas.invocations.findLast(({ fn }) => fn.id === 'Tools')!.isAlive()).toBe(true);
   });
 });

@@ -1,9 +1,10 @@
 import { Directory } from '../../core/people.js';
 import { checkEdit } from '../../workflow/check-edit.js';
 import type { Payload } from '../../workflow/ports.js';
-import type { EditAnswer } from '../../workflow/services.js';
+import type { EditAnswer, ToolServices } from '../../workflow/services.js';
 import { toolsStep } from '../../workflow/steps/tools.js';
 import type { ImportAgent } from '../agent-module.js';
+import { respondAndExit } from '../end-process.js';
 import type { ToolsSettings } from '../settings.js';
 import type { Handler, ToolsInput } from '../steps.js';
 import { agentLoader } from '../user-code.js';
@@ -17,8 +18,17 @@ export function toolsHandler(
   const loadTree = agentLoader(settings, importAgent, base.telemetry);
   return async (input, context) => {
     base.telemetry.begin(context, input.step === 'tools' ? input.payload.runId : undefined);
-    const services = { ...base, tree: await loadTree() };
-    if (input.step === 'checkEdit') return checkEdit(services, input.query);
-    return toolsStep(services, input.payload, invocationOf(context));
+    let hasAbandonedWork = false;
+    const onAbandonedWork = (): void => {
+      hasAbandonedWork = true;
+    };
+    const services: ToolServices = { ...base, tree: await loadTree(), onAbandonedWork };
+    const step =
+      input.step === 'checkEdit'
+        ? checkEdit(services, input.query)
+        : toolsStep(services, input.payload, invocationOf(context));
+    // The step stores its results first, and how it ended is passed on below.
+    await Promise.allSettled([step]);
+    return hasAbandonedWork ? respondAndExit(step, context, base.telemetry) : step;
   };
 }

@@ -24,6 +24,8 @@ export interface Invocation {
   ms?: number;
   log: string;
   kill(): void;
+  /** Whether the process that took it still lives. */
+  isAlive(): boolean;
 }
 
 interface Extras {
@@ -77,7 +79,14 @@ export class Lambdas {
     this.active += 1;
     const environment = await this.take(fn);
     const { child } = environment;
-    const invocation: Invocation = { id: randomUUID(), fn, event, log: '', kill: () => child.kill('SIGKILL') };
+    const invocation: Invocation = {
+      id: randomUUID(),
+      fn,
+      event,
+      log: '',
+      kill: () => child.kill('SIGKILL'),
+      isAlive: () => child.connected,
+    };
     environment.latest = invocation;
     this.invocations.push(invocation);
 
@@ -99,7 +108,8 @@ export class Lambdas {
     ended.abort();
     clearTimeout(timer);
     Object.assign(invocation, result, { ms: performance.now() - began });
-    environment.busy = false;
+    // Lambda gives a process more work only once its handler has returned.
+    environment.busy = result.isEarly === true;
     this.active -= 1;
     this.changes.emit('free');
     return invocation as Invocation & { output: string };
@@ -130,6 +140,7 @@ export class Lambdas {
         if (process.env.COUNTERSIGN_TEST_LOGS) process.stderr.write(`${key} ${text}`);
       });
     }
+    child.on('exit', () => this.changes.emit('free'));
     this.environments.set(key, environment);
     return environment;
   }

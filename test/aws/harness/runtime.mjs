@@ -1,12 +1,28 @@
 // One Lambda execution environment: loads a handler, and takes one invocation at a time from its parent.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
 
 process.on('disconnect', () => process.exit());
 
 const realNow = Date.now;
-const loading = import(pathToFileURL(process.argv[2]));
+let currentId;
+
+// The one route of Lambda's runtime API that a handler calls itself: the answer, ahead of its return.
+const runtimeApi = createServer(async (request, response) => {
+  const isAnswer = `${request.method} ${request.url}` === `POST /2018-06-01/runtime/invocation/${currentId}/response`;
+  if (!isAnswer) return void response.writeHead(400).end();
+  process.send({ output: await text(request), isEarly: true }, () => response.writeHead(202).end());
+});
+
+const loading = once(runtimeApi.listen(0, '127.0.0.1'), 'listening').then(() => {
+  process.env.AWS_LAMBDA_RUNTIME_API = `127.0.0.1:${runtimeApi.address().port}`;
+  return import(pathToFileURL(process.argv[2]));
+});
 
 process.on('message', async ({ event, id, seconds, skewMs, clientContext }) => {
+  currentId = id;
   Date.now = () => realNow() + skewMs;
   try {
     const { handler } = await loading;
