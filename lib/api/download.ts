@@ -9,7 +9,8 @@ function attachment(name: string): string {
 }
 
 /** Stored bytes under their own type, yet never as a page of this origin: an attachment, and sandboxed if opened. */
-export async function download(blobs: Blobs, { name, mimeType, version, blob }: Download): Promise<Response> {
+export async function download(blobs: Blobs, find: () => Promise<Download>): Promise<Response> {
+  const { name, mimeType, version, blob } = await find();
   const headers = new Headers({ 'content-security-policy': "sandbox; default-src 'none'" });
   if (version !== undefined) headers.set('x-artifact-version', String(version));
   if (blobs.transfers && blob.size > LIMITS.directTransferBytes) {
@@ -18,5 +19,11 @@ export async function download(blobs: Blobs, { name, mimeType, version, blob }: 
   }
   headers.set('content-type', mimeType);
   headers.set('content-disposition', attachment(name));
-  return new Response(blob.size === 0 ? new Uint8Array() : await blobs.get(blob), { headers });
+  try {
+    return new Response(blob.size === 0 ? new Uint8Array() : await blobs.get(blob), { headers });
+  } catch (error) {
+    // If the session was deleted meanwhile, looking again throws the 404 that is the true answer.
+    await find();
+    throw error;
+  }
 }

@@ -28,11 +28,11 @@ async function artifact(
   { services, caller, param, query }: Call<{ version?: number }, unknown>,
   name: string,
 ): Promise<Response> {
-  return download(services.blobs, await files.findArtifact(services, caller, param('session_id'), name, query.version));
+  return download(services.blobs, () => files.findArtifact(services, caller, param('session_id'), name, query.version));
 }
 
 async function file({ services, caller, param }: Call<unknown, unknown>, path: string): Promise<Response> {
-  return download(services.blobs, await files.findFile(services, caller, param('session_id'), path));
+  return download(services.blobs, () => files.findFile(services, caller, param('session_id'), path));
 }
 
 function listing(field: string, list: readonly object[], query: PageQuery): object {

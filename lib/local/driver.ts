@@ -144,7 +144,7 @@ export class Driver implements Scheduler {
       case 'expire':
         return expireStep(services, payload);
       case 'wait':
-        await waitStep(services, payload);
+        if (!(await waitStep(services, payload))) void this.nudge(payload.runId);
         return { runId: payload.runId, hops: payload.hops, next: 'tools' };
       default:
         // There are no sleeps here: no lease outlives the process that holds the folder.

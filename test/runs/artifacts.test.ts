@@ -198,6 +198,18 @@ test.each([
   expect(filesWithCanary(shop)).toEqual([]);
 });
 
+test('a download that a deletion overtakes is not found', async () => {
+  const shop = await openShop([]);
+  await shop.http('PUT', at('file'), 'Gone soon');
+  const { get } = LocalBlobs.prototype;
+  const lateGet = vi.spyOn(LocalBlobs.prototype, 'get').mockImplementation(async function (this: LocalBlobs, ref) {
+    await shop.client.deleteSession('s');
+    return get.call(this, ref);
+  });
+  onTestFinished(() => lateGet.mockRestore());
+  expect((await shop.http('GET', at('file'))).status).toBe(404);
+});
+
 test('the charset of a type that is not text does not matter', async () => {
   const shop = await openShop([callsTool('load', { name: 'f' }), says('.')], { tools: [load] });
   await shop.http('PUT', at('f'), 'plain', { 'content-type': 'application/pdf; charset=binary' });

@@ -7,19 +7,24 @@ import { release, storeToken, wake } from '../wake.js';
 
 /**
  * Holds the run on `token` and mails the approvers. The token is resumed at once if there is no need to wait.
- * A scheduler that hears of every decision by itself passes none.
+ * A scheduler that hears of every decision by itself passes none. Returns whether the run has to wait after all.
  */
 export async function waitStep(
   services: ControlServices,
   payload: Extract<Payload, { next: 'wait' }>,
   token?: string,
-): Promise<void> {
+): Promise<boolean> {
   if (token !== undefined) await storeToken(services.records, payload.requestId, token);
   const cursor = await services.ledger.run(positionOf('req', payload.requestId));
   const { run } = cursor.state;
   const request = run?.requests[0];
-  if (!run || !request) return wake(services, payload.requestId);
+  if (!run || !request) {
+    await wake(services, payload.requestId);
+    return false;
+  }
   await sendDueMail(services, cursor, run, request);
-  // An edit made since this wait's length was set may have brought the deadline forward.
-  if (!isOpen(request) || dueAt(request) < payload.dueAt) await release(services, run, request);
+  // Since this wait's length was set, an edit may have brought the deadline forward, or a mail may need a retry.
+  const mustWait = isOpen(request) && dueAt(request) >= payload.dueAt;
+  if (!mustWait) await release(services, run, request);
+  return mustWait;
 }
