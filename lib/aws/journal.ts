@@ -26,7 +26,12 @@ export class DynamoJournal implements Journal {
     private readonly bucket: () => Promise<Bucket>,
   ) {}
 
-  async read(sessionId: string, from: number, limit: number): Promise<{ events: JournalEvent[]; more: boolean }> {
+  async read(
+    sessionId: string,
+    from: number,
+    limit: number,
+    isRepeat = false,
+  ): Promise<{ events: JournalEvent[]; more: boolean }> {
     // One more than wanted, since a page that is exactly full does not tell whether anything follows.
     const { items, next } = await this.table.page(
       { pk: partitionKey('journal', sessionId), sk: ['>=', sortKey(from)] },
@@ -37,8 +42,14 @@ export class DynamoJournal implements Journal {
       bytes += sizeOf(item);
       return index === 0 || bytes <= PAGE_BYTES;
     });
-    const events = await Promise.all(kept.map(async (item) => parseEvent(await this.textOf(item))));
-    return { events, more: next !== undefined || kept.length < items.length };
+    try {
+      const events = await Promise.all(kept.map(async (item) => parseEvent(await this.textOf(item))));
+      return { events, more: next !== undefined || kept.length < items.length };
+    } catch (error) {
+      // A deletion can remove a large event's object just after its item was read. The item is then gone too.
+      if (isRepeat) throw error;
+      return this.read(sessionId, from, limit, true);
+    }
   }
 
   private async textOf(item: Item): Promise<string> {

@@ -172,6 +172,11 @@ export class CountersignAgent extends Construct implements IGrantable, IConnecta
     return agentMetric(this.serviceName, 'NotificationsFailed', options);
   }
 
+  /** Gate functions, previews and `facts` that threw, hung or answered nonsense. */
+  metricHooksFailed(options?: MetricOptions): Metric {
+    return agentMetric(this.serviceName, 'HooksFailed', options);
+  }
+
   /** Background work that ran out of retries and waits for a person. */
   metricDeadLetters(options?: MetricOptions): Metric {
     return this.deadLetters.metricApproximateNumberOfMessagesVisible({ label: 'DeadLetters', ...options });

@@ -34,11 +34,15 @@ export function addAlarms(agent: CountersignAgent, topic?: ITopic): Alarm[] {
       agent.metricOutcomeUnknown(),
       'A tool started and gave no result. Check in the system that it acts on whether it took effect.',
     ],
-    NotificationsFailed: [agent.metricNotificationsFailed(), 'A mail, webhook or Slack message was given up.'],
+    NotificationsFailed: [
+      agent.metricNotificationsFailed(),
+      'A mail could not be sent, or a webhook or Slack message was given up.',
+    ],
     ApprovalsExpired: [
       agent.metricApprovalsExpired(),
       'Nobody decided in time, so a call was denied. Check that mail arrives with countersign doctor.',
     ],
+    HooksFailed: [agent.metricHooksFailed(), "A tool's gate, preview or facts failed. The tools' log has the error."],
     DeadLetters: [agent.metricDeadLetters(), 'Background work ran out of retries and is in the dead-letter queue.'],
   };
   return Object.entries(watched).map(([id, [metric, alarmDescription]]) => {
@@ -72,6 +76,7 @@ export function addDashboard(agent: CountersignAgent): Dashboard {
         graph('Needs a person', [
           agent.metricOutcomeUnknown(),
           agent.metricNotificationsFailed(),
+          agent.metricHooksFailed(),
           agent.metricDeadLetters(),
         ]),
       ],

@@ -6,6 +6,7 @@ import { isObject } from '../core/json.js';
 import type { Model } from '../core/model.js';
 import { type Approvers, Directory } from '../core/people.js';
 import { buildTree } from '../core/tree.js';
+import { losesDecoratorMetadata } from '../loader/decorators.js';
 import { loadDefaultExport } from '../loader/load.js';
 import { startLocal } from '../local/index.js';
 import { providerOf } from '../models/providers.js';
@@ -73,10 +74,21 @@ function modelLine(name: string, { fallbackModel }: Setting): string {
 }
 
 export async function loadAgent(file: string, setting: Setting, onFile?: (file: string) => void): Promise<LoadedAgent> {
-  const agent = (await loadDefaultExport(file, onFile)) as Agent;
+  const sources = new Set<string>();
+  const agent = (await loadDefaultExport(file, (source) => {
+    sources.add(source);
+    onFile?.(source);
+  })) as Agent;
+  const decorated = [...sources]
+    .filter(losesDecoratorMetadata)
+    .map(
+      (source) =>
+        `${source} has decorators, and its emitDecoratorMetadata is ignored here, so injected types are undefined; ` +
+        'compile with tsc and name the JavaScript file',
+    );
   const { models, modelObjects, warnings } = inspectTree(buildTree(agent), new Directory(setting.approvers));
   const modelLines = [...models.map((name) => modelLine(name, setting)), ...modelObjects.map((id) => `Model: ${id}`)];
-  return { agent, warnings, modelLines };
+  return { agent, warnings: [...warnings, ...decorated], modelLines };
 }
 
 /** The agent in this process, with no port. */

@@ -128,3 +128,13 @@ test('a deletion fails when S3 answers 200 and keeps an object', async () => {
   const bucket = new Bucket('files', Object.assign(new S3Client(), { send }));
   await expect(bucket.removeAll('blobs/f/')).rejects.toThrow('blobs/f/a was not deleted');
 });
+
+test('a large event that is deleted between reading its item and its object is no error', async () => {
+  const items = [{ sk: { S: '1' }, overflow: { S: 'events/s/1' }, size: { N: '1' } }];
+  const table = new Table(
+    't',
+    fakeClient(() => ({ Items: items.splice(0) })),
+  );
+  const bucket = async () => ({ get: () => Promise.reject(new Error('NoSuchKey')) });
+  expect(await new DynamoJournal(table, bucket).read('s', 1, 10)).toEqual({ events: [], more: false });
+});

@@ -257,6 +257,7 @@ test('alarms, the dashboard and tracing cost money, so they are there only when 
     'OutcomeUnknown',
     'NotificationsFailed',
     'ApprovalsExpired',
+    'HooksFailed',
     'DeadLetters',
   ]);
   expect(alarms.every((alarm) => alarm.AlarmActions[0].Ref.startsWith('OnCall'))).toBe(true);

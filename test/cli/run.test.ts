@@ -120,3 +120,11 @@ test.each([
     stderr: expect.stringMatching(message),
   });
 });
+
+test('decorators that would lose their type metadata are a warning', async () => {
+  const folder = project({
+    'agent.ts': `${refundAgent()}\nconst injected = () => {};\n@injected class Shop {}`,
+    'tsconfig.json': '{ "compilerOptions": { "experimentalDecorators": true, "emitDecoratorMetadata": true } }',
+  });
+  expect((await folder.run(RUN, { input: 'n\n\n' })).stderr).toMatch(/agent\.ts has decorators.*compile with tsc/);
+});
