@@ -78,17 +78,23 @@ function checkReplaced(access: Access, ticket: Ticket, edit: Ticket['edits'][num
   );
 }
 
-function choiceFor(access: Access, ticket: Ticket, decision: Decision & { id: string }): Choice | undefined {
-  const versions = versionsOf(ticket);
-  const index = versions.findIndex(({ id }) => id === decision.id);
-  checkEligible(access, ticket, versions[index] ?? ticket.asked);
+/** Refuses a vote on a call whose run has ended or whose deadline has passed. */
+function checkInTime(ticket: Ticket, now: number): void {
   const { asked, status } = ticket;
   if (status === 'cancelled') {
     throw new GoneError(`The run ended before ${asked.name} was decided; there is nothing to decide`, 'cancelled');
   }
-  if (status === 'expired' || (status === 'pending' && isOverdue(ticket, access.now))) {
+  if (status === 'expired' || (status === 'pending' && isOverdue(ticket, now))) {
     throw new GoneError(`The request for ${asked.name} expired at ${asked.expires_at} and counts as denied`, 'expired');
   }
+}
+
+function choiceFor(access: Access, ticket: Ticket, decision: Decision & { id: string }): Choice | undefined {
+  const versions = versionsOf(ticket);
+  const index = versions.findIndex(({ id }) => id === decision.id);
+  checkEligible(access, ticket, versions[index] ?? ticket.asked);
+  checkInTime(ticket, access.now);
+  const { asked, status } = ticket;
   const replacement = ticket.edits[index];
   if (replacement) {
     checkReplaced(access, ticket, replacement, decision);
@@ -135,13 +141,17 @@ function hasSeen({ ticket, decision, edit = {} }: Choice, edited: AskedCall): bo
   return isKnownToEditor(edited, edit, ticket.asked);
 }
 
+/** Whether one more approval settles the call. An edit voids the votes before it. */
+function completesQuorum(ticket: Ticket, edit?: AskedCall): boolean {
+  return edit ? edit.quorum <= 1 : ticket.votes.length + 1 >= ticket.asked.quorum;
+}
+
 /** The vote for a choice, as the `index`th of the event at `seq`. `checked` is the edit once parsed and gated. */
 export function voteFor(access: Access, choice: Choice, seq: number, index: number, checked?: AskedCall): Vote {
   const { ticket, decision } = choice;
   const edit = checked && { ...checked, id: callIdOf(seq, index) };
   const asked = edit ?? ticket.asked;
   const counts = access.isEligible(ticket, asked) && (!edit || hasSeen(choice, edit));
-  const approvals = (edit ? 0 : ticket.votes.length) + 1;
   return {
     call: ticket.asked.id,
     name: asked.name,
@@ -150,6 +160,6 @@ export function voteFor(access: Access, choice: Choice, seq: number, index: numb
     remember: (decision.remember && asked.allow_remember) || undefined,
     edit,
     uncounted: !counts || undefined,
-    outcome: !decision.approved ? 'denied' : counts && approvals >= asked.quorum ? 'approved' : undefined,
+    outcome: !decision.approved ? 'denied' : counts && completesQuorum(ticket, edit) ? 'approved' : undefined,
   };
 }

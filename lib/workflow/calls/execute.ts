@@ -91,30 +91,40 @@ async function record(scene: Scene, call: Call, attempt: Attempt): Promise<void>
   await noteLateResult(scene, call, attempt);
 }
 
+/** Stores that a call starts, unless another attempt got there first. It is never taken back: the tool may have run. */
+async function claimCall(
+  { services, cursor, run }: Scene,
+  { plan, stands }: Claimable,
+  deadline: number,
+): Promise<boolean> {
+  const { call, tool, args } = plan.candidate;
+  const end = Number.isFinite(deadline) ? deadline : services.clock.now() + timeoutOf(tool) * 1000;
+  const claim: CallStarted = {
+    type: 'call_started',
+    run: run.seq,
+    call: call.id,
+    name: call.name,
+    ...args,
+    lease_until: isoTime(end + CLOCK_SKEW_MS),
+    approval: plan.clearance,
+  };
+  return (await cursor.commit(() => (stands() ? claim : undefined))) !== undefined;
+}
+
+/** Deleting a session frees its places in the journal, so a slow claim can win one that was taken long before. */
+async function isOpenAfterClaim({ cursor, run }: Scene): Promise<boolean> {
+  return ownRun(await cursor.refresh(), run) !== undefined;
+}
+
 /** Claims the calls in order, runs those it won side by side, and records their results in order. */
 export async function executeCalls(scene: Scene, calls: readonly Claimable[], deadline: number): Promise<void> {
-  const { services, cursor, run } = scene;
   const scopes = await calls[0]?.plan.candidate.scopes();
   const won: RunPlan[] = [];
-  for (const { plan, stands } of calls) {
-    const { call, tool, args } = plan.candidate;
-    const end = Number.isFinite(deadline) ? deadline : services.clock.now() + timeoutOf(tool) * 1000;
-    const claim: CallStarted = {
-      type: 'call_started',
-      run: run.seq,
-      call: call.id,
-      name: call.name,
-      ...args,
-      lease_until: isoTime(end + CLOCK_SKEW_MS),
-      approval: plan.clearance,
-    };
-    // The claim is never given back: whatever happens next, the tool may have run.
-    if (!(await cursor.commit(() => (stands() ? claim : undefined)))) break;
-    won.push(plan);
+  for (const call of calls) {
+    if (!(await claimCall(scene, call, deadline))) break;
+    won.push(call.plan);
   }
-  if (!scopes || won.length === 0) return;
-  // Deleting a session frees its places in the journal, so a slow claim can win one that was taken long before.
-  if (!ownRun(await cursor.refresh(), run)) return;
+  if (!scopes || won.length === 0 || !(await isOpenAfterClaim(scene))) return;
   const running = won.map((plan) => ({ call: plan.candidate.call, attempt: runTool(scene, plan, scopes) }));
   for (const { call, attempt } of running) await record(scene, call, await attempt);
 }

@@ -1,7 +1,7 @@
 import { fingerprint, parseArgs, readInput } from '../../core/args.js';
 import { describe, messageOf } from '../../core/errors.js';
 import type { CallResult, Clearance, StoredArgs } from '../../core/events.js';
-import type { GateOptions } from '../../core/gate.js';
+import type { GateOptions, Ruling } from '../../core/gate.js';
 import type { JsonObject } from '../../core/json.js';
 import { clip, LIMITS } from '../../core/limits.js';
 import { refusedResult, unknownOutcome } from '../../core/results.js';
@@ -102,6 +102,11 @@ function blocks({ ticket, started, result }: Call): boolean {
   return result.status !== 'ok' && Boolean(ticket ?? started?.approval ?? result.denied_by ?? result.gated);
 }
 
+/** Where a tool has a gate, only a person may repeat what might have happened already, even if the gate asks nobody. */
+function needsPersonToRepeat({ node, tool }: Candidate, ruling: Ruling): boolean {
+  return ruling.kind === 'approve' || (ruling.kind === 'free' && gateOf(node, tool) !== false && !tool.readOnly);
+}
+
 /** Parses and gates a call that nobody has seen yet. */
 async function planFresh(scene: Scene, call: Call, found: { node: AgentNode; tool: Tool }): Promise<Plan> {
   let input: JsonObject;
@@ -123,9 +128,7 @@ async function planFresh(scene: Scene, call: Call, found: { node: AgentNode; too
   const candidate = candidateFor(scene, call, found, parsed);
   const uncertain = isAmong(scene.cursor.state.uncertain, candidate, input);
   let ruling = await rule(scene, candidate);
-  // Where a tool has a gate, only a person may repeat what might have happened already, whatever the gate answers.
-  const isLetThrough = ruling.kind === 'free' && gateOf(found.node, found.tool) !== false && !found.tool.readOnly;
-  if (uncertain && (isLetThrough || ruling.kind === 'approve')) ruling = askOrDeny(scene, candidate, {});
+  if (uncertain && needsPersonToRepeat(candidate, ruling)) ruling = askOrDeny(scene, candidate, {});
   switch (ruling.kind) {
     case 'free':
       return { kind: 'run', candidate };

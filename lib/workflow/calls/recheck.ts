@@ -4,6 +4,7 @@ import type { GateOptions } from '../../core/gate.js';
 import { sameJson } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
 import { decidersOf, type Ticket } from '../../core/request.js';
+import type { Call } from '../../core/run.js';
 import { gateOf } from '../../core/tree.js';
 import { readFacts, unreadableFacts } from './evidence.js';
 import { askGate, askOrDeny, type Candidate } from './gating.js';
@@ -28,6 +29,10 @@ function isStricter({ services }: Scene, options: GateOptions, asked: AskedCall)
   return services.directory.deciders(options) !== asked.approvers || (options.quorum ?? 1) > asked.quorum;
 }
 
+function mayAskAgain(call: Call): boolean {
+  return call.earlierTickets.length + 1 < LIMITS.askingsPerCall;
+}
+
 /**
  * Checks an approved call just before it starts, since the world may have moved during the pause. A gate function can
  * now only deny it or name stricter terms, and facts that differ from those shown send it back to people.
@@ -49,7 +54,7 @@ export async function recheck(scene: Scene, candidate: Candidate, ticket: Ticket
     const clearance = { by: 'people', decided_by: decidersOf(ticket), request: ticket.request } as const;
     return { kind: 'run', candidate, clearance };
   }
-  if (call.earlierTickets.length + 1 >= LIMITS.askingsPerCall) {
+  if (!mayAskAgain(call)) {
     return denied(
       `${tool.name} was approved ${LIMITS.askingsPerCall} times, and each time its facts or its gate changed before it could run`,
     );

@@ -1,11 +1,18 @@
 import type { ApprovalExpired } from '../../core/events.js';
-import { awaitsFirstMail, isOpen, isOverdue, pendingTickets } from '../../core/request.js';
+import { type ApprovalRequest, awaitsFirstMail, isOpen, isOverdue, pendingTickets } from '../../core/request.js';
 import { sendDueMail } from '../mail.js';
 import type { Payload } from '../ports.js';
 import { goTo, positionOf, waitFor } from '../route.js';
 import type { ControlServices } from '../services.js';
 import { release } from '../wake.js';
 import { failIfEndless } from './fail.js';
+
+/** The ids of the calls that are undecided past their deadline, and whose mail has been attempted. */
+function callsToExpire(request: ApprovalRequest, now: number): string[] {
+  return pendingTickets(request)
+    .filter((ticket) => isOverdue(ticket, now) && !awaitsFirstMail(ticket))
+    .map((ticket) => ticket.asked.id);
+}
 
 /**
  * Follows a wait that ran out. The timeout itself decides nothing: the journal may hold a decision whose wake-up
@@ -23,10 +30,7 @@ export async function expireStep(
   if (!run || !request) return goTo(payload, 'done');
   await sendDueMail(services, cursor, run, request);
   await cursor.commit((slot): ApprovalExpired | undefined => {
-    const now = services.clock.now();
-    const calls = pendingTickets(request)
-      .filter((ticket) => isOverdue(ticket, now) && !awaitsFirstMail(ticket))
-      .map((ticket) => ticket.asked.id);
+    const calls = callsToExpire(request, services.clock.now());
     if (!slot.run || calls.length === 0) return undefined;
     return { type: 'approval_expired', run: run.seq, request: request.event.seq, calls };
   });

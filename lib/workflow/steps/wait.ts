@@ -1,9 +1,14 @@
-import { dueAt, isOpen } from '../../core/request.js';
+import { type ApprovalRequest, dueAt, isOpen } from '../../core/request.js';
 import { sendDueMail } from '../mail.js';
 import type { Payload } from '../ports.js';
 import { positionOf } from '../route.js';
 import type { ControlServices } from '../services.js';
 import { release, storeToken, wake } from '../wake.js';
+
+/** Since a wait's end was set, the request may have been settled, or an edit or a failed mail may have made it due. */
+function shouldEndWait(request: ApprovalRequest, waitsUntil: number): boolean {
+  return !isOpen(request) || dueAt(request) < waitsUntil;
+}
 
 /**
  * Holds the run on `token` and mails the approvers. The token is resumed at once if there is no need to wait.
@@ -23,8 +28,7 @@ export async function waitStep(
     return false;
   }
   await sendDueMail(services, cursor, run, request);
-  // Since this wait's length was set, an edit may have brought the deadline forward, or a mail may need a retry.
-  const mustWait = isOpen(request) && dueAt(request) >= payload.dueAt;
+  const mustWait = !shouldEndWait(request, payload.dueAt);
   if (!mustWait) await release(services, run, request);
   return mustWait;
 }
