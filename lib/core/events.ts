@@ -184,10 +184,18 @@ export interface ModelReplied extends OfRun, Reply {
   readonly usage?: Usage;
 }
 
-export interface ContextTrimmed extends OfRun {
-  readonly type: 'context_trimmed';
+/** What the prompt leaves out of the session. Each trim replaces the one before. */
+export interface Trim {
   /** Messages from events before this `seq` leave the prompt. */
   readonly from: number;
+  /** The `seq` of each later event whose long prompt or results are sent in short. */
+  readonly shortened?: readonly number[];
+  /** The room for the record of the calls before `from`. */
+  readonly record_chars?: number;
+}
+
+export interface ContextTrimmed extends OfRun, Trim {
+  readonly type: 'context_trimmed';
 }
 
 /** Repeats what deciding needs of the run, so that deciding can read from here on. */

@@ -1,3 +1,4 @@
+import type { CallRecord } from './call-record.js';
 import type { ArtifactRef, ArtifactSaved, ResultStatus } from './events.js';
 import type { Message } from './model.js';
 
@@ -9,8 +10,10 @@ export interface Entry {
   readonly message: Message;
   readonly agent?: string;
   readonly status?: ResultStatus;
+  /** For a result: what the model is still told of its call once this entry has left the prompt. */
+  readonly call?: CallRecord;
   /** Written by us for the model, and no part of what the user said. */
-  readonly note?: 'files' | 'image';
+  readonly note?: 'files' | 'image' | 'calls';
   /** Attached while this entry's run lasts. */
   readonly images?: readonly ArtifactRef[];
 }
@@ -33,25 +36,4 @@ export function imageNote({ name, version }: ArtifactRef): Message {
     role: 'user',
     text: `[The image ${JSON.stringify(name)}, version ${version}, attached for this turn only.]`,
   };
-}
-
-/** The entries from `from` on, led by the last list of files and by the prompt that the first of them answers. */
-export function promptEntries(entries: readonly Entry[], from: number): readonly Entry[] {
-  const start = entries.findIndex((entry) => entry.seq >= from);
-  if (start <= 0) return entries;
-  const dropped = entries.slice(0, start);
-  const files = dropped.findLast((entry) => entry.note === 'files');
-  const prompt = dropped.findLast((entry) => entry.seq === entries[start]?.run && !entry.note);
-  return [...(files ? [files] : []), ...(prompt ? [prompt] : []), ...entries.slice(start)];
-}
-
-/**
- * Where the prompt should start after an overflow: without the older half of the earlier runs or, once they are
- * gone, of this run's replies. `undefined` when only the prompt and the latest reply are left.
- */
-export function trimPoint(entries: readonly Entry[], from: number, run: number): number | undefined {
-  const kept = entries.filter((entry) => entry.seq >= from);
-  const runs = [...new Set(kept.map((entry) => entry.run))];
-  const points = runs.length > 1 ? runs : [...new Set(kept.map((entry) => entry.seq))].filter((seq) => seq > run);
-  return points.length > 1 ? points[Math.floor(points.length / 2)] : undefined;
 }

@@ -1,5 +1,6 @@
 import { fingerprint, writtenArgs } from './args.js';
 import { isImage, Shelf } from './artifact.js';
+import { recordOf } from './call-record.js';
 import {
   type ApprovalDecided,
   type ArtifactRef,
@@ -10,6 +11,7 @@ import {
   runSeqOf,
   type Stored,
   type StoredFile,
+  type Trim,
 } from './events.js';
 import { type Entry, filesNote, imageNote } from './history.js';
 import { type Json, sha256 } from './json.js';
@@ -52,8 +54,8 @@ export interface SessionState {
   memory: RunMemory;
   readonly state: Map<string, Json>;
   readonly history: Entry[];
-  /** Messages from before this `seq` have left the prompt. */
-  promptFrom: number;
+  /** What has left the prompt. */
+  trim: Trim;
   replyCount: number;
   readonly artifacts: Shelf;
   /** What the model has yet to hear of. */
@@ -81,7 +83,7 @@ export function emptySession(id: string, epoch = 0): SessionState {
     memory: freshMemory(),
     state: new Map(),
     history: [],
-    promptFrom: 0,
+    trim: { from: 0 },
     replyCount: 0,
     artifacts: new Shelf(),
     unannounced: { files: false, images: [] },
@@ -162,7 +164,9 @@ function tellResults(session: SessionState, run: RunState): void {
   for (const call of turn.calls.slice(session.memory.told)) {
     if (!call.result) return;
     const message = { role: 'tool', callId: call.id, name: call.name, text: resultText(call, call.result) } as const;
-    session.history.push({ message, status: call.result.status, ...place });
+    // After a transfer in this turn, `run.agent` is already the next agent.
+    const record = recordOf(run.seq, session.agent ?? run.agent, call, call.result, message.text);
+    session.history.push({ message, status: call.result.status, call: record, ...place });
     session.memory.told += 1;
   }
   for (const image of turn.calls.flatMap((call) => call.result?.show ?? [])) {
@@ -188,7 +192,7 @@ function applyRunEvent(session: SessionState, run: RunState, event: JournalEvent
       if (event.tools) session.toolsets.set(event.agent, event.tools);
       break;
     case 'context_trimmed':
-      session.promptFrom = event.from;
+      session.trim = { from: event.from, shortened: event.shortened, record_chars: event.record_chars };
       break;
     case 'model_replied':
       session.replyCount += 1;

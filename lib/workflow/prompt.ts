@@ -1,11 +1,15 @@
-import { type Entry, promptEntries } from '../core/history.js';
+import type { CallRecord } from '../core/call-record.js';
+import type { Trim } from '../core/events.js';
+import type { Entry } from '../core/history.js';
 import { LIMITS } from '../core/limits.js';
 import type { Image, Message, ToolSpec } from '../core/model.js';
 import type { SessionState } from '../core/session.js';
 import { fillInstruction, namesSharedState } from '../core/state.js';
 import { specOf } from '../core/tool-spec.js';
 import type { AgentNode } from '../core/tree.js';
-import type { Blobs, Records } from './ports.js';
+import { promptEntries } from '../core/trim.js';
+import type { Records } from './ports.js';
+import type { ModelServices } from './services.js';
 import { loadScopes, ownScopes } from './shared-state.js';
 
 export async function instructionFor(records: Records, session: SessionState, node: AgentNode): Promise<string> {
@@ -20,12 +24,16 @@ export function toolsFor(session: SessionState, node: AgentNode): ToolSpec[] {
 
 /** The prompt's messages, with this run's images attached, newest first, as far as `imageBytes` reaches. */
 export async function messagesFor(
-  blobs: Blobs,
+  { blobs, tree }: ModelServices,
   session: SessionState,
   run: number,
+  trim: Trim,
   imageBytes: number = LIMITS.imageBytes,
 ): Promise<Message[]> {
-  const entries = promptEntries(session.history, session.promptFrom);
+  // A tool that is not found, such as a toolset's or a removed one, counts as one that has effects.
+  const isReadOnly = ({ agent, name }: CallRecord): boolean =>
+    tree.agents.get(agent)?.tools.get(name)?.readOnly === true;
+  const entries = promptEntries(session.history, trim, isReadOnly);
   const withImages = new Map<Entry, Message>();
   let room = imageBytes;
   for (const entry of entries.filter((each) => each.run === run && each.images?.length).reverse()) {

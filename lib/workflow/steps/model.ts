@@ -1,17 +1,17 @@
 import { codeOf, ModelError, messageOf } from '../../core/errors.js';
-import type { Draft, RunError } from '../../core/events.js';
-import { trimPoint } from '../../core/history.js';
+import type { Draft } from '../../core/events.js';
 import { callIdOf } from '../../core/ids.js';
 import { jsonBytes } from '../../core/json.js';
 import { checkLimit, clip, LIMITS } from '../../core/limits.js';
 import { addUsage, type Message, type ModelReply } from '../../core/model.js';
 import { endRun } from '../../core/results.js';
 import type { RunState } from '../../core/run.js';
-import type { SessionState } from '../../core/session.js';
 import type { AgentNode } from '../../core/tree.js';
+import { shorterTrims } from '../../core/trim.js';
 import { agentInCharge, needsListing } from '../calls/toolbox.js';
 import type { SessionCursor } from '../ledger.js';
 import { requestReply } from '../model-request.js';
+import { type Answer, recoverFromOverflow } from '../overflow.js';
 import type { Payload } from '../ports.js';
 import { instructionFor, messagesFor, toolsFor } from '../prompt.js';
 import { goTo, needsModel, route } from '../route.js';
@@ -22,8 +22,6 @@ import { openSession, ownRun } from './open-session.js';
 /** Kept back from the model, so that its reply or its failure can still be written. */
 const WRITE_MARGIN_MS = 5_000;
 const LONGEST_REPLY_MS = 10 * 60_000;
-
-type Answer = { readonly reply: ModelReply } | { readonly error: RunError };
 
 function checkReply(reply: ModelReply): ModelReply {
   const { text, calls } = reply ?? {};
@@ -53,36 +51,41 @@ async function ask(
     return { error: { code: 'max_steps', message } };
   }
   const instruction = await instructionFor(services.records, session, node);
-  const generate = async (messages: Message[]): Promise<Answer> => {
+  const tools = toolsFor(session, node);
+  const answerBy = Math.min(deadline - WRITE_MARGIN_MS, services.clock.now() + LONGEST_REPLY_MS);
+
+  async function generate(messages: Message[]): Promise<Answer> {
     try {
       const model = typeof node.model === 'string' ? services.resolveModel(node.model) : node.model;
-      const timeoutMs = Math.min(deadline - WRITE_MARGIN_MS - services.clock.now(), LONGEST_REPLY_MS);
-      const request = {
-        instruction,
-        messages,
-        tools: toolsFor(session, node),
-        replyCount: session.replyCount,
-        timeoutMs,
-      };
+      const timeoutMs = answerBy - services.clock.now();
+      const request = { instruction, messages, tools, replyCount: session.replyCount, timeoutMs };
       return { reply: checkReply(await requestReply(services, cursor, run, model, request)) };
     } catch (error) {
       const code = codeOf(error) ?? 'model_error';
       return { error: { code, message: clip(messageOf(error), LIMITS.reasonChars) } };
     }
-  };
-  const messages = await messagesFor(services.blobs, session, run.seq);
-  const answer = await generate(messages);
-  const refused = 'error' in answer && ['model_bad_request', 'model_not_found'].includes(answer.error.code);
-  // A model that cannot see must still be able to work on an image through tools.
-  const hadImages = refused && messages.some((message) => message.role === 'user' && message.images?.length);
-  return hadImages ? generate(await messagesFor(services.blobs, session, run.seq, 0)) : answer;
+  }
+
+  async function askWith(trim = session.trim): Promise<Answer> {
+    const messages = await messagesFor(services, session, run.seq, trim);
+    const answer = await generate(messages);
+    const refused = 'error' in answer && ['model_bad_request', 'model_not_found'].includes(answer.error.code);
+    // A model that cannot see must still be able to work on an image through tools.
+    const hadImages = refused && messages.some((message) => message.role === 'user' && message.images?.length);
+    return hadImages ? generate(await messagesFor(services, session, run.seq, trim, 0)) : answer;
+  }
+
+  const answer = await askWith();
+  if ('reply' in answer || services.clock.now() >= answerBy) return answer;
+  return recoverFromOverflow(answer.error, {
+    bytes: jsonBytes([instruction, tools, await messagesFor(services, session, run.seq, session.trim, 0)]),
+    trims: shorterTrims(session.history, session.trim, run.seq),
+    ask: askWith,
+  });
 }
 
-function eventFor(answer: Answer, session: SessionState, run: RunState, agent: string, seq: number): Draft {
-  if ('error' in answer) {
-    const from = answer.error.code === 'context_overflow' && trimPoint(session.history, session.promptFrom, run.seq);
-    return from ? { type: 'context_trimmed', run: run.seq, from } : endRun(run, { status: 'failed', ...answer });
-  }
+function eventFor(answer: Answer, run: RunState, agent: string, seq: number): Draft {
+  if ('error' in answer) return endRun(run, { status: 'failed', ...answer });
   const { text, calls, raw, usage } = answer.reply;
   if (calls.length === 0) {
     const end = endRun(run, { status: 'complete', output: text });
@@ -97,7 +100,7 @@ function eventFor(answer: Answer, session: SessionState, run: RunState, agent: s
   return { type: 'model_replied', run: run.seq, agent, text, calls: named, raw, usage };
 }
 
-/** Asks the model once. Of two attempts at the same step, the first reply to be written is the only one kept. */
+/** Gets one reply from the model. Of two attempts at the same step, the first reply to be written is the only one kept. */
 export async function modelStep(services: ModelServices, payload: Payload, { deadline }: Invocation): Promise<Payload> {
   const failed = await failIfEndless(services, payload);
   if (failed) return failed;
@@ -106,14 +109,13 @@ export async function modelStep(services: ModelServices, payload: Payload, { dea
   const node = agentInCharge(services.tree, run);
   if (node && needsListing(cursor.state, node)) return goTo(payload, 'tools');
   const { steps } = run;
-  const { promptFrom } = cursor.state;
-  const answer = node
+  const answer: Answer = node
     ? await ask(services, cursor, run, node, deadline)
     : { error: { code: 'no_agent', message: 'This deployment has no agent; it serves gates only' } };
-  await cursor.commit((session, seq) =>
-    ownRun(cursor, run) && run.steps === steps && session.promptFrom === promptFrom
-      ? eventFor(answer, session, run, node?.name ?? run.agent, seq)
-      : undefined,
-  );
+  const isUnanswered = (): boolean => ownRun(cursor, run) !== undefined && run.steps === steps;
+  const trim = 'reply' in answer && answer.trim;
+  if (trim)
+    await cursor.commit(() => (isUnanswered() ? { type: 'context_trimmed', run: run.seq, ...trim } : undefined));
+  await cursor.commit((_, seq) => (isUnanswered() ? eventFor(answer, run, node?.name ?? run.agent, seq) : undefined));
   return route(payload, ownRun(cursor, run), services.clock.now());
 }
