@@ -2,9 +2,9 @@ import { messageOf } from '../core/errors.js';
 import type { JsonObject } from '../core/json.js';
 import type { Model } from '../core/model.js';
 import type { AgentTree } from '../core/tree.js';
-import { type Endpoint, type Environment, endpointOf } from './endpoint.js';
+import type { Endpoint, Environment, Locatable } from './endpoint.js';
 import { objectOf, objectsOf, textOf } from './fields.js';
-import { providerOf } from './providers.js';
+import { resolveModel } from './openai-model.js';
 
 /** What a provider says about one of its models. */
 export interface ModelAvailability {
@@ -61,11 +61,10 @@ async function lookUp(id: string, name: string, endpoint: Endpoint): Promise<Fin
 async function checkModel(model: string | Model, env: Environment): Promise<ModelAvailability> {
   const id = typeof model === 'string' ? model : (model.id ?? 'custom');
   const unchecked = (reason: string): ModelAvailability => ({ model: id, status: 'unchecked', reason });
-  if (typeof model !== 'string') return unchecked('it is a model object, whose address and key are its own');
-  const provider = providerOf(id);
-  const name = id.slice(provider.name.length + 1);
+  const { locate }: Model & Partial<Locatable> = typeof model === 'string' ? resolveModel(model, env) : model;
+  if (!locate) return unchecked('it is a model object of your own');
   try {
-    const endpoint = await endpointOf(id, { model: name }, provider, env);
+    const { name, endpoint } = await locate();
     const finding = await lookUp(id, name, endpoint).catch(() => undefined);
     return finding ? { model: id, ...finding } : unchecked(`${endpoint.host} did not answer`);
   } catch (error) {

@@ -23,6 +23,11 @@ export interface Endpoint {
   readonly keyName: string;
 }
 
+/** A model that can say what its provider calls it, and where that provider is. */
+export interface Locatable {
+  locate(): Promise<{ readonly name: string; readonly endpoint: Endpoint }>;
+}
+
 /** Called for each reply: an agent is loaded where there is no key, and on Lambda secrets arrive later. */
 export async function endpointOf(
   id: string,

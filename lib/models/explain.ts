@@ -35,7 +35,7 @@ function explanations({ origin, keyName, urlName }: Endpoint): Record<FailureKin
     cut_off: [
       'model_cut_off',
       'the reply was cut off at the output token limit, so none of it was used',
-      "Raise that limit in the model's params, or ask for less",
+      "Raise that limit in the model's params, or ask for less. If you set none, the context may have filled: give the server a larger one",
     ],
     unreadable: ['model_bad_reply', `${origin} sent something other than a reply`, `Check the wire and ${urlName}`],
     bad_call: [

@@ -5,7 +5,7 @@ import { sha256 } from '../core/json.js';
 import { clip } from '../core/limits.js';
 import type { Message, Model, ModelReply, ModelRequest } from '../core/model.js';
 import { chatWire } from './chat.js';
-import { badUrl, type Environment, endpointOf } from './endpoint.js';
+import { badUrl, type Environment, endpointOf, type Locatable } from './endpoint.js';
 import { explain } from './explain.js';
 import { Failure, type FailureKind } from './failure.js';
 import { checkOptions, type OpenAIModelOptions } from './options.js';
@@ -26,7 +26,7 @@ export function resolveModel(name: string, env: Environment = process.env): Mode
   return createModel({ provider, model: name.slice(provider.length + 1) }, env);
 }
 
-function createModel(options: OpenAIModelOptions, env: Environment): Model {
+function createModel(options: OpenAIModelOptions, env: Environment): Model & Locatable {
   checkOptions(options);
   const { model, baseURL, params, maxRetries = 4 } = options;
   const url = parseHttpUrl(baseURL);
@@ -77,7 +77,11 @@ function createModel(options: OpenAIModelOptions, env: Environment): Model {
     }
   }
 
-  return { id, generate };
+  const locate: Locatable['locate'] = async () => ({
+    name: model,
+    endpoint: await endpointOf(id, options, provider, env),
+  });
+  return { id, generate, locate };
 }
 
 /** About 0.5, 1, 2, 4 s and so on, spread out so that runs which failed together do not return together. */

@@ -1,4 +1,4 @@
-import { defineAgent } from 'countersign-cdk';
+import { defineAgent, openaiModel } from 'countersign-cdk';
 import { expect, test } from 'vitest';
 import { buildTree } from '../../lib/core/tree.js';
 import { checkModels } from '../../lib/models/availability.js';
@@ -68,4 +68,11 @@ test('a model with no key, and a model object, are named as not checked', async 
     { model: 'openai:m', status: 'unchecked', reason: expect.stringContaining('OPENAI_API_KEY') },
     { model: 'own', status: 'unchecked' },
   ]);
+});
+
+test('an openaiModel is asked about at its own address, with its own key', async () => {
+  const provider = await standIn(() => ({ body: { id: 'm' } }));
+  const model = openaiModel({ model: 'm', baseURL: provider.url, apiKey: KEY });
+  expect(await checkModels(buildTree(defineAgent({ name: 'support', model })))).toMatchObject([{ status: 'listed' }]);
+  expect(provider.seen).toMatchObject([{ url: '/models/m', headers: { authorization: `Bearer ${KEY}` } }]);
 });
