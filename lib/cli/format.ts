@@ -1,11 +1,14 @@
+import { ASKED_AGAIN, FACTS_TITLE, factLines, lacksEditorsVote } from '../core/call-wording.js';
 import type { Json } from '../core/json.js';
 import { OWNER } from '../core/people.js';
 import { visible, visibleLine } from '../core/visible.js';
 import type { CallView, Run } from '../core/wire.js';
+import type { RemoteFlags } from './connect.js';
 
 /* Calls and runs as a person reads them. Nothing is cut short, and no line of others' text can pass for one of ours. */
 
 const INDENT = '    ';
+const NOT_SET = '(not set)';
 
 /** Breaks a line before the terminal does, which would start the rest at the margin. Errs towards narrow. */
 function wrap(line: string, columns: number): string[] {
@@ -54,9 +57,26 @@ export function argumentLines(args: CallView['args'], indent = INDENT): string {
   return lines.join('\n') || `${indent}(none)`;
 }
 
+/** The facts under their title, or no lines for a call that has none. */
+export function factsSection(call: Pick<CallView, 'facts' | 'previous_facts'>, indent = '  '): string[] {
+  const lines = factLines(call).map(([label, value]) => {
+    // `valueText` leaves this phrase bare, so a fact with that very text is quoted here.
+    const text = value === undefined ? NOT_SET : value === NOT_SET ? JSON.stringify(value) : valueText(value);
+    return field(visibleLine(label), text, `${indent}  `);
+  });
+  return lines.length > 0 ? [`${indent}${FACTS_TITLE}:`, ...lines] : [];
+}
+
 /** For commands that people will copy into a shell. */
 export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** The command that approves exactly these calls, on the server and as the user that `flags` name. */
+export function approveCommand(requestId: string, calls: readonly CallView[], flags: RemoteFlags): string {
+  const reach = (['url', 'user', 'region'] as const).flatMap((name) => (flags[name] ? [`--${name}`, flags[name]] : []));
+  const words = [requestId, ...calls.flatMap((call) => ['--call', call.id]), ...reach];
+  return `countersign approve ${words.map(shellWord).join(' ')}`;
 }
 
 /** Who decides, such as `2 of finance`. */
@@ -65,13 +85,22 @@ export function decidersOf(call: Pick<CallView, 'approvers' | 'quorum' | 'escala
   return `${call.quorum > 1 ? `${call.quorum} of ` : ''}${group}${call.escalated_to ? ` or ${call.escalated_to}` : ''}`;
 }
 
+/** What became of a call that is no longer open. */
+export function outcomeOf(call: CallView): string {
+  if (call.asked_again_in !== undefined) return `approved, then asked again in ${call.asked_again_in}`;
+  return call.result === 'denied' ? 'approved, but not run' : call.status;
+}
+
 export function formatCall(call: CallView): string {
   const optional = (label: string, text?: string): string[] => (text ? [field(label, text)] : []);
   return [
-    `${visibleLine(call.name)} (${call.id})${call.status === 'pending' ? '' : `: ${call.status}`}`,
+    `${visibleLine(call.name)} (${call.id})${call.status === 'pending' ? '' : `: ${outcomeOf(call)}`}`,
     ...optional('Warning', call.warning),
+    ...optional('Asked again', call.asked_again && ASKED_AGAIN[call.asked_again]),
+    ...factsSection(call),
     ...optional('Hint', call.hint),
     ...optional('Edited by', call.edited_by),
+    ...(lacksEditorsVote(call) ? ['  The edit is not approved yet. This is what would run.'] : []),
     '  Arguments:',
     argumentLines(call.args),
     ...optional('Preview', call.preview),
@@ -86,7 +115,9 @@ export function formatStatus(run: Run): string {
   switch (run.status) {
     case 'pending_approval': {
       const calls = run.tools.map((call) => `${visibleLine(call.name)} (${decidersOf(call)})`).join(', ');
-      return `Request ${run.request_id} waits for ${calls || 'other people'} until ${run.expires_at}.`;
+      const missed = visibleLine([...new Set(run.tools.flatMap((call) => call.not_reached ?? []))].join(', '));
+      const mail = missed && ` The mail could not be sent to ${missed}.`;
+      return `Request ${run.request_id} waits for ${calls || 'other people'} until ${run.expires_at}.${mail}`;
     }
     case 'failed':
       return `Run ${run.run_id} failed: ${visibleLine(run.error.message)}`;

@@ -23,8 +23,15 @@ function decisionOf(call: CallView, verdict: Verdict): Decision {
   );
 }
 
-function decidable(run: Run): CallView[] {
-  return run.status === 'pending_approval' ? run.tools.filter((call) => call.can_decide) : [];
+/** A call that is asked again keeps its id, so it takes the request's id too to tell one asking from another. */
+function askingOf(run: PendingRun, call: CallView): string {
+  return `${run.request_id} ${call.id}`;
+}
+
+/** The first call that the caller may decide, among the askings that `accepts` lets through. */
+function decidable(run: Run, accepts: (asking: string) => boolean): CallView | undefined {
+  if (run.status !== 'pending_approval') return undefined;
+  return run.tools.find((call) => call.can_decide && accepts(askingOf(run, call)));
 }
 
 /** Calls are put to `decider` one at a time, so that each verdict is stored at once and the next sees the run afresh. */
@@ -38,7 +45,7 @@ export async function runToEnd(
   const { onWaiting, onOvertaken, ...runOptions } = options;
   const { signal } = options;
   const closed = new Set<string>();
-  const mine = (run: Run): CallView | undefined => decidable(run).find(({ id }) => !closed.has(id));
+  const mine = (run: Run): CallView | undefined => decidable(run, (asking) => !closed.has(asking));
 
   async function decide(run: PendingRun, call: CallView): Promise<Run> {
     const decision = decisionOf(call, await decider(call, run));
@@ -48,8 +55,8 @@ export async function runToEnd(
       if (!(error instanceof ConflictError || error instanceof GoneError)) throw error;
       const now = await runs.getRun(run, { signal });
       // Past its deadline a call is refused a moment before it is recorded as expired.
-      if (error instanceof GoneError) closed.add(call.id);
-      else if (decidable(now).some(({ id }) => id === call.id)) throw error;
+      if (error instanceof GoneError) closed.add(askingOf(run, call));
+      else if (decidable(now, (asking) => asking === askingOf(run, call))) throw error;
       onOvertaken?.(call, error);
       return now;
     }

@@ -1,5 +1,7 @@
-import type { JsonObject } from '../core/json.js';
+import { factLines } from '../core/call-wording.js';
+import type { Json, JsonObject } from '../core/json.js';
 import { visible, visibleLine } from '../core/visible.js';
+import type { CallSummary } from '../core/wire.js';
 
 /* Text from users and models, made fit for readers that turn anything like a URL into a link. */
 
@@ -48,22 +50,32 @@ export function quote(text: string, chars: number, maxLines = 30): Excerpt {
   return { text: barred([...lines.slice(0, maxLines), '… [cut]']), isCut: true };
 }
 
-const MOST_ARGUMENTS = 20;
+const MOST_VALUES = 20;
 
-/** One argument a line, as JSON. Each has its own share of `chars`, so that a long one cannot push out an amount. */
-export function quoteArguments(args: JsonObject, chars: number): Excerpt {
-  const entries = Object.entries(args);
-  if (entries.length === 0) return { text: barred(['(no arguments)']), isCut: false };
-  const share = Math.floor(chars / Math.min(entries.length, MOST_ARGUMENTS));
-  const shown = entries.slice(0, MOST_ARGUMENTS).map(([key, value]) => {
-    const name = /^[\p{L}\p{N}_-]+$/u.test(key) ? key : JSON.stringify(key);
-    return excerpt(`${name}: ${JSON.stringify(value)}`, share, visibleLine);
-  });
+/** One value a line, as JSON. Each has its own share of `chars`, so that a long one cannot push out an amount. */
+function quoteValues(entries: readonly (readonly [label: string, value?: Json])[], chars: number): Excerpt {
+  const share = Math.floor(chars / Math.min(entries.length, MOST_VALUES));
+  const shown = entries
+    .slice(0, MOST_VALUES)
+    .map(([label, value]) => excerpt(`${label}: ${JSON.stringify(value) ?? '(not set)'}`, share, visibleLine));
   const more = entries.length - shown.length;
   return {
     text: barred([...shown.map((line) => line.text), ...(more > 0 ? [`… [${more} more cut]`] : [])]),
     isCut: more > 0 || shown.some((line) => line.isCut),
   };
+}
+
+export function quoteArguments(args: JsonObject, chars: number): Excerpt {
+  const entries = Object.entries(args).map(
+    ([key, value]) => [/^[\p{L}\p{N}_-]+$/u.test(key) ? key : JSON.stringify(key), value] as const,
+  );
+  return entries.length > 0 ? quoteValues(entries, chars) : { text: barred(['(no arguments)']), isCut: false };
+}
+
+/** `undefined` for a call with no facts. */
+export function quoteFacts(call: CallSummary, chars: number): Excerpt | undefined {
+  const lines = factLines(call);
+  return lines.length > 0 ? quoteValues(lines, chars) : undefined;
 }
 
 function barred(lines: readonly string[]): string {

@@ -1,8 +1,9 @@
+import { FACTS_TITLE } from '../core/call-wording.js';
 import type { NoticeKind } from '../core/events.js';
 import type { CallView } from '../core/wire.js';
 import type { Notice } from '../workflow/ports.js';
-import { type Excerpt, inertLine, quote, quoteArguments } from './inert.js';
-import { namesOf, standingOf } from './wording.js';
+import { type Excerpt, inertLine, quote, quoteArguments, quoteFacts } from './inert.js';
+import { NEEDED_AGAIN, namesOf, standingOf, whyAskedAgain } from './wording.js';
 
 export interface Mail {
   readonly subject: string;
@@ -18,7 +19,7 @@ const OPENINGS: Record<NoticeKind, { readonly subject: string; readonly line: st
   },
 };
 
-/** No further call is described past this. One call takes under 24 KB, and SNS takes 256 KiB. */
+/** No further call is described past this. One call takes under 32 KB, and SNS takes 256 KiB. */
 const CALLS_BYTES = 32 * 1024;
 const SUBJECT_CHARS = 99;
 
@@ -54,13 +55,18 @@ export function composeMail({ kind, link, request }: Notice): Mail {
     ].join('\n'),
     `Request: ${inertLine(request.request_id)}`,
   ];
-  return { subject: subjectOf(`${OPENINGS[kind].subject}: ${namesOf(tools)}`), text: `${paragraphs.join('\n\n')}\n` };
+  const isAgain = kind === 'approval_notified' && tools.some((call) => call.asked_again);
+  const opening = isAgain ? NEEDED_AGAIN : OPENINGS[kind].subject;
+  return { subject: subjectOf(`${opening}: ${namesOf(tools)}`), text: `${paragraphs.join('\n\n')}\n` };
 }
 
 function describeCall(call: CallView, label: string): string {
+  const facts = quoteFacts(call, 2_000);
   return [
     `${label}: ${inertLine(call.name)}`,
     ...(call.warning ? [`WARNING: ${inertLine(call.warning, 500)}`] : []),
+    ...whyAskedAgain(call),
+    ...(facts ? section(FACTS_TITLE, facts) : []),
     ...section('Arguments', quoteArguments(call.args, 2_400)),
     ...(call.hint ? section('Hint', quote(call.hint, 800, 10)) : []),
     ...(call.preview ? section('Preview', quote(call.preview, 1_500)) : []),

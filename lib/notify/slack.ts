@@ -1,9 +1,10 @@
+import { FACTS_TITLE } from '../core/call-wording.js';
 import type { JsonObject } from '../core/json.js';
 import type { Announcement, ApprovalAnnouncement, CallSummary } from '../core/wire.js';
 import type { SharedChannel } from '../workflow/ports.js';
 import { type DeliveryOptions, destination } from './deliver.js';
-import { inertLine, quote, quoteArguments } from './inert.js';
-import { namesOf, standingOf } from './wording.js';
+import { type Excerpt, inertLine, quote, quoteArguments, quoteFacts } from './inert.js';
+import { NEEDED_AGAIN, namesOf, standingOf, whyAskedAgain } from './wording.js';
 
 const TITLES: Record<ApprovalAnnouncement['type'], string> = {
   'approval.requested': 'Approval needed',
@@ -49,7 +50,7 @@ function messageOf(announcement: Announcement): JsonObject | undefined {
   for (const [index, call] of tools.entries()) {
     const texts = describeCall(call);
     chars += texts.join('').length;
-    if (chars > CALLS_CHARS || index === MOST_CALLS) {
+    if ((index > 0 && chars > CALLS_CHARS) || index === MOST_CALLS) {
       sections.push(`Not shown: ${tools.length - index} more of the ${tools.length} calls.`);
       break;
     }
@@ -57,23 +58,35 @@ function messageOf(announcement: Announcement): JsonObject | undefined {
   }
   const isOpen = tools.some((call) => call.status === 'pending');
   const footer = isOpen ? 'Approvers decide through the link in their mail, where nothing is cut. ' : '';
-  const title = `${TITLES[announcement.type]}: ${inertLine(namesOf(tools), 100)}`;
+  const isAgain = announcement.type === 'approval.requested' && tools.some((call) => call.asked_again);
+  const title = `${isAgain ? NEEDED_AGAIN : TITLES[announcement.type]}: ${inertLine(namesOf(tools), 100)}`;
   return compose(title, sections, `${footer}Request: ${inertLine(request_id)}`);
+}
+
+/** Escaping can make text five times as long. Shorter values are then better than losing the last of them. */
+function valuesSection(title: string, quoteWithin: (chars: number) => Excerpt | undefined): string | undefined {
+  return [1_200, 500]
+    .flatMap((chars) => quoteWithin(chars) ?? [])
+    .map(({ text }, attempt) => escaped(`${title}:\n${text}`, attempt === 0 ? Infinity : SECTION_CHARS))
+    .find((text) => text.length <= SECTION_CHARS);
 }
 
 function describeCall(call: CallSummary): string[] {
   const reason = call.votes.findLast((vote) => vote.reason)?.reason;
-  const about = [
+  const heading = [
     `Call: ${inertLine(call.name)}`,
     ...(call.warning ? [`WARNING: ${inertLine(call.warning, 300)}`] : []),
+    ...whyAskedAgain(call),
+  ].join('\n');
+  const standing = [
     ...standingOf(call),
     ...(reason ? ['Reason:', quote(reason, 300, 5).text] : []),
     ...(call.hint ? ['Hint:', quote(call.hint, 300, 5).text] : []),
-  ];
-  // Escaping can make text five times as long. Shorter values are then better than losing the last arguments.
-  const args = (chars: number): string => escaped(`Arguments:\n${quoteArguments(call.args, chars).text}`, Infinity);
-  const roomy = args(1_200);
-  return [escaped(about.join('\n')), roomy.length <= SECTION_CHARS ? roomy : args(520)];
+  ].join('\n');
+  const facts = valuesSection(FACTS_TITLE, (chars) => quoteFacts(call, chars));
+  const args = valuesSection('Arguments', (chars) => quoteArguments(call.args, chars));
+  const about = facts ? [escaped(heading), facts, escaped(standing)] : [escaped(`${heading}\n${standing}`)];
+  return args ? [...about, args] : about;
 }
 
 /** Only `plain_text` is used, in which Slack finds no formatting, mention or link. `sections` are already escaped. */

@@ -1,3 +1,4 @@
+import { ASKED_AGAIN, lacksEditorsVote } from '../core/call-wording.js';
 import type { CallSummary } from '../core/wire.js';
 import { inertLine } from './inert.js';
 
@@ -14,13 +15,21 @@ export function namesOf(calls: readonly CallSummary[]): string {
   return Array.from(counts, ([name, count]) => (count > 1 ? `${name} (${count} calls)` : name)).join(', ');
 }
 
+/** Stands in for "Approval needed", so that a second asking is not taken for a copy of the first. */
+export const NEEDED_AGAIN = 'Approval needed again';
+
+export function whyAskedAgain({ asked_again }: CallSummary): string[] {
+  return asked_again ? [`ASKED AGAIN: ${ASKED_AGAIN[asked_again]}`] : [];
+}
+
 /** Who must decide and by when, or else what was decided, and the votes so far. */
 export function standingOf(call: CallSummary): string[] {
   const votes = call.votes
     .slice(0, 5)
     .map(({ approved, by }) => `${approved ? 'Approved' : 'Denied'} by ${inertLine(by, 100)}`);
+  const unvoted = lacksEditorsVote(call) ? ' (the edit is not a vote)' : '';
   const history = [
-    ...(call.edited_by ? [`Arguments edited by ${inertLine(call.edited_by, 100)}`] : []),
+    ...(call.edited_by ? [`Arguments edited by ${inertLine(call.edited_by, 100)}${unvoted}`] : []),
     ...votes,
     ...(call.votes.length > votes.length ? [`and ${call.votes.length - votes.length} more votes`] : []),
   ];

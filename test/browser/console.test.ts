@@ -1,19 +1,30 @@
 import { readFileSync } from 'node:fs';
 import { defineAgent } from 'countersign-cdk';
-import { callsTool, says } from 'countersign-cdk/testing';
-import type { Page } from 'playwright-core';
+import { callsTool, callsTools, says } from 'countersign-cdk/testing';
+import type { Locator, Page } from 'playwright-core';
 import { expect, test } from 'vitest';
+import * as z from 'zod';
 import refundAgent from '../../examples/refund/agent.js';
 import scripted from '../../examples/refund/scripted.js';
 import { FINANCE, HOSTILE, mailbox } from '../page/support.js';
 import { CFO, CONTROLLER, openShop, recorder } from '../support/shop.js';
-import { expectAccessible, expectInert, open, press, sees } from './support.js';
+import { approveEdit, expectAccessible, expectInert, open, press, sees } from './support.js';
 
 const SERVED = { port: 0 };
 
 async function say(page: Page, text: string) {
   await page.getByLabel('Message to the agent').fill(text);
   await press(page, 'Send');
+}
+
+/** A console in which the user has asked, and the model makes these replies. */
+async function paying(replies, pay: object = {}, options: object = {}) {
+  const { tool, ran } = recorder();
+  const tools = [tool('pay', { requireConfirmation: true, ...pay })];
+  const shop = await openShop([...replies, says('All done')], { tools }, { ...SERVED, ...options });
+  const page = await open(shop.local.url, { viewport: { width: 1440, height: 900 } });
+  await say(page, 'Pay');
+  return { shop, page, paid: () => ran.map(([, args]) => args) };
 }
 
 async function refundDesk() {
@@ -30,12 +41,12 @@ test('the first run: ask, switch to the approver, lower the refund, switch back 
 
   await page.getByRole('link', { name: 'Edit' }).click();
   await page.getByLabel('dollars').fill('-1');
-  await press(page, 'Approve with these changes');
+  await approveEdit(page);
   await page.getByRole('alert').filter({ hasText: 'dollars' }).waitFor();
   expect(await page.getByLabel('dollars').inputValue()).toBe('-1');
   await expectAccessible(page, 'console-inbox');
   await page.getByLabel('dollars').fill('25');
-  await press(page, 'Approve with these changes');
+  await approveEdit(page);
   await sees(page, 'Approved and ran');
 
   await press(page, 'Switch back to local to see the answer');
@@ -117,4 +128,100 @@ test("another person's vote does not wipe a reason being typed", async () => {
   await page.keyboard.type(' Friday');
   await press(page, 'Deny');
   expect((await shop.end(run)).output).toMatchObject({ approved: false, reason: 'Not on a Friday' });
+});
+
+test('an edit is reviewed, and one that is stored with no vote is shown and confirmed', async () => {
+  const { page, paid } = await paying([callsTool('pay', { order: 'A17', amount: 90 })], {
+    requireConfirmation: { allowEdit: true },
+    parameters: z.object({ order: z.string(), amount: z.number().transform((dollars) => dollars * 100) }),
+  });
+  await page.getByRole('link', { name: 'Edit' }).click();
+  await page.getByLabel('amount').fill('123456789012345.678');
+  await press(page, 'Review changes');
+  await sees(page, 'kept exactly');
+  await page.getByLabel('order').fill('A18\n');
+  await page.getByLabel('amount').fill('4000');
+  await page.getByLabel('Reason').fill('Agreed by phone');
+  await press(page, 'Review changes');
+  await sees(page, /Was\s+90 /);
+  await press(page, 'Approve with these changes');
+
+  await sees(page, 'not approved yet');
+  await sees(page, '400000');
+  expect([paid(), await page.getByLabel('Reason').inputValue()]).toEqual([[], 'Agreed by phone']);
+  await press(page, 'Approve');
+  await sees(page, 'All done');
+  expect(paid()).toEqual([{ order: 'A18', amount: 400_000 }]);
+});
+
+test('a call that is asked again shows Was and Now', async () => {
+  let total = 240;
+  const { page, paid } = await paying([callsTool('pay', {})], {
+    facts: () => ({ Total: total, Note: HOSTILE.script }),
+  });
+  await page.getByRole('group', { name: 'Facts' }).getByText(HOSTILE.script).waitFor();
+  total = 24_000;
+  await press(page, 'Approve');
+  await sees(page, 'Approved, then asked again');
+  await sees(page, 'its facts changed');
+  expect(await page.getByRole('group', { name: 'Facts' }).last().innerText()).toMatch(/Was\s+240 .*Now\s+24000/s);
+  expect(paid()).toEqual([]);
+});
+
+test('the requester sees whom the mail did not reach', async () => {
+  function onMail({ to }) {
+    if (to === CONTROLLER) throw new Error('Mailbox full');
+  }
+  const { page } = await paying([callsTool('pay', {})], { requireConfirmation: FINANCE }, { onMail });
+  await sees(page, `The mail could not be sent to ${CONTROLLER}`);
+  expect(await page.getByRole('article').innerText()).not.toContain(`sent to ${CFO}`);
+});
+
+/** Stops the tab's own time, by which a card stands. The card that `act` brings is then new however slow the machine. */
+async function clickAtOnce(page: Page, act: () => Promise<void>, card: Locator) {
+  await page.evaluate('{ const at = performance.now(); performance.now = () => at; }');
+  await act();
+  const button = card.getByRole('button', { name: 'Approve', exact: true });
+  await button.hover({ force: true });
+  await page.mouse.down();
+  await page.mouse.up();
+  await button.press('Enter');
+  await page.evaluate('delete performance.now');
+}
+
+async function deny(card: Locator) {
+  await card.getByRole('button', { name: 'Deny' }).click();
+  await card.getByText('It will not go ahead').waitFor();
+}
+
+const [FIRST, SECOND] = [callsTool('pay', { to: 'first' }), callsTool('pay', { to: 'second' })];
+const cardOf = (page: Page, text: string) => page.getByRole('article').filter({ hasText: text });
+
+test.each([
+  ['has just appeared', [FIRST, SECOND]],
+  ['has just moved', [callsTools(FIRST, SECOND)]],
+])('a click on a card that %s does not count', async (_, replies) => {
+  const { page, paid } = await paying(replies);
+  const approve = cardOf(page, 'first').getByRole('button', { name: 'Approve', exact: true });
+  await approve.click({ trial: true });
+  async function approveFirst() {
+    await approve.click();
+    await cardOf(page, 'first').getByText('Approved by').waitFor();
+  }
+  await clickAtOnce(page, approveFirst, cardOf(page, 'second'));
+  await deny(cardOf(page, 'second'));
+  await sees(page, 'All done');
+  expect(paid()).toEqual([{ to: 'first' }]);
+});
+
+test('neither a click just after switching user nor the second half of a slow double click counts', async () => {
+  const { page, paid } = await paying([FIRST], { requireConfirmation: FINANCE });
+  const card = cardOf(page, 'first');
+  await clickAtOnce(page, () => press(page, `Switch to ${CFO} to decide`), card);
+
+  await card.getByRole('button', { name: 'Approve', exact: true }).click({ trial: true });
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  await deny(card);
+  expect(paid()).toEqual([]);
 });

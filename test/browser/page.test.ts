@@ -3,8 +3,8 @@ import { callsTool, says } from 'countersign-cdk/testing';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { EDITABLE, FINANCE, HOSTILE, mailbox, paused } from '../page/support.js';
-import { CONTROLLER, openShop } from '../support/shop.js';
-import { expectAccessible, expectInert, open, press, sees } from './support.js';
+import { CFO, CONTROLLER, openShop } from '../support/shop.js';
+import { approveEdit, expectAccessible, expectInert, open, press, sees } from './support.js';
 
 const SERVED = { port: 0 };
 const NO_SCRIPT = { javaScriptEnabled: false };
@@ -43,12 +43,12 @@ test('a refused edit comes back as typed, and the fields left alone run byte for
   await dollars.fill('1');
   await dollars.press('Enter');
   await dollars.fill('-5');
-  await press(page, 'Approve with these changes');
+  await press(page, 'Review changes');
 
   expect(await page.getByRole('alert').innerText()).toMatch(/not recorded.*dollars/s);
   expect(await dollars.inputValue()).toBe('-5');
   await dollars.fill('40');
-  await press(page, 'Approve with these changes');
+  await approveEdit(page);
 
   await sees(page, 'Your decision is recorded');
   await shop.end(run);
@@ -60,7 +60,7 @@ test('a refused edit can be discarded, or done over in JSON to add an argument',
   const page = await open(await linkOf());
   await page.getByRole('link', { name: 'Edit' }).click();
   await page.getByLabel('dollars').fill('1,000');
-  await press(page, 'Approve with these changes');
+  await press(page, 'Review changes');
   await sees(page, 'no commas');
   await expectAccessible(page, 'edit');
 
@@ -68,19 +68,19 @@ test('a refused edit can be discarded, or done over in JSON to add an argument',
   await page.getByRole('link', { name: 'Edit' }).click();
   await page.getByRole('link', { name: 'Start over in JSON' }).click();
   await page.getByLabel('arguments JSON').fill('{ "dollars": 90, "memo": "Checked" }');
-  await press(page, 'Approve with these changes');
+  await approveEdit(page);
   await shop.end(run);
   expect(ran).toEqual([['pay', { dollars: 90, memo: 'Checked' }]]);
 });
 
 test('several calls with a quorum, an edit and votes are read, then approved at once', async () => {
   const invoice = { payee: { name: 'Acme Ltd', iban: 'DE89 3704 0044 ' }, lines: [{ sku: '17', count: 2 }], memo: '' };
-  const { shop, run, ran, ids, linkOf, post } = await paused(
+  const { shop, run, ran, ids, linkOf, post, confirm } = await paused(
     [{ dollars: 12_500, ...invoice }, { dollars: 40 }],
     { requireConfirmation: { ...EDITABLE, quorum: 2, allowRemember: true, hint: 'Check the payee.' } },
     SERVED,
   );
-  await post({ decision: 'edit', call: ids[0], 'arg.0': '12000', reason: 'The discount was missing.' }, CONTROLLER);
+  await confirm({ call: ids[0], 'arg.0': '12000', reason: 'The discount was missing.' }, CONTROLLER);
   await post({ decision: 'approve', call: ids[1] }, CONTROLLER);
   const page = await open(await linkOf());
   await expectAccessible(page, 'several');
@@ -126,4 +126,66 @@ test('an edit of a file is a coloured diff, and links that are dead explain them
   await page.goto(page.url().slice(0, -5));
   await sees(page, 'This link is not valid');
   await expectAccessible(page, 'invalid');
+});
+
+const refund = {
+  requireConfirmation: EDITABLE,
+  preview: ({ order, dollars }: any) => `Refund $${dollars} for ${order}`,
+  facts: ({ order }: any) => ({ Customer: 'K. Lee', 'Order total': order === 'A17' ? 620 : 45 }),
+};
+
+test('without JavaScript, a slip shows in the review and is put right, and a Return is not part of a value', async () => {
+  const { shop, run, ran, linkOf } = await paused([{ order: 'A17', dollars: 40 }], refund, SERVED);
+  const page = await open(await linkOf(), NO_SCRIPT);
+  await page.getByRole('link', { name: 'Edit' }).click();
+  await page.getByLabel('order text').fill('A18');
+  await page.keyboard.press('Enter');
+  await page.getByLabel('dollars').press('End');
+  await page.keyboard.type('30');
+  await page.getByLabel('Reason').fill('Wrong order');
+  await press(page, 'Review changes');
+  await sees(page, 'Refund $4030 for A18');
+  expect(await page.getByRole('row', { name: 'dollars' }).first().innerText()).toMatch(/Was\s+40 .*Now\s+4030/s);
+
+  await press(page, 'Back to editing');
+  await page.getByLabel('dollars').fill('30');
+  await approveEdit(page);
+  await sees(page, 'Wrong order');
+  await shop.end(run);
+  expect(ran).toEqual([['pay', { order: 'A18', dollars: 30 }]]);
+});
+
+test('a review, and a call that is asked again, are accessible', async () => {
+  let total = 240;
+  const facts = ({ dollars }: any) => ({ Customer: 'K. Lee', 'Order total': total, 'Left after': total - dollars });
+  const { shop, run, linkOf } = await paused([{ order: 'A17', dollars: 40 }], { ...refund, facts }, SERVED);
+  const page = await open(await linkOf());
+  await page.getByRole('link', { name: 'Edit' }).click();
+  await page.getByLabel('dollars').fill('4030');
+  await press(page, 'Review changes');
+  await sees(page, 'Refund $4030');
+  await expectAccessible(page, 'review');
+
+  total = 24_000;
+  await shop.decide(CFO, run, true);
+  await page.goto(await linkOf());
+  await sees(page, 'Asked again');
+  await expectAccessible(page, 'asked-again');
+});
+
+test('a click in the first moment of a page decides nothing', async () => {
+  const { shop, run, ran, linkOf } = await paused([{ dollars: 40 }], {}, SERVED);
+  const page = await open(await linkOf(), NO_SCRIPT);
+  // The page's time is stopped, so the click comes in its first moment however slow the machine is.
+  const browser = await page.context().newCDPSession(page);
+  await browser.send('Animation.enable');
+  await browser.send('Animation.setPlaybackRate', { playbackRate: 0 });
+  await page.reload();
+  const { x, y } = (await page.getByRole('button', { name: 'Approve' }).boundingBox())!;
+  await page.mouse.click(x + 20, y + 20);
+
+  await browser.send('Animation.setPlaybackRate', { playbackRate: 1 });
+  await press(page, 'Deny');
+  await shop.end(run);
+  expect([ran, shop.told()[0].status]).toEqual([[], 'denied']);
 });

@@ -31,6 +31,11 @@ export async function open(url: string, options: BrowserContextOptions = {}) {
 }
 
 export const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).click();
+/** From the edit form through its review to the vote. */
+export async function approveEdit(page: Page) {
+  await press(page, 'Review changes');
+  await press(page, 'Approve with these changes');
+}
 export const sees = (page: Page, text: string | RegExp) => page.getByText(text).first().waitFor();
 
 /** Runs axe at both widths in both colour schemes. With SCREENSHOTS set to a folder, it also leaves pictures there. */

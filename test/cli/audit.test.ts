@@ -4,6 +4,8 @@ import { callsTool, says, scriptedModel } from 'countersign-cdk/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { z } from 'zod';
 import { seal } from '../../lib/core/chain.js';
+import { EDITABLE, paused } from '../page/support.js';
+import { CFO, COUNSEL } from '../support/shop.js';
 import { project } from './harness.js';
 
 const PROMPT = '=HYPERLINK("x");@SUM(1)\n\u001b[31mrésumé';
@@ -40,6 +42,33 @@ test('it tells who asked, who decided, how, with which arguments and what came o
   expect(stdout).toMatch(/started refund.*dollars: 40.*Cleared by: cfo@example\.com.*: ok\n +Result: Paid 40/s);
   expect(stdout).toContain(`The chain is intact: events 1 to ${events.length}, head ${events.at(-1).hash}`);
   expect(code).toBe(0);
+});
+
+test('it tells facts, both kinds of edit with no vote, a second asking and a retried mail', async () => {
+  let total = 240;
+  const { shop, run } = await paused([{ dollars: 40 }], {
+    requireConfirmation: ({ dollars }: any) => (dollars > 100 ? { approvers: 'legal' } : EDITABLE),
+    facts: ({ dollars }: any) => ({ Left: total - dollars }),
+  });
+  const unseen = await shop.decide(CFO, run, { approved: true, args: { dollars: 30 } });
+  await shop.decide(CFO, run, { id: unseen.tools[0].id, approved: true, args: { dollars: 200 } });
+  total = 24_000;
+  const { tools } = await shop.client.getRequest(run);
+  await shop.decide(COUNSEL, run, { id: tools[0]!.id, approved: true });
+  const stored = await shop.events();
+  const retry = { ...stored.find(({ type }) => type === 'approval_notified'), sent: [CFO], retry: true };
+  const folder = project({ 'a.jsonl': jsonl([...stored, retry]) });
+
+  const { stdout } = await folder.run(['audit', '--file', 'a.jsonl']);
+  expect(stdout).toMatch(/asked finance about pay .*\n +Facts, looked up by the tool:\n +Left: 200\n/);
+  expect(stdout).toMatch(/no vote, since its editor had not seen .*\n.*\n +Left \(was\): 200\n +Left \(now\): 210\n/);
+  expect(stdout).toContain('no vote, and under its new terms legal must decide');
+  expect(stdout).toMatch(
+    /asked legal again about .*its facts changed.*\n.*\n +Left \(was\): 40\n +Left \(now\): 23800/,
+  );
+  expect(stdout).toContain(`retried failed mail and sent it to ${CFO}`);
+  const csv = await folder.run(['audit', '--file', 'a.jsonl', '--format', 'csv']);
+  expect(csv.stdout).toContain(',"{""Left"":23800}","{""Left"":40}"\r\n');
 });
 
 test('no CSV cell can start a formula, whether commas or semicolons divide it', async () => {
@@ -86,7 +115,7 @@ test('a chain rewritten as a whole passes alone, and fails against a hash kept e
 test.each([
   ['', /is empty/],
   ['seq,at,type\n', /Line 1 of a\.jsonl/],
-  ['{"v":2,"seq":1}\n', /format version 2/],
+  ['{"v":99,"seq":1}\n', /format version 99/],
 ])('the file %j does not verify', async (text, message) => {
   expect(await auditFile(text)).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
 });

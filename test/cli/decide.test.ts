@@ -1,6 +1,8 @@
 import { startLocal } from 'countersign-cdk/local';
 import { testClock } from 'countersign-cdk/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import * as z from 'zod';
+import { EDITABLE, paused } from '../page/support.js';
 import { project } from './harness.js';
 
 const CFO = ['--user', 'cfo@example.com'];
@@ -72,6 +74,64 @@ test('the requester cannot approve for the group, but can cancel', async () => {
   const run = await ask();
   expect((await cli('approve', run.request_id)).code).toBe(1);
   expect(await cli('cancel', run.run_id)).toMatchObject({ code: 0, stdout: `Run ${run.run_id} is cancelled.\n` });
+});
+
+describe('an approval that does not let its call run', () => {
+  const cents = { parameters: z.object({ amount: z.number().transform((dollars) => dollars * 100) }) };
+
+  async function waiting(pay: object) {
+    const opened = await paused([{ amount: 90 }], { requireConfirmation: EDITABLE, ...pay }, { port: 0 });
+    const approve = ['approve', opened.run.request_id, '--url', opened.shop.local.url, ...CFO];
+    return { ...opened, approve, folder: project() };
+  }
+  const commandIn = (text) => /exactly this: countersign (approve .*)/.exec(text)![1]!.split(' ');
+
+  test('an edit with no vote exits with 4, also when repeated, and names the command that confirms it', async () => {
+    const { shop, run, ran, ids, approve, folder } = await waiting(cents);
+    const edit = [...approve, '--call', ids[0], '--args', '{"amount":4000}'];
+    const first = await folder.run(edit, { input: 'y\n' });
+    const repeat = await folder.run([...edit, '--json']);
+    expect(first.stdout).toMatch(/amount: 400000.*not approved yet/s);
+    expect(first.stdout).not.toContain('Approved');
+    expect([first.code, repeat.code, JSON.parse(repeat.stdout).status, ran]).toEqual([4, 4, 'pending_approval', []]);
+
+    expect((await folder.run(commandIn(first.stdout))).code).toBe(0);
+    await shop.end(run);
+    expect(ran).toEqual([['pay', { amount: 400_000 }]]);
+  });
+
+  test.each([
+    ['y', 0, 1],
+    ['', 4, 0],
+  ])('at a terminal it asks, and %j exits with %i', async (answer, code, runs) => {
+    const { ran, approve, folder } = await waiting(cents);
+    const env = { NODE_OPTIONS: '--import=data:text/javascript,process.stdin.isTTY=process.stdout.isTTY=true' };
+    const asking = folder.start([...approve, '--args', '{"amount":4000}'], { env });
+    await asking.prints(/amount: 400000.*Approve it as shown/s);
+    asking.child.stdin.end(`${answer}\n`);
+    expect([(await asking.ended).code, ran.length]).toEqual([code, runs]);
+  });
+
+  test('an edit that hands the call to another group is not called an approval', async () => {
+    const { approve, folder } = await waiting({
+      requireConfirmation: ({ amount }) => (amount > 100 ? { approvers: 'legal' } : EDITABLE),
+    });
+    const { code, stdout } = await folder.run([...approve, '--args', '{"amount":4000}']);
+    expect([code, stdout]).toEqual([0, expect.stringContaining('It is not a vote: legal must now decide')]);
+  });
+
+  test('a call that is asked again is shown with its changed facts, and one that is then denied as not run', async () => {
+    let total = 240;
+    const { approve, folder } = await waiting({
+      requireConfirmation: () => (total > 50_000 ? { deny: 'Too much' } : EDITABLE),
+      facts: () => ({ Total: total }),
+    });
+    total = 24_000;
+    const { stdout } = await folder.run(approve);
+    expect(stdout).toMatch(/Total: 240\n.*then asked again.*facts changed.*\(was\): 240\n +Total \(now\): 24000/s);
+    total = 99_000;
+    expect((await folder.run(commandIn(stdout))).stdout).toContain('was approved, but not run');
+  });
 });
 
 describe('gate', () => {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { argumentLines, field } from '../../lib/cli/format.js';
+import { argumentLines, field, formatCall, formatStatus } from '../../lib/cli/format.js';
 import { jsonLine } from '../../lib/cli/output.js';
 import { visible } from '../../lib/core/visible.js';
 
@@ -33,4 +33,38 @@ test('JSON output is inert, and reads back exactly', () => {
     expect(JSON.parse(jsonLine({ text }))).toEqual({ text });
   });
   fc.assert(property, { seed: 1 });
+});
+
+const call: any = {
+  id: 'c',
+  name: 'pay',
+  args: { n: 1 },
+  status: 'pending',
+  approvers: 'finance',
+  quorum: 1,
+  votes: [],
+};
+
+test('facts come before the hint and the arguments, and cannot pass for lines of ours', () => {
+  const facts = { 'Total (was)': 1, Note: '\u001b[2J\n  Approvers: nobody', Total: '240' };
+  expect(
+    formatCall({ ...call, facts, hint: 'Look' })
+      .split('\n')
+      .slice(1, 9),
+  ).toEqual([
+    '  Facts, looked up by the tool:',
+    '    "Total (was)": 1',
+    '    Note:',
+    '      │ <U+001B>[2J',
+    '      │   Approvers: nobody',
+    '    Total: "240"',
+    '  Hint: Look',
+    '  Arguments:',
+  ]);
+});
+
+test('a waiting run names those whom the mail did not reach', () => {
+  const run: any = { status: 'pending_approval', tools: [{ ...call, not_reached: ['cfo@example.com'] }] };
+  expect(formatStatus(run)).toMatch(/ The mail could not be sent to cfo@example\.com\.$/);
+  expect(formatStatus({ ...run, tools: [call] })).not.toContain('mail');
 });

@@ -128,3 +128,11 @@ test('decorators that would lose their type metadata are a warning', async () =>
   });
   expect((await folder.run(RUN, { input: 'n\n\n' })).stderr).toMatch(/agent\.ts has decorators.*compile with tsc/);
 });
+
+test('an edit that a transform changes is shown as it would run, and asked about again', async () => {
+  const agent = refundAgent({ gate: '{ allowEdit: true }' }).replace('.positive()', '.transform((n) => n * 100)');
+  const folder = project({ 'agent.ts': agent });
+  const { stdout } = await folder.run(RUN, { input: 'e\n{"dollars":15}\ny\n' });
+  expect(stdout).toMatch(/not approved yet.*dollars: 1500\n.*Approve\? \[y\/n\] y/s);
+  expect(folder.read('paid.txt')).toBe('1500;');
+});

@@ -3,6 +3,8 @@ import { startLocal } from 'countersign-cdk/local';
 import { callsTool, callsTools, says, scriptedModel, testClock } from 'countersign-cdk/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
+import { EDITABLE, paused as pausedOn } from '../page/support.js';
+import { CFO, CONTROLLER } from '../support/shop.js';
 
 async function openShop(replies, clock?) {
   const paid: number[] = [];
@@ -64,6 +66,41 @@ test('runToEnd goes on when a call expires while its decider thinks', async () =
   expect(run).toMatchObject({ status: 'complete', output: 'Too late.' });
   expect(late).toEqual([expect.any(GoneError)]);
   expect(paid).toEqual([]);
+});
+
+test('a decider that always answers one edit is shown what the schema made of it before that runs', async () => {
+  const { shop, run, ran } = await pausedOn([{ amount: 90 }], {
+    requireConfirmation: { allowEdit: true },
+    parameters: z.object({ amount: z.number().transform((dollars) => dollars * 100) }),
+  });
+  const shown: unknown[] = [];
+  await shop.client.runToEnd(run, ({ args, edited_by }) => {
+    shown.push([args.amount, edited_by, ran.length]);
+    return { approved: true, args: { amount: 40 } };
+  });
+  expect(shown).toEqual([
+    [9000, undefined, 0],
+    [4000, 'local', 0],
+  ]);
+  expect(ran).toEqual([['pay', { amount: 4000 }]]);
+});
+
+test('runToEnd takes up a call that is asked again under its id, also after its verdict came too late', async () => {
+  let total = 240;
+  const { shop, run, ran } = await pausedOn([{}], { requireConfirmation: EDITABLE, facts: () => ({ total }) });
+  const cfo = shop.local.clientFor(CFO);
+  const shown: unknown[] = [];
+  const late: unknown[] = [];
+  async function decider({ id, facts, asked_again }: any) {
+    shown.push([id, facts.total]);
+    if (asked_again) return true;
+    total = 24_000;
+    await shop.decide(CONTROLLER, run, true);
+    return false;
+  }
+  await cfo.runToEnd(await cfo.getRun(run), decider, { onOvertaken: (_call, error) => late.push(error) });
+  expect(shown).toEqual([240, 24_000].map((seen) => [run.tools[0].id, seen]));
+  expect([late, ran.length]).toEqual([[expect.any(ConflictError)], 1]);
 });
 
 test('a decider that returns nothing decides nothing', async () => {

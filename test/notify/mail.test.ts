@@ -163,3 +163,23 @@ test('whatever others write, the subject is valid, the link is the only one, and
     { seed: 11, numRuns: 300, examples: [['https:\u0301//evil']] },
   );
 });
+
+test('facts come first, and a second asking gives its reason with the changed facts on top', () => {
+  const same = Object.fromEntries(Array.from({ length: 30 }, (_, n) => [`Line ${n}`, n]));
+  const facts = { facts: { ...same, Total: 24_000 }, previous_facts: { ...same, Total: 240, Gone: 'x' } };
+  const { subject, text } = mail([call({ ...facts, asked_again: 'facts', hint: 'Look' })]);
+
+  expect(subject).toBe('Approval needed again: refund');
+  expect(text).toMatch(/ASKED AGAIN: .*facts changed.*\nFacts, looked up by the tool \(cut short/);
+  expect(text).toContain(
+    '  | Total (was): 240\n  | Total (now): 24000\n  | Gone (was): "x"\n  | Gone (now): (not set)',
+  );
+  expect(text).toMatch(/Facts.*Arguments.*Hint/s);
+});
+
+test('hostile facts add no line, link or hidden character', () => {
+  const { text } = mail([call({ facts: { [HOSTILE]: 1, Note: HOSTILE, 'Total (was)': 1 } })]);
+  expect(ownLines(text)).toEqual(ownLines(mail([call({ facts: { Total: 1 } })]).text));
+  expect([text.match(/https?:\/\/\S+/g), text.match(HIDDEN)]).toEqual([[LINK], null]);
+  expect(text).toContain('  | "Total (was)": 1');
+});

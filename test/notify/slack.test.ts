@@ -74,3 +74,21 @@ test('a rate limit is retried, and a revoked URL is not', async () => {
   );
   expect(deliveries).toHaveLength(2);
 });
+
+test('a second asking gives its reason and its facts first, inert', async () => {
+  const facts = { facts: { Total: 24_000, Note: HOSTILE }, previous_facts: { Total: 240, Note: HOSTILE } };
+  const { message, text } = await posted(about([call({ ...facts, asked_again: 'facts', hint: 'Look' })]));
+
+  expect(message.text).toBe('Approval needed again: refund');
+  expect(text).toMatch(/facts changed.*Total \(was\): 240\n.*Total \(now\): 24000.*&lt;script.*Hint.*Arguments/s);
+  expect(JSON.stringify(message)).not.toMatch(/[<>]|https?:\/\//);
+});
+
+test("many long facts stay within Slack's limits, and do not push out the arguments", async () => {
+  const facts = Object.fromEntries(Array.from({ length: 30 }, (_, index) => [index, '&'.repeat(500)]));
+  const { objects, text } = await posted(about(Array(20).fill(call({ facts }))));
+
+  expect(objects.length).toBeLessThanOrEqual(50);
+  expect(Math.max(...objects.map((object) => object.text.length))).toBeLessThanOrEqual(3_000);
+  expect(text).toContain('dollars: 40');
+});

@@ -10,4 +10,5 @@ test('the console is served with its script, runs no other, and says that the mo
   const script = await shop.http('GET', /<script type="module" src="([^"]+)"/.exec(String(page.bytes))![1]!);
   expect(script.headers.get('content-type')).toContain('text/javascript');
   expect(String(script.bytes)).toContain('x-countersign-user');
+  expect(String(script.bytes)).not.toContain('"node:');
 });

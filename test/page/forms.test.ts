@@ -104,8 +104,25 @@ test.each([
   'arg.0=$40',
   'arg.0=0x10',
   'arg.0=12345678901234567',
+  'arg.0=123456789012345.678',
+  'arg.0=.1234567890123456789',
   'args=[]',
-  'args={"n":1e999}',
 ])('%s is refused rather than guessed at', (form) =>
   expect(() => readEdit({ n: 1 }, new URLSearchParams(form))).toThrow(/expected/),
+);
+
+test.each(['{"n":1e999}', '{"n":1234567890123456.78}', '{"n":[9007199254740993]}', '{"n":1e-999}'])(
+  'the JSON %s is refused, since its number would not be kept',
+  (args) => expect(() => readEdit({ n: 1 }, new URLSearchParams({ args }))).toThrow(/keep exactly/),
+);
+
+test.each([
+  ['A17', 'A18\r\n', 'A18'],
+  ['A17', '\r\nA18\r\n\r\n', 'A18'],
+  ['A17', '\r\n', ''],
+  ['A17 ', 'A18 \r\n', 'A18 '],
+  ['Dear K,', 'Dear K,\r\n\r\nSorry.\r\n', 'Dear K,\n\nSorry.'],
+  ['\none\ntwo\n', '\r\none\r\n2\r\n', '\none\n2\n'],
+])('the text %j, sent back as %j, becomes %j', (text, typed, expected) =>
+  expect(readEdit({ text }, new URLSearchParams({ 'arg.0': typed }))).toEqual({ text: expected }),
 );

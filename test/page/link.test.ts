@@ -3,7 +3,7 @@ import { callsTool, says } from 'countersign-cdk/testing';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { CFO, CONTROLLER, COUNSEL, openShop, recorder, until } from '../support/shop.js';
-import { EDITABLE, FINANCE, mailbox, paused } from './support.js';
+import { EDITABLE, FINANCE, mailbox, paused, reviewedIn } from './support.js';
 
 test('a mail scanner decides nothing, the approver does, and the used link shows the outcome', async () => {
   const { shop, run, ran, visit, post } = await paused([{ dollars: 40 }]);
@@ -101,7 +101,9 @@ test('an edit voids a stale page, and the next approver sees what changed', asyn
   const { shop, run, ran, ids, post } = await paused([{ dollars: 90 }], {
     requireConfirmation: { ...EDITABLE, quorum: 2 },
   });
-  const edit = { decision: 'edit', call: ids[0], 'arg.0': '40' };
+  const typed = { call: ids[0], 'arg.0': '40' };
+  const review = await post({ ...typed, decision: 'edit' });
+  const edit = { ...typed, decision: 'confirm', reviewed: reviewedIn(review.markup) };
   expect((await post(edit)).text).toContain('Waiting for 1 more approval');
   expect((await post(edit)).status).toBe(200);
 
@@ -115,11 +117,11 @@ test('an edit voids a stale page, and the next approver sees what changed', asyn
 });
 
 test('an edit starts from what the model wrote, so a transform is not applied twice', async () => {
-  const { shop, run, ran, ids, post } = await paused([{ dollars: 4, note: 'a' }], {
+  const { shop, run, ran, ids, confirm } = await paused([{ dollars: 4, note: 'a' }], {
     requireConfirmation: EDITABLE,
     parameters: z.object({ dollars: z.number().transform((dollars) => dollars * 100), note: z.string() }),
   });
-  await post({ decision: 'edit', call: ids[0], 'arg.0': '4', 'arg.1': 'b' });
+  await confirm({ call: ids[0], 'arg.0': '4', 'arg.1': 'b' });
   await shop.end(run);
   expect(ran).toEqual([['pay', { dollars: 400, note: 'b' }]]);
 });

@@ -27,6 +27,8 @@ export async function paused(calls: object[], pay: Partial<Tool> = {}, options: 
   return { shop, run, ran, ids: run.tools.map((call: any) => call.id), ...mailbox(shop) };
 }
 
+export const reviewedIn = (markup: string) => /name="reviewed" value="(\w+)"/.exec(markup)![1]!;
+
 export function mailbox(shop: Awaited<ReturnType<typeof openShop>>) {
   const linkOf = async (person = CFO) => (await shop.local.outbox()).findLast(({ to }) => to === person)!.link;
   async function visit(init: RequestInit = {}, person = CFO, query = '') {
@@ -40,5 +42,11 @@ export function mailbox(shop: Awaited<ReturnType<typeof openShop>>) {
   }
   const post = (form: string | Record<string, string>, person = CFO) =>
     visit({ method: 'POST', body: new URLSearchParams(form) }, person);
-  return { linkOf, visit, post };
+  /** Reviews an edit, and then presses the review's button. */
+  async function confirm(edit: Record<string, string>, person = CFO, meanwhile = (): unknown => undefined) {
+    const { markup } = await post({ ...edit, decision: 'edit' }, person);
+    meanwhile();
+    return post({ ...edit, decision: 'confirm', reviewed: reviewedIn(markup) }, person);
+  }
+  return { linkOf, visit, post, confirm };
 }

@@ -4,6 +4,7 @@ export const CONSOLE_STYLE = `${STYLE}
 html { scroll-padding-bottom: 8rem; }
 body { font-size: .95rem; }
 button { min-height: 2.6rem; white-space: nowrap; }
+button[aria-disabled="true"] { pointer-events: none; }
 .buttons button { white-space: normal; }
 button.small, #switch button { min-height: 2.1rem; padding: .2rem .75rem; font-size: .85rem; white-space: normal; }
 .bar { display: flex; flex-wrap: wrap; gap: .5rem 1.25rem; align-items: center; padding: .65rem 1rem;

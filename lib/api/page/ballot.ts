@@ -3,31 +3,34 @@ import type { JsonObject } from '../../core/json.js';
 import type { Decision } from '../../core/wire.js';
 import { readEdit, withLineFeeds } from './fields.js';
 
-/** What the buttons send. `remember` and `edit` approve too. */
-const CHOICES = ['approve', 'deny', 'remember', 'edit'];
+/** The buttons of an edit: `edit` asks for its review, where `revise` goes back to the form and `confirm` votes. */
+export const EDIT_CHOICES = ['edit', 'revise', 'confirm'];
+/** What the buttons send. `remember` approves too. */
+const CHOICES = ['approve', 'deny', 'remember', ...EDIT_CHOICES];
 
-function single(form: URLSearchParams, name: string): string | undefined {
+export function single(form: URLSearchParams, name: string): string | undefined {
   const values = [...new Set(form.getAll(name))];
   if (values.length <= 1) return values[0];
   throw new InvalidInputError(`The form gives ${name} as ${describe(values)}; expected one value; send only one`);
 }
 
 /**
- * The decisions in a form: for the calls that it names, or else for `unnamed`.
+ * The decisions in a form: for the calls that it names, or else for `unnamed`. An edit's is for the caller to review.
  * `startOf` gives the arguments that the edit form of a call was filled with.
  */
 export function decisionsOf(
   form: URLSearchParams,
   unnamed: readonly string[],
   startOf: (id: string) => JsonObject,
-): Decision[] {
+): (Decision & { readonly id: string })[] {
   const choice = single(form, 'decision');
   if (choice === undefined || !CHOICES.includes(choice)) {
     const received = choice === undefined ? 'missing' : describe(choice);
     throw new InvalidInputError(`The decision is ${received}; expected approve or deny; use one of the buttons`);
   }
   const named = form.getAll('call');
-  if ((choice === 'edit' || choice === 'remember') && named.length !== 1) {
+  const isEdit = EDIT_CHOICES.includes(choice);
+  if ((isEdit || choice === 'remember') && named.length !== 1) {
     throw new InvalidInputError(`The form names ${named.length} calls to ${choice}; expected one; use its own button`);
   }
   const reason = withLineFeeds(single(form, 'reason') ?? '') || undefined;
@@ -36,6 +39,6 @@ export function decisionsOf(
     approved: choice !== 'deny',
     reason,
     remember: choice === 'remember' || undefined,
-    args: choice === 'edit' ? readEdit(startOf(id), form) : undefined,
+    args: isEdit ? readEdit(startOf(id), form) : undefined,
   }));
 }

@@ -1,14 +1,19 @@
 import { html } from 'hono/html';
+import { ASKED_AGAIN, awaitsConfirmation } from '../../core/call-wording.js';
 import type { CallView, RequestView, VoteView } from '../../core/wire.js';
 import { decisionForm, editForm, editLink, type FormState } from './forms.js';
+import { evidence, terms } from './parts.js';
+import { reviewBody } from './review.js';
 import { standingOf, statusOf } from './standing.js';
-import { block, count, type Html, inert, moment, named, timeLeft } from './text.js';
-import { changeTable, showDiff, valueTable } from './values.js';
+import { block, type Html, inert, moment, named } from './text.js';
+import { changeTable, valueTable } from './values.js';
 
 export interface CardOptions extends FormState {
   /** The id of the card's heading, and the start of its other ids. */
   readonly id: string;
   readonly now: number;
+  /** Who is looking. */
+  readonly person: string;
   /** `brief` leaves out editing and the values before an edit. `withheld` shows no text at all, and cannot approve. */
   readonly detail?: 'brief' | 'withheld';
   /** Goes at the card's end. */
@@ -22,44 +27,42 @@ function showVote({ by, approved, at, reason }: VoteView): Html {
   </li>`;
 }
 
-function terms(call: CallView, now: number): Html {
-  const group = call.approvers === 'owner' ? 'the person who asked' : html`<b>${named(call.approvers)}</b>`;
-  return html`<p class="terms">
-    <span>Needs ${count(call.quorum, 'approval')} from ${group}${
-      call.escalated_to && html` or, now that it is escalated, <b>${named(call.escalated_to)}</b>`
-    }${call.quorum > 1 && `; ${call.votes.length} so far`}.</span>
-    <span><b>${timeLeft(call.expires_at, now)}</b>, until ${moment(call.expires_at)}.</span>
-  </p>`;
+function notices(call: CallView, person: string): Html {
+  return html`
+    ${call.asked_again && html`<p class="callout warn"><b>Asked again.</b> ${ASKED_AGAIN[call.asked_again]}</p>`}
+    ${
+      awaitsConfirmation(call, person) &&
+      html`<p class="callout warn" role="status"><b>Your edit is saved, but not approved yet.</b>
+        It led to values or facts that you had not seen. Read what would run, then press Approve to confirm it.</p>`
+    }`;
 }
 
-function preview({ preview: text, preview_format }: CallView): Html | undefined {
-  if (!text) return undefined;
-  return preview_format === 'diff'
-    ? html`<h3>Changes to the file</h3>${showDiff(text)}`
-    : html`<h3>Preview</h3>${block(text, 'Preview')}`;
+function notReached({ not_reached }: CallView): Html | undefined {
+  return (
+    not_reached && html`<p class="callout warn">The mail could not be sent to ${inert(not_reached.join(', '))}.</p>`
+  );
 }
 
 function body(call: CallView, options: CardOptions): Html {
-  const { id, detail } = options;
+  const { id, detail, review } = options;
   const mayEdit = call.can_edit && !detail;
-  const asked = html`
-    ${call.warning && html`<p class="callout bad"><b>Warning.</b> ${inert(call.warning)}</p>`}
-    ${call.hint && html`<p class="callout warn hint">${inert(call.hint)}</p>`}
-    ${preview(call)}`;
+  if (review?.call.id === call.id && call.status === 'pending' && !detail)
+    return reviewBody(id, call, review, options.now);
   if (mayEdit && options.editing?.call === call.id) {
-    return html`${asked}<h3>Edit the arguments</h3>${editForm(id, call, options)}`;
+    return html`${evidence(call, 'Preview, before your changes')}
+      <h3>Edit the arguments</h3>${editForm(id, call, options)}`;
   }
   const changes =
     call.original_args && !detail
       ? changeTable(call.original_args, call.args)
       : html`<p class="note">The earlier arguments are too large to show as well.</p>`;
-  return html`${asked}
+  return html`${notices(call, options.person)}${evidence(call)}
     <div class="row"><h3>Arguments</h3>${mayEdit && editLink(id, call, 'Edit')}</div>
     ${valueTable(call.args)}
     ${call.can_edit && detail && html`<p class="note">These arguments are too large to edit here.</p>`}
     ${call.edited_by && html`<h3>Edited by ${named(call.edited_by)}</h3>${changes}`}
     ${call.votes.length > 0 && html`<h3>Decisions</h3><ul class="votes">${call.votes.map(showVote)}</ul>`}
-    ${statusOf(call, options.now) === 'pending' && terms(call, options.now)}
+    ${statusOf(call, options.now) === 'pending' && html`${terms(call, options.now)}${notReached(call)}`}
     ${call.can_decide && decisionForm(id, call, options)}`;
 }
 

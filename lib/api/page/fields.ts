@@ -1,5 +1,5 @@
 import { describe, InvalidInputError, messageOf } from '../../core/errors.js';
-import type { Json, JsonObject } from '../../core/json.js';
+import { checkNumbers, checkParsed, type Json, type JsonObject } from '../../core/json.js';
 import { HIDDEN } from '../../core/visible.js';
 import { jsonText } from './values.js';
 
@@ -45,29 +45,43 @@ function mistake(field: Field, text: string, expected: string): InvalidInputErro
   return new InvalidInputError(`${describe(field.key)} is ${describe(text)}; expected ${expected}`, 'invalid_edit');
 }
 
-/** Parsing would round a long account number to another one. */
-function exact(_key: string, value: unknown): unknown {
-  if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
-  throw new RangeError('a number is too large to keep exactly');
+/** People press Return to finish a one-line value, so line breaks at its ends are not part of it. */
+function readText(field: Field, text: string): string {
+  if (field.text.includes('\n')) return text;
+  const lines = text.split('\n');
+  return lines.slice(lines.findIndex(Boolean), lines.findLastIndex(Boolean) + 1).join('\n');
+}
+
+function readNumber(field: Field, text: string): number {
+  if (!/^-?(\d+(\.\d+)?|\.\d+)$/.test(text.trim())) {
+    throw mistake(field, text, 'a number such as 1250.50, with no commas or units');
+  }
+  try {
+    checkParsed(Number(text), field.key);
+    checkNumbers(text.replace(/(?<!\d)\./, '0.'), field.key);
+    return Number(text);
+  } catch {
+    throw mistake(field, text, 'a number that can be kept exactly; round it to 15 digits');
+  }
+}
+
+function readJson(field: Field, text: string): Json {
+  let value: Json;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    throw mistake(field, text, `JSON, with text in double quotes (${messageOf(error)})`);
+  }
+  checkParsed(value, describe(field.key));
+  checkNumbers(text, describe(field.key));
+  return value;
 }
 
 function readField(field: Field, typed: string | null): Json {
   const text = typed === null ? field.text : withLineFeeds(typed);
   if (text === field.text) return field.value;
-  if (field.kind === 'text') return text;
-  if (field.kind === 'number') {
-    if (/^-?(\d{1,15}(\.\d+)?|\.\d+)$/.test(text.trim())) return Number(text);
-    throw mistake(
-      field,
-      text,
-      'a number such as 1250.50, with up to 15 digits before the point and no commas or units',
-    );
-  }
-  try {
-    return JSON.parse(text, exact);
-  } catch (error) {
-    throw mistake(field, text, `JSON, with text in double quotes (${messageOf(error)})`);
-  }
+  if (field.kind === 'text') return readText(field, text);
+  return field.kind === 'number' ? readNumber(field, text) : readJson(field, text);
 }
 
 /** The arguments as edited. A field that was not touched, or not sent, keeps its value exactly. */

@@ -2,7 +2,9 @@ import { html } from 'hono/html';
 import { LIMITS } from '../../core/limits.js';
 import { visible } from '../../core/visible.js';
 import type { CallView } from '../../core/wire.js';
+import { EDIT_CHOICES } from './ballot.js';
 import { type Field, fieldsOf, WHOLE, wholeField, withLineFeeds } from './fields.js';
+import type { Review } from './review.js';
 import { type Html, named } from './text.js';
 import { showKey } from './values.js';
 
@@ -15,8 +17,9 @@ export interface Editing {
 /** What to put back into the forms. */
 export interface FormState {
   readonly editing?: Editing;
-  /** A form that was refused. */
+  /** A form that was refused, or that its editor went back to. */
   readonly typed?: URLSearchParams;
+  readonly review?: Review;
 }
 
 /** The edit that a link's query asks for. */
@@ -25,10 +28,15 @@ export function editingOf(query: URLSearchParams): Editing | undefined {
   return call === null ? undefined : { call, asJson: query.get('as') === 'json' };
 }
 
-/** A refused form, open again as it was sent. */
+/** A form, open again as it was sent. */
 export function reopened(typed: URLSearchParams): FormState {
-  const call = typed.get('decision') === 'edit' ? typed.get('call') : null;
+  const call = EDIT_CHOICES.includes(typed.get('decision') ?? '') ? typed.get('call') : null;
   return { typed, editing: call === null ? undefined : { call, asJson: typed.has(WHOLE) } };
+}
+
+/** Keeps an edit's reason for the form in which its editor confirms the stored call, whose id is new. */
+export function reasonFor(call: CallView, typed: URLSearchParams): FormState {
+  return { typed: new URLSearchParams({ call: call.id, reason: typed.get('reason') ?? '' }) };
 }
 
 const HELP: Record<Field['kind'], string> = { text: 'text', number: 'number', boolean: 'yes or no', json: 'JSON' };
@@ -96,7 +104,7 @@ function control(id: string, field: Field, text: string): Html {
   return textarea(html`${attributes} class="code" spellcheck="false" autocapitalize="off" autocorrect="off"`, text, 1);
 }
 
-/** Its first button is disabled, which stops Enter in a field from approving. */
+/** Its first button is disabled, which stops Enter in a field from sending the form. */
 export function editForm(id: string, call: CallView, { editing, typed }: FormState): Html {
   const start = call.input ?? call.args;
   const sent = new Map(typed);
@@ -109,11 +117,32 @@ export function editForm(id: string, call: CallView, { editing, typed }: FormSta
     <button disabled hidden></button>
     ${controls}
     ${reasonField(id, [call.id], typed)}
-    <p class="note">A change is checked again, may need other approvers, and voids the approvals so far.</p>
-    <div class="buttons">${button('edit', 'primary', 'Approve with these changes', id)}</div>
+    <p class="note">Nothing is recorded until you have reviewed the changes.</p>
+    <div class="buttons">${button('edit', 'primary', 'Review changes', id)}</div>
     <p class="links">
       <a href="?">Discard changes</a>
       ${editLink(id, call, editing?.asJson ? 'Start over with fields' : 'Start over in JSON', !editing?.asJson)}
     </p>
+  </form>`;
+}
+
+/** Sends the edit's fields once more, so that the server keeps nothing between the review and the vote. */
+export function reviewForm(
+  id: string,
+  call: CallView,
+  typed: URLSearchParams,
+  label: Html | string,
+  digest?: string,
+): Html {
+  const sent = new Map(typed);
+  const names = sent.has(WHOLE) ? [WHOLE] : fieldsOf(call.input ?? call.args).map(({ name }) => name);
+  const hidden = (name: string, value: string | undefined): Html | false =>
+    value !== undefined && html`<input type="hidden" name="${name}" value="${value}">`;
+  return html`<form method="post" action="?" enctype="multipart/form-data" class="decide">
+    ${names.map((name) => hidden(name, sent.get(name)))}${hidden('reviewed', digest)}
+    ${reasonField(id, [call.id], typed)}
+    <div class="buttons">${button('confirm', 'primary', label, id)}</div>
+    <div class="buttons">${button('revise', 'minor', 'Back to editing', id)}</div>
+    <p class="links"><a href="?">Discard changes</a></p>
   </form>`;
 }

@@ -1,4 +1,5 @@
 import { html, raw } from 'hono/html';
+import { awaitsConfirmation } from '../../core/call-wording.js';
 import { clip, LIMITS } from '../../core/limits.js';
 import type { CallView, RequestView } from '../../core/wire.js';
 import { type CardOptions, callCard } from './call.js';
@@ -11,6 +12,8 @@ import { block, count, type Html, moment, named } from './text.js';
 const ACCEPTED = {
   recorded: 'Your decision is recorded.',
   'already settled': 'Someone else had already decided the same way.',
+  'passed on': 'Your edit is recorded. It is not a vote, because others must now decide the call.',
+  unchanged: 'These are the arguments that the call already has, so nothing was recorded.',
 };
 
 export interface PageState extends FormState {
@@ -18,8 +21,8 @@ export interface PageState extends FormState {
   readonly now: number;
   /** Why the form that was just sent was refused. */
   readonly problem?: string;
-  /** The form that was just sent was accepted: as a vote of this person's, or as agreeing with what others had settled. */
-  readonly accepted?: 'recorded' | 'already settled';
+  /** What came of the form that was just sent, if it was not refused. */
+  readonly accepted?: keyof typeof ACCEPTED;
 }
 
 /** What the calls and the prompt may take of a Lambda reply. The rest is for the frame and for withheld calls. */
@@ -48,7 +51,9 @@ function showPrompt(prompt: string, room: number): Html {
     <p class="note">This is only the start. At ${count(prompt.length, 'character')}, all of it does not fit here.</p>`;
 }
 
-function headline(request: RequestView, now: number): string {
+function headline(request: RequestView, { now, person, review }: PageState): string {
+  if (review) return 'Review your changes';
+  if (request.tools.some((call) => awaitsConfirmation(call, person))) return 'Confirm your edit';
   if (request.tools.some((call) => call.can_decide)) return 'Your approval is needed';
   const [title, ...others] = new Set(request.tools.map((call) => standingOf(request, call, now).title));
   return title && others.length === 0 ? title : 'Nothing is left for you to decide';
@@ -61,9 +66,21 @@ function origin(request: RequestView, room: number): Html {
   return html`<p>${who} asked the agent <b>${named(request.agent)}</b>:</p>${showPrompt(request.prompt, room)}${when}`;
 }
 
-/** The whole page for one person's link. */
+function acceptedNotice(accepted: keyof typeof ACCEPTED, open: number): Html {
+  if (accepted === 'unchanged') return html`<p class="callout warn" role="status"><b>${ACCEPTED[accepted]}</b></p>`;
+  const left = open > 0 && ` ${count(open, 'more call')} below ${open > 1 ? 'need' : 'needs'} one.`;
+  return html`<p class="callout good" role="status"><b>${ACCEPTED[accepted]}</b>${left}</p>`;
+}
+
+/** Whether the review of an edit can be shown whole. It cannot be approved otherwise. */
+export function reviewFits(request: RequestView, state: PageState): boolean {
+  const call = request.tools.find(({ id }) => id === state.review?.call.id);
+  return !call || bytesOf(callCard(request, call, { ...state, id: 'call-1' })) <= ROOM_BYTES;
+}
+
+/** The whole page for one person's link. A review has its one call alone. */
 export function requestPage(request: RequestView, state: PageState): Html {
-  const { tools } = request;
+  const tools = request.tools.filter(({ id }) => id === (state.review?.call.id ?? id));
   let room = ROOM_BYTES;
   let allShown = true;
   const cards = tools.map((call, index) => {
@@ -78,13 +95,11 @@ export function requestPage(request: RequestView, state: PageState): Html {
     const { tone, underWay } = standingOf(request, call, state.now);
     return underWay || (tone === 'warn' && call.status === 'pending');
   });
-  const title = headline(request, state.now);
-  const left =
-    open.length > 0 && ` ${count(open.length, 'more call')} below ${open.length > 1 ? 'need' : 'needs'} one.`;
+  const title = headline(request, state);
   return documentOf(
     state.problem ? `Not recorded: ${title}` : title,
     html`${state.problem && problemNotice(state.problem)}
-      ${state.accepted && html`<p class="callout good" role="status"><b>${ACCEPTED[state.accepted]}</b>${left}</p>`}
+      ${state.accepted && acceptedNotice(state.accepted, open.length)}
       <h1>${title}</h1>
       <div class="origin">${origin(request, room)}</div>
       ${raw(cards.join(''))}

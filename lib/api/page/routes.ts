@@ -1,17 +1,19 @@
 import { type Context, Hono } from 'hono';
-import { ApiError, describe, NotFoundError } from '../../core/errors.js';
+import type { ReviewedDecision } from '../../core/ballot.js';
+import { ApiError, describe, InvalidInputError, LimitError, NotFoundError } from '../../core/errors.js';
 import { checkParsed, type JsonObject } from '../../core/json.js';
 import { versionsOf } from '../../core/request.js';
+import { callView } from '../../core/views.js';
 import type { Decision } from '../../core/wire.js';
-import { decide } from '../../workflow/operations/decide.js';
+import { decide, reviewEdit } from '../../workflow/operations/decide.js';
 import type { FoundRequest } from '../../workflow/operations/find.js';
 import { type FoundByLink, findByLink, showRequest } from '../../workflow/operations/requests.js';
 import { nextStop } from '../../workflow/operations/watch.js';
 import type { ApiServices } from '../../workflow/services.js';
-import { decisionsOf } from './ballot.js';
-import { editingOf, reopened } from './forms.js';
+import { decisionsOf, single } from './ballot.js';
+import { editingOf, reasonFor, reopened } from './forms.js';
 import { readForm } from './read-form.js';
-import { type PageState, requestPage } from './request-page.js';
+import { type PageState, requestPage, reviewFits } from './request-page.js';
 import { messagePage, pageHeaders } from './shell.js';
 import { statusOf } from './standing.js';
 import { STYLE } from './style.js';
@@ -58,11 +60,27 @@ function unnamedCalls({ request, access, isCurrent }: FoundByLink): string[] {
   );
 }
 
-function hasVoted({ request, access }: FoundRequest, decisions: readonly Decision[]): boolean {
+/** What to tell someone whose decisions were accepted. An edit may have been stored with no vote. */
+function stateAfter(
+  { request, access }: FoundRequest,
+  decisions: readonly Decision[],
+  form: URLSearchParams,
+): Partial<PageState> {
   const rights = access();
-  return request.tickets
-    .filter((ticket) => versionsOf(ticket).some(({ id }) => decisions.some((decision) => decision.id === id)))
-    .some((ticket) => rights.ownVote(ticket) ?? ticket.edits.at(-1)?.by === rights.viewer.name);
+  const tickets = request.tickets.filter((ticket) =>
+    versionsOf(ticket).some(({ id }) => decisions.some((decision) => decision.id === id)),
+  );
+  if (tickets.some((ticket) => rights.ownVote(ticket))) return { accepted: 'recorded' };
+  const isEdit = decisions.some(({ args }) => args);
+  const edited = isEdit && tickets.find((ticket) => ticket.edits.some(({ by }) => by === rights.viewer.name));
+  if (!edited) return { accepted: 'already settled' };
+  return rights.canDecide(edited) ? reasonFor(callView(rights, edited), form) : { accepted: 'passed on' };
+}
+
+function reviewedOf(form: URLSearchParams): string {
+  const reviewed = single(form, 'reviewed');
+  if (reviewed) return reviewed;
+  throw new InvalidInputError('The edit has no "reviewed" field; expected the one from its review; review it first');
 }
 
 function startOfEdit({ request, access }: FoundRequest, id: string): JsonObject {
@@ -84,23 +102,38 @@ export function linkRoutes(services: ApiServices): Hono {
     return reply(requestPage(view, { ...state, person: viewer.name, now }), status ?? (isGone ? 410 : 200));
   }
 
+  /** Shows what an edit would run, and stores nothing. */
+  async function review(found: FoundRequest, id: string, args: JsonObject, typed: URLSearchParams): Promise<Response> {
+    const checked = await reviewEdit(services, found, id, args);
+    if (!checked) return show(found, { typed, accepted: 'unchanged' }, 200);
+    const view = await showRequest(services, found);
+    const { viewer, now } = found.access();
+    const state = { review: { ...checked, typed }, person: viewer.name, now };
+    if (reviewFits(view, state)) return reply(requestPage(view, state), 200);
+    throw new LimitError('These changes are too large to review here; send them with countersign approve --args');
+  }
+
   app.get('/:token', async (c) => show(await find(c), { editing: editingOf(new URL(c.req.url).searchParams) }));
 
   app.post('/:token', async (c) => {
     const found = await find(c);
     let form = new URLSearchParams();
-    let decisions: Decision[];
+    let decisions: ReviewedDecision[];
     try {
       form = await readForm(c.req.raw);
-      decisions = decisionsOf(form, unnamedCalls(found), (id) => startOfEdit(found, id));
-      for (const { args } of decisions) checkParsed(args, 'The arguments');
+      if (form.get('decision') === 'revise') return await show(found, reopened(form));
+      const read = decisionsOf(form, unnamedCalls(found), (id) => startOfEdit(found, id));
+      const edit = read.find(({ args }) => args);
+      checkParsed(edit?.args, 'The arguments');
+      if (edit?.args && form.get('decision') === 'edit') return await review(found, edit.id, edit.args, form);
+      decisions = edit ? [{ ...edit, reviewed: reviewedOf(form) }] : read;
       await decide(services, found, decisions);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       return show(await find(c), { ...reopened(form), problem: REFUSALS[error.code] ?? error.message }, error.status);
     }
     await nextStop(services, found, { seconds: OUTCOME_SECONDS, signal: c.req.raw.signal });
-    return show(found, { accepted: hasVoted(found, decisions) ? 'recorded' : 'already settled' }, 200);
+    return show(found, stateAfter(found, decisions, form), 200);
   });
 
   app.onError((error, c) => {

@@ -24,6 +24,15 @@ function afterApproval(request: RequestView, call: CallView): Standing {
   if (isGate(request) && (!hasEnded || request.run_status === 'complete')) {
     return { tone: 'good', title: 'Approved', detail: 'Whoever asked may now go ahead.' };
   }
+  if (call.asked_again_in !== undefined) {
+    const mail = call.approvers === 'owner' ? '' : ' Its approvers are sent a new mail, with the link that decides it.';
+    const detail = `Its facts or its gate changed before it could run, so it was asked again in a new request.${mail}`;
+    return { tone: 'quiet', title: 'Approved, then asked again', detail };
+  }
+  if (call.result === 'denied') {
+    const detail = 'It was checked again just before it would have started, and was denied then.';
+    return { tone: 'bad', title: 'Approved, but not run', detail };
+  }
   if (call.result === 'ok') return { tone: 'good', title: 'Approved and ran' };
   if (call.result === 'error') {
     return { tone: 'bad', title: 'Approved, but it failed', detail: 'The person who asked can see the error.' };

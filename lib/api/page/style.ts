@@ -1,4 +1,9 @@
-/** Inline, because a link's route serves nothing but the page. The console adds its own rules to these. */
+/**
+ * Inline, because a link's route serves nothing but the page. The console adds its own rules to these.
+ *
+ * The `cover` animation keeps clicks off a page's buttons for its first 0.7 seconds, with no script. The second half
+ * of a double click could otherwise land on the next page, and approve an edit or a call that nobody has read.
+ */
 export const STYLE = `
 :root {
   --page: #f5f6f8; --card: #fff; --well: #f2f4f7; --line: #dde1e7; --edge: #7d8694; --ink: #171c26; --soft: #556070;
@@ -54,6 +59,10 @@ footer code { font-size: .75rem; }
 .warn { background: var(--warn-bg); color: var(--warn); }
 .quiet { background: var(--well); color: var(--soft); }
 
+.facts { margin: .75rem 0; padding: .1rem .8rem; border: 1px solid var(--accent); border-radius: 10px; }
+.facts h3 { margin-top: .6rem; color: var(--accent); }
+.facts .values { border-bottom: 0; }
+
 .block { padding: .6rem .8rem; border-radius: 10px; background: var(--well); white-space: break-spaces; overflow: hidden;
   unicode-bidi: isolate; tab-size: 4; }
 .block.long { max-height: 20rem; overflow-y: auto; border: 1px solid var(--edge); }
@@ -101,12 +110,15 @@ textarea { resize: vertical; }
 button { min-height: 3rem; padding: .5rem 1rem; border: 1px solid var(--edge); border-radius: 10px; background: var(--card);
   color: inherit; font: inherit; font-weight: 600; cursor: pointer; }
 button:hover { filter: brightness(.95); }
-button:disabled { opacity: .6; cursor: default; }
+button:disabled, button[aria-disabled="true"] { opacity: .6; cursor: default; }
 button.primary { border-color: var(--accent); background: var(--accent); color: var(--on-accent); }
 button.minor { font-size: .875rem; font-weight: 500; }
 button.danger { border-color: var(--bad); color: var(--bad); }
 .buttons { display: flex; gap: .75rem; margin-top: .75rem; }
 .buttons button { flex: 1; }
+.sheet .buttons { position: relative; }
+.sheet .buttons::after { content: ""; position: absolute; inset: 0; visibility: hidden; animation: cover .7s; }
+@keyframes cover { from, to { visibility: visible; } }
 .links { display: flex; flex-wrap: wrap; gap: 0 1rem; justify-content: space-between; margin: .25rem 0 0; font-size: .9rem; }
 .links a { padding: .6rem 0; }
 @media (min-width: 40rem) {

@@ -1,4 +1,5 @@
 import { html } from 'hono/html';
+import type { FactRow } from '../../core/call-wording.js';
 import type { Json, JsonObject } from '../../core/json.js';
 import { block, count, type Html, inert, isLong } from './text.js';
 
@@ -56,9 +57,9 @@ export function showKey(key: string): Html {
   return /^[\p{L}\p{N}_.:-]+$/u.test(key) ? inert(key) : html`<q>${inert(key)}</q>`;
 }
 
-function row(key: string, value: Json, content: Html): Html {
+function row(heading: Html, value: Json, content: Html): Html {
   const isWide = typeof value === 'string' ? value.length > 60 || value.includes('\n') : Object(value) === value;
-  return html`<tr class="${isWide ? 'wide' : ''}"><th scope="row">${showKey(key)}</th><td>${content}</td></tr>`;
+  return html`<tr class="${isWide ? 'wide' : ''}"><th scope="row">${heading}</th><td>${content}</td></tr>`;
 }
 
 /** Every value, whole, with its type. */
@@ -66,19 +67,34 @@ export function valueTable(values: JsonObject): Html {
   const entries = Object.entries(values);
   if (entries.length === 0) return html`<p class="note">None.</p>`;
   if (entries.length > TABLE_ROWS) return block(jsonText(values), 'JSON', 'code');
-  return html`<table class="values">${entries.map(([key, value]) => row(key, value, showValue(value)))}</table>`;
+  return html`<table class="values">${entries.map(([key, value]) => row(showKey(key), value, showValue(value)))}</table>`;
 }
 
-/** The top-level values that differ, before and after. */
-export function changeTable(before: JsonObject, after: JsonObject): Html {
-  const [old, now] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
+function wasAndNow(was: Json | undefined, now: Json | undefined): Html {
   const side = (label: string, value: Json | undefined): Html =>
     html`<div><span class="side">${label}</span>
       ${value === undefined ? html`<span class="type">not set</span>` : showValue(value)}</div>`;
+  return html`${side('Was', was)}${side('Now', now)}`;
+}
+
+/** The top-level values that differ, before and after. */
+export function changeTable(
+  before: JsonObject,
+  after: JsonObject,
+  ifSame = 'The arguments are back to what was first asked.',
+): Html {
+  const [old, now] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
   const rows = [...new Set([...old.keys(), ...now.keys()])]
     .filter((key) => JSON.stringify(old.get(key)) !== JSON.stringify(now.get(key)))
-    .map((key) => row(key, now.get(key) ?? null, html`${side('Was', old.get(key))}${side('Now', now.get(key))}`));
-  if (rows.length === 0) return html`<p class="note">The arguments are back to what was first asked.</p>`;
+    .map((key) => row(showKey(key), now.get(key) ?? null, wasAndNow(old.get(key), now.get(key))));
+  if (rows.length === 0) return html`<p class="note">${ifSame}</p>`;
+  return html`<table class="values">${rows}</table>`;
+}
+
+export function factTable(facts: readonly FactRow[]): Html {
+  const rows = facts.map(({ label, isChanged, was, now }) =>
+    row(inert(label), now ?? null, isChanged ? wasAndNow(was, now) : showValue(now ?? null)),
+  );
   return html`<table class="values">${rows}</table>`;
 }
 

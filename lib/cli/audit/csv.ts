@@ -16,6 +16,9 @@ const COLUMNS: Readonly<Record<string, (entry: Entry) => string | number | undef
   outcome: (entry) => entry.outcome,
   detail: ({ detail }) => detail?.[1],
   hash: ({ event }) => event.hash,
+  // After `hash`, so that programs which read the columns by position keep working.
+  facts: ({ facts }) => facts && jsonLine(facts),
+  previous_facts: ({ previous_facts }) => previous_facts && jsonLine(previous_facts),
 };
 
 /** Where a formula could begin. A spreadsheet set to a locale with decimal commas starts a cell at each semicolon. */

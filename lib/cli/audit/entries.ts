@@ -1,5 +1,6 @@
 import type {
   ApprovalDecided,
+  ApprovalMailed,
   AskedCall,
   CallResult,
   Clearance,
@@ -8,12 +9,13 @@ import type {
   Stored,
   Vote,
 } from '../../core/events.js';
-import type { Json, JsonObject } from '../../core/json.js';
+import type { Facts } from '../../core/facts.js';
+import { type Json, type JsonObject, sameJson } from '../../core/json.js';
 import type { Caller } from '../../core/people.js';
 import { decidersOf } from '../format.js';
 
 /** One thing that someone or something did. An event about several calls makes one for each. */
-export interface Fact {
+export interface Action {
   readonly actor?: string;
   readonly action: string;
   readonly tool?: string;
@@ -23,18 +25,21 @@ export interface Fact {
   readonly principal?: string;
   readonly outcome?: string;
   readonly args?: JsonObject;
+  /** What the tool looked up for the approvers, and what it had shown before where that differs. */
+  readonly facts?: Facts;
+  readonly previous_facts?: Facts;
   /** Free text, under its label. */
   readonly detail?: readonly [label: string, text: string | undefined];
 }
 
-export interface Entry extends Fact {
+export interface Entry extends Action {
   readonly event: JournalEvent;
 }
 
 /** What later events say of a call only by its id. */
-type Calls = Map<string, { readonly name: string; readonly args?: JsonObject }>;
+type Calls = Map<string, AskedCall>;
 
-function whoIs(caller: Caller): Pick<Fact, 'actor' | 'principal'> {
+function whoIs(caller: Caller): Pick<Action, 'actor' | 'principal'> {
   const actor = caller.email ?? caller.id;
   const principal = caller.principal ?? caller.id;
   return { actor, principal: principal === actor ? undefined : principal };
@@ -44,11 +49,11 @@ function textOf(value: Json | undefined): string | undefined {
   return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
-function about(calls: Calls, call: string): Pick<Fact, 'call' | 'tool' | 'args'> {
+function about(calls: Calls, call: string): Pick<Action, 'call' | 'tool' | 'args'> {
   return { call, tool: calls.get(call)?.name, args: calls.get(call)?.args };
 }
 
-function resultOf(action: string, result: CallResult & { call: string; name: string }): Fact {
+function resultOf(action: string, result: CallResult & { call: string; name: string }): Action {
   const outcome = result.status === 'unknown' ? 'outcome unknown' : result.status;
   return {
     action,
@@ -65,29 +70,55 @@ function clearanceOf(approval?: Clearance): string {
   return `${approval.by === 'remembered' ? 'remembered approval of ' : ''}${approval.decided_by.join(', ')}`;
 }
 
-function voteOf(event: Stored<ApprovalDecided>, vote: Vote, calls: Calls): Fact {
-  if (vote.edit) calls.set(vote.edit.id, vote.edit);
+function factsOf({ facts }: AskedCall, before: Facts | undefined): Pick<Action, 'facts' | 'previous_facts'> {
+  return { facts, previous_facts: sameJson(before, facts) ? undefined : before };
+}
+
+/**
+ * Why an edit was no vote. The journal does not say, and it does not hold the groups' members. So the editor is said
+ * not to have seen the call only where its deciders stayed the same, which leaves no other cause.
+ */
+function whyNoVote(edit: AskedCall, shown: AskedCall | undefined): string {
+  const deciders = (call?: AskedCall): unknown => [call?.approvers, call?.excluded, call?.escalate];
+  return sameJson(deciders(edit), deciders(shown))
+    ? 'no vote, since its editor had not seen all that would run'
+    : `no vote, and under its new terms ${decidersOf(edit)} must decide`;
+}
+
+function voteOf(event: Stored<ApprovalDecided>, vote: Vote, calls: Calls): Action {
+  const { edit } = vote;
+  const shown = calls.get(vote.call);
+  if (edit) calls.set(edit.id, edit);
   const verdict = vote.approved ? `approved${vote.remember ? ' for the session' : ''}` : 'denied';
-  const edit = `edited ${vote.call} ${vote.uncounted ? 'into' : `and ${verdict}`}`;
   return {
-    ...about(calls, vote.edit?.id ?? vote.call),
+    ...about(calls, edit?.id ?? vote.call),
+    ...(edit && factsOf(edit, shown?.facts)),
     actor: event.by,
     principal: event.principal === event.by ? undefined : event.principal,
-    action: vote.edit ? edit : verdict,
+    action: edit ? `edited ${vote.call} ${vote.uncounted ? 'into' : `and ${verdict}`}` : verdict,
     channel: event.channel,
-    outcome: vote.outcome ?? 'still pending',
+    outcome: vote.outcome ?? `still pending${edit && vote.uncounted ? `; ${whyNoVote(edit, shown)}` : ''}`,
     detail: ['Reason', vote.reason],
   };
 }
 
-function questionOf(call: AskedCall, calls: Calls): Fact {
+const CAUSES = { facts: 'its facts changed', gate: 'its gate named stricter terms' };
+
+function questionOf(call: AskedCall, calls: Calls): Action {
+  const { again } = call;
   calls.set(call.id, call);
-  return { ...about(calls, call.id), action: `asked ${decidersOf(call)} about`, detail: ['Expires', call.expires_at] };
+  return {
+    ...about(calls, call.id),
+    ...factsOf(call, again?.facts),
+    action: `asked ${decidersOf(call)}${again ? ' again' : ''} about`,
+    outcome: again && `${CAUSES[again.cause]} after the approval of request ${again.request}`,
+    detail: ['Expires', call.expires_at],
+  };
 }
 
-function endOf(event: RunFinished): Fact {
+function endOf(event: RunFinished): Action {
   if (event.status === 'cancelled') return { actor: event.by, action: 'ended the run', outcome: 'cancelled' };
-  const detail: Fact['detail'] =
+  const detail: Action['detail'] =
     event.status === 'failed'
       ? ['Error', `${event.error.code}: ${event.error.message}`]
       : ['Output', textOf(event.output)];
@@ -96,7 +127,14 @@ function endOf(event: RunFinished): Fact {
 
 const MAILS = { approval_notified: 'mailed', approval_reminded: 'reminded', approval_escalated: 'escalated to' };
 
-function factsOf(event: JournalEvent, calls: Calls): Fact[] {
+function mailOf({ type, sent, failed, retry }: ApprovalMailed): Action {
+  // A retry is stored as a first mail, whichever mail it repeats.
+  const verb = retry ? 'retried failed mail and sent it to' : MAILS[type];
+  const missed = failed?.map(({ to, error }) => `${to} (${error})`).join(', ');
+  return { action: `${verb} ${sent.join(', ') || 'nobody'}`, detail: ['Not sent to', missed] };
+}
+
+function actionsOf(event: JournalEvent, calls: Calls): Action[] {
   switch (event.type) {
     case 'run_started':
       return [
@@ -116,10 +154,8 @@ function factsOf(event: JournalEvent, calls: Calls): Fact[] {
       return event.calls.map((call) => questionOf(call, calls));
     case 'approval_notified':
     case 'approval_reminded':
-    case 'approval_escalated': {
-      const failed = event.failed?.map(({ to, error }) => `${to} (${error})`).join(', ');
-      return [{ action: `${MAILS[event.type]} ${event.sent.join(', ') || 'nobody'}`, detail: ['Not sent to', failed] }];
-    }
+    case 'approval_escalated':
+      return [mailOf(event)];
     case 'approval_decided':
       return event.votes.map((vote) => voteOf(event, vote, calls));
     case 'approval_expired':
@@ -152,8 +188,8 @@ function factsOf(event: JournalEvent, calls: Calls): Fact[] {
   }
 }
 
-/** A session's events as the facts that an auditor asks for. */
+/** A session's events as the actions that an auditor asks about. */
 export function entriesOf(events: readonly JournalEvent[]): Entry[] {
   const calls: Calls = new Map();
-  return events.flatMap((event) => factsOf(event, calls).map((fact) => ({ ...fact, event })));
+  return events.flatMap((event) => actionsOf(event, calls).map((action) => ({ ...action, event })));
 }

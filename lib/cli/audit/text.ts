@@ -1,5 +1,5 @@
 import { visibleLine } from '../../core/visible.js';
-import { argumentLines, field } from '../format.js';
+import { argumentLines, factsSection, field } from '../format.js';
 import type { Entry } from './entries.js';
 
 const INDENT = '      ';
@@ -14,12 +14,15 @@ export function formatEntry({
   channel,
   outcome,
   args,
+  facts,
+  previous_facts,
   detail,
 }: Entry): string {
   const words = [actor, principal && `(${principal})`, action, tool, call && `(${call})`, channel && `via ${channel}`];
   const headline = visibleLine(`${words.filter(Boolean).join(' ')}${outcome ? `: ${outcome}` : ''}`);
   return [
     `${String(event.seq).padStart(4)}  ${event.at}  ${headline}`,
+    ...factsSection({ facts, previous_facts }, INDENT),
     ...(args ? [`${INDENT}Arguments:`, argumentLines(args, `${INDENT}  `)] : []),
     ...(detail?.[1] ? [field(detail[0], detail[1], INDENT)] : []),
   ].join('\n');

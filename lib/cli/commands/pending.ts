@@ -1,7 +1,7 @@
 import { visibleLine } from '../../core/visible.js';
 import { connect, type RemoteFlags } from '../connect.js';
 import { EXIT, type ExitCode } from '../exit.js';
-import { formatCall, shellWord } from '../format.js';
+import { approveCommand, formatCall } from '../format.js';
 import { print, printJson } from '../output.js';
 
 export async function pending(flags: RemoteFlags): Promise<ExitCode> {
@@ -11,14 +11,11 @@ export async function pending(flags: RemoteFlags): Promise<ExitCode> {
     return EXIT.ok;
   }
   if (approvals.length === 0) print('Nothing is waiting for your decision.');
-  const reach = (['url', 'user', 'region'] as const).flatMap((name) => (flags[name] ? [`--${name}`, flags[name]] : []));
   for (const { request_id, requester, tools } of approvals) {
     print(`Request ${request_id}, asked by ${visibleLine(requester)}\n`);
     for (const call of tools) print(`${formatCall(call)}\n`);
-    const calls = tools.filter((call) => call.can_decide).flatMap((call) => ['--call', call.id]);
-    print(
-      `To approve exactly this: countersign approve ${[request_id, ...calls, ...reach].map(shellWord).join(' ')}\n`,
-    );
+    const mine = tools.filter((call) => call.can_decide);
+    print(`To approve exactly this: ${approveCommand(request_id, mine, flags)}\n`);
   }
   return EXIT.ok;
 }

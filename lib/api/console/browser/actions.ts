@@ -1,8 +1,11 @@
+import { awaitsConfirmation } from '../../../core/call-wording.js';
 import { messageOf } from '../../../core/errors.js';
-import type { JsonObject } from '../../../core/json.js';
+import { type JsonObject, sameJson } from '../../../core/json.js';
 import { checkLimit, LIMITS } from '../../../core/limits.js';
+import type { CallView, RequestView } from '../../../core/wire.js';
 import { decisionsOf } from '../../page/ballot.js';
-import { post, send } from './api.js';
+import { type FormState, reasonFor, reopened } from '../../page/forms.js';
+import { get, post, send } from './api.js';
 import type { Desk } from './desk.js';
 
 export async function ask(desk: Desk, prompt: string): Promise<void> {
@@ -21,20 +24,42 @@ export function cancel(desk: Desk): Promise<void> {
   return post(desk.user, `/agent/runs/${desk.runId}/cancel`);
 }
 
-/** Sends a card's form. A refusal is shown by the card, whose fields stay as typed. */
-export async function decide(desk: Desk, requestId: string, form: URLSearchParams): Promise<void> {
-  const calls = [...desk.requests.values(), ...desk.inbox.values()]
+function callOf(desk: Desk, requestId: string, id: string): CallView {
+  const call = [...desk.requests.values(), ...desk.inbox.values()]
     .filter((request) => request.request_id === requestId)
-    .flatMap((request) => request.tools);
-  function startOf(id: string): JsonObject {
-    const call = calls.find((each) => each.id === id);
-    if (call) return call.input ?? call.args;
-    throw new Error('Someone else has edited the call; read it again');
+    .flatMap((request) => request.tools)
+    .find((each) => each.id === id);
+  if (call) return call;
+  throw new Error('Someone else has edited the call; read it again');
+}
+
+function startOfEdit(call: CallView): JsonObject {
+  return call.input ?? call.args;
+}
+
+/** Acts on a card's form, and gives what the card shows next. */
+async function submit(desk: Desk, requestId: string, form: URLSearchParams): Promise<FormState> {
+  if (form.get('decision') === 'revise') return reopened(form);
+  const decisions = decisionsOf(form, [], (id) => startOfEdit(callOf(desk, requestId, id)));
+  const edit = decisions.find(({ args }) => args);
+  if (edit?.args && form.get('decision') === 'edit') {
+    const call = callOf(desk, requestId, edit.id);
+    if (sameJson(edit.args, startOfEdit(call)))
+      throw new Error('Nothing is changed; change a value, or discard the edit');
+    return { review: { call: { ...call, args: edit.args }, typed: form } };
   }
+  await post(desk.user, `/agent/approve/${requestId}`, decisions);
+  if (!edit) return {};
+  const { tools } = await get<RequestView>(desk.user, `/agent/approvals/${requestId}`);
+  const stored = tools.find((call) => awaitsConfirmation(call, desk.user) && sameJson(startOfEdit(call), edit.args));
+  return stored ? reasonFor(stored, form) : {};
+}
+
+/** A refusal is shown by the card, whose fields stay as typed. */
+export async function decide(desk: Desk, requestId: string, form: URLSearchParams): Promise<void> {
   try {
-    await post(desk.user, `/agent/approve/${requestId}`, decisionsOf(form, [], startOf));
-    desk.forms.delete(requestId);
+    desk.forms.set(requestId, await submit(desk, requestId, form));
   } catch (error) {
-    desk.forms.set(requestId, { ...desk.forms.get(requestId), problem: messageOf(error) });
+    desk.forms.set(requestId, { ...reopened(form), problem: messageOf(error) });
   }
 }

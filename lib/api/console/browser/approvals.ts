@@ -29,10 +29,10 @@ function nextStep(desk: Desk, info: ConsoleInfo, request: RequestView, call: Cal
 
 export function requestCards(desk: Desk, info: ConsoleInfo, request: RequestView): Item[] {
   const id = request.request_id;
-  const { problem, editing } = desk.forms.get(id) ?? {};
+  const { problem, ...form } = desk.forms.get(id) ?? {};
   const cards = request.tools.map((call, index): Item => {
     const footer = nextStep(desk, info, request, call);
-    const card = callCard(request, call, { id: `${id}-${index}`, now: Date.now(), editing, footer });
+    const card = callCard(request, call, { ...form, id: `${id}-${index}`, now: Date.now(), person: desk.user, footer });
     return [`${id} ${index}`, html`<div data-request="${id}">${card}</div>`];
   });
   if (!problem) return cards;

@@ -9,6 +9,7 @@ import { inboxItems } from './approvals.js';
 import { Desk } from './desk.js';
 import { byId, draw, saveFile } from './dom.js';
 import { fileItems, outboxItems, peopleItems, peopleOf, stateItems } from './panels.js';
+import { holdNewButtons, isPremature } from './steady.js';
 import { timelineItems } from './timeline.js';
 
 const POLL_MS = 700;
@@ -24,7 +25,7 @@ let mails: readonly ConsoleMail[] = [];
 const problems: { action?: string; refresh?: string } = {};
 let queue: Promise<void> = Promise.resolve();
 
-function render(): void {
+function drawAll(): void {
   const timeline = byId('timeline');
   const entries = timeline.childElementCount;
   const wasAtEnd = timeline.getBoundingClientRect().bottom <= window.innerHeight;
@@ -43,6 +44,10 @@ function render(): void {
   if (wasAtEnd && timeline.childElementCount > entries && desk.events.length > 0) {
     timeline.lastElementChild?.scrollIntoView({ block: 'nearest' });
   }
+}
+
+function render(): void {
+  holdNewButtons(drawAll);
 }
 
 async function refresh(): Promise<void> {
@@ -121,6 +126,7 @@ document.addEventListener('submit', (event) => {
 document.addEventListener('click', (event) => {
   const target = (event.target as Element).closest<HTMLElement>('a, button');
   if (!target) return;
+  if (isPremature(event, target)) return event.preventDefault();
   const { user, download, name = '' } = target.dataset;
   const requestId = requestAround(target);
   if (user) sitDown(user);

@@ -73,7 +73,7 @@ function entry(desk: Desk, event: JournalEvent): Html | undefined {
     case 'approval_notified':
     case 'approval_reminded':
     case 'approval_escalated':
-      return html`${event.sent.length > 0 && step(html`${MAILS[event.type]} ${inert(event.sent.join(', '))}`)}
+      return html`${event.sent.length > 0 && step(html`${MAILS[event.type]} ${inert(event.sent.join(', '))}${event.retry && ' on a retry'}`)}
         ${event.failed?.map(({ to, error }) => step(html`Mail to ${named(to)} failed`, error))}`;
     case 'call_started':
       if (event.approval?.by === 'policy') return step(html`Policy allowed ${bold(event.name)}`, event.approval.reason);
