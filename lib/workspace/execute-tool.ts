@@ -4,7 +4,7 @@ import { cutMiddle, OUTPUT_CHARS } from './output.js';
 import type { CommandResult, Sandbox } from './sandbox.js';
 
 const DEFAULT_SECONDS = 30;
-const MOST_SECONDS = 300;
+export const MOST_SECONDS = 300;
 /** Lets a sandbox start and stop within the tool's own timeout, past which the outcome would be unknown. */
 const MARGIN_SECONDS = 30;
 

@@ -2,15 +2,15 @@ import { type Agent, createDeepAgent, type DeepAgentOptions, type Model } from '
 import { startLocal } from 'countersign-cdk/local';
 import { onTestFinished } from 'vitest';
 
-/** Makes the call that the prompt spells out, then answers with the result exactly as it read it. */
+/** Makes the calls that the prompt spells out, one a line, then answers with the first result exactly as it read it. */
 export const puppet: Model = {
   id: 'puppet',
   async generate({ messages }) {
     const prompt = messages.findLastIndex((message) => message.role === 'user' && message.text.includes('{"call":'));
     const result = messages.slice(prompt).find((message) => message.role === 'tool');
     if (result) return { text: result.text, calls: [] };
-    const { call, args } = JSON.parse(/\{"call":.*/.exec(messages[prompt]!.text)![0]);
-    return { text: '', calls: [{ name: call, arguments: JSON.stringify(args) }] };
+    const calls = messages[prompt]!.text.match(/\{"call":.*/g)!.map((line) => JSON.parse(line));
+    return { text: '', calls: calls.map(({ call, args }) => ({ name: call, arguments: JSON.stringify(args) })) };
   },
 };
 
@@ -31,6 +31,9 @@ export async function openDesk(agent: Agent) {
     client,
     sessionId,
     start,
+    startAll: (...calls: [string, object][]): Promise<any> =>
+      client.run(calls.map(([call, args]) => JSON.stringify({ call, args })).join('\n'), { sessionId }),
+    close: () => local.close(),
     call,
     approve: async (run: any) => outputOf(await client.decide(run, [{ approved: true }])),
     write: (path: string, content: string) => call('write_file', { path, content }),

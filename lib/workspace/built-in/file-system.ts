@@ -5,6 +5,8 @@ export interface SandboxFileSystem extends IFileSystem {
   /** Lays the workspace over the shell's own files, which must be there already. */
   mountWorkspace(): Promise<void>;
   survivors(): Promise<Survivor[]>;
+  /** Why the files must not be kept, if the command has harmed one without meaning to. */
+  damage(): Promise<string | undefined>;
 }
 
 type WriteOptions = Parameters<InMemoryFs['writeFile']>[2];
@@ -34,7 +36,9 @@ export function createFileSystem(
         this.list(path);
         if (kind === 'file') {
           this.writeFileLazy(path, () => fetchFile(name), { mode, mtime });
-          untouched.set(path, { isFile: true, isDirectory: false, isSymbolicLink: false, mode, size, mtime });
+          const stat = { isFile: true, isDirectory: false, isSymbolicLink: false, mode, size, mtime };
+          // `split` refuses an input that has no identity.
+          untouched.set(path, { ...stat, identity: path });
         } else if (kind === 'link') {
           await this.symlink(new TextDecoder().decode(await fetchFile(name)), path);
         } else {
@@ -58,6 +62,10 @@ export function createFileSystem(
         survivors.push({ path: path.slice(1), kind, mode: mode & 0o777, content });
       }
       return survivors;
+    }
+
+    async damage(): Promise<string | undefined> {
+      return super.readFile(job.damagePath).catch(() => undefined);
     }
 
     isListed(path: string): boolean {
@@ -112,7 +120,15 @@ export function createFileSystem(
     override async writeFile(path: string, content: FileContent, options?: WriteOptions): Promise<void> {
       const old = (await this.exists(path)) ? await this.stat(path) : undefined;
       if (old?.isDirectory) throw new Error(`EISDIR: is a directory, '${path}'`);
-      this.writeFileSync(await this.touch(path, true), content, options, { mode: old?.mode });
+      const real = await this.touch(path, true);
+      // `sed -i` reads each byte that is not UTF-8 as U+FFFD, and would write that back.
+      if (old && typeof content === 'string' && content.includes('\uFFFD')) {
+        const bytes = Buffer.from(await this.readFileBuffer(real));
+        if (!bytes.equals(Buffer.from(bytes.toString()))) {
+          this.writeFileSync(job.damagePath, `${real} is not UTF-8; change it with Python, naming its encoding`);
+        }
+      }
+      this.writeFileSync(real, content, options, { mode: old?.mode });
     }
 
     override async appendFile(path: string, content: FileContent, options?: WriteOptions): Promise<void> {

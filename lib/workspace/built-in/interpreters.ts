@@ -67,6 +67,12 @@ export function addInterpreters(bash: Bash, justBash: JustBash, job: Job): void 
       const settings = { main, entry, isModule, shadow, wrapped: [...sources.keys()], argv, input, joiner };
       await fs.writeFile(`${shadow}.mjs`, `await (${job.nodePrelude})(${JSON.stringify(settings)});`);
       const result = await exec(`js-exec ${shadow}.mjs`, { cwd, env: { ...exportedEnv } });
+      // js-exec reports the end of its own budget as a timeout. After a real one, the command's deadline is reported.
+      if (result.exitCode === 124 && result.stderr.includes('js-exec: Execution timeout')) {
+        const why =
+          'JavaScript may take about 100 million steps, and writing several MB at once uses them up; use Python';
+        await fs.writeFile(job.damagePath, why);
+      }
       const [stdout = '', stderr = ''] = [result.stdout, result.stderr].map((text) =>
         text.replaceAll(`${joiner}\n`, '').replaceAll(shadow, ''),
       );

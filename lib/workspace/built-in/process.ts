@@ -11,7 +11,9 @@ const DIAGNOSTIC_CHARS = 8_000;
 
 /** Runs one job in a new process, serves it the workspace's files, and leaves no process behind. */
 export async function runInProcess({ workspace, signal }: CommandRequest, job: Job): Promise<Ending> {
+  signal.throwIfAborted();
   const child = start(job, signal);
+  const closed = new Promise((resolve) => child.once('close', resolve));
   // A message to a process that has died is lost, and its 'close' event says why.
   const send = (message: ToChild): void => void child.send(message, () => {});
   let timer: NodeJS.Timeout | undefined;
@@ -40,6 +42,7 @@ export async function runInProcess({ workspace, signal }: CommandRequest, job: J
   } finally {
     clearTimeout(timer);
     child.kill('SIGKILL');
+    await closed;
   }
 }
 

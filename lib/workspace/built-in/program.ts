@@ -1,6 +1,8 @@
 import { cutMiddle } from '../output.js';
+import { decodeByteEscapes, decodeReadVariables, hideCoverageFromCommands, keepByteOrderMarks } from './encoding.js';
 import { createFileSystem } from './file-system.js';
 import { addInterpreters } from './interpreters.js';
+import { splitXargsOptions } from './options.js';
 import { runJob } from './run-job.js';
 
 /*
@@ -10,16 +12,22 @@ import { runJob } from './run-job.js';
  * bundlers insert calls to helpers of their own. A test runs the program from a minified bundle.
  */
 
-export interface Parts {
-  readonly createFileSystem: typeof createFileSystem;
-  readonly addInterpreters: typeof addInterpreters;
-  readonly cutMiddle: typeof cutMiddle;
-}
+const PARTS = {
+  createFileSystem,
+  addInterpreters,
+  decodeReadVariables,
+  hideCoverageFromCommands,
+  decodeByteEscapes,
+  splitXargsOptions,
+  cutMiddle,
+};
+
+export type Parts = typeof PARTS;
 
 /** A script for `node -e`, to be started in a folder from which just-bash resolves. */
 export function programText(): string {
-  const parts: Parts = { createFileSystem, addInterpreters, cutMiddle };
-  const members = Object.entries(parts).map(([name, part]) => `${name}: ${part}`);
-  return `process.once('message', async ({ job }) =>
+  const members = Object.entries(PARTS).map(([name, part]) => `${name}: ${part}`);
+  return `(${keepByteOrderMarks})();
+  process.once('message', async ({ job }) =>
     (${runJob})(job, await import('just-bash'), require('node:worker_threads').Worker, { ${members.join(', ')} }));`;
 }

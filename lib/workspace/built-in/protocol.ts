@@ -1,6 +1,9 @@
 import type { WorkspaceEntry } from '../../core/context.js';
 import type { CommandResult } from '../sandbox.js';
 
+/** Where an interpreter says why the files that it leaves must not be kept. */
+export const DAMAGE_PATH = '/proc/self/damage';
+
 export type JustBash = typeof import('just-bash');
 
 /** An entry as a command left it. Without `content`, the command did not touch it. */
@@ -18,6 +21,7 @@ export interface Job {
   readonly diskBytes: number;
   readonly outputChars: number;
   readonly specialPath: RegExp;
+  readonly damagePath: string;
   readonly pythonLauncher: string;
   readonly nodePrelude: string;
 }
@@ -28,7 +32,11 @@ export type ToChild =
 
 export type Ending =
   | { readonly type: 'finished'; readonly result: CommandResult; readonly survivors: readonly Survivor[] }
-  | { readonly type: 'stopped'; readonly by: 'time' | 'memory' | 'limit' | 'crash'; readonly output: string };
+  | {
+      readonly type: 'stopped';
+      readonly by: 'time' | 'memory' | 'limit' | 'damage' | 'crash';
+      readonly output: string;
+    };
 
 export type FromChild =
   { readonly type: 'started' } | { readonly type: 'read'; readonly id: number; readonly path: string } | Ending;

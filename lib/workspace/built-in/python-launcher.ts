@@ -1,3 +1,8 @@
+import { DAMAGE_PATH } from './protocol.js';
+
+/** The largest file that just-bash can pass to or from Python. */
+const FILE_MIB = 8;
+
 /**
  * Runs inside CPython in place of a script. Left alone, just-bash pastes a script into an indented block of its own,
  * which changes multi-line strings and line numbers, leaves the script's folder off the import path, and sends only
@@ -6,7 +11,7 @@
  */
 export const PYTHON_LAUNCHER = `
 def _launch():
-    import _io, builtins, io, os, pathlib, posix, runpy, sys, traceback, types
+    import _io, builtins, errno, io, os, pathlib, posix, runpy, sys, traceback, types
 
     globals()['_should_redirect'] = lambda path: False
     for name in dir(pathlib.Path):
@@ -58,7 +63,39 @@ def _launch():
         __exit__ = close = lambda self, *failure: None
 
     scandir, getcwd = Redirected(posix.scandir, (0,)), posix.getcwd
+    real_open, real_write, real_stat = Redirected(_io.open, (0,)), posix.write, posix.stat
+    most_bytes = ${FILE_MIB} * 2 ** 20
+    too_large = 'Python cannot open, write or move a file over ${FILE_MIB} MiB here; split it, or use the shell'
+
+    # The runtime stores a file as it is closed. One that is too large by then is left empty, often with no error.
+    def checked_write(descriptor, data):
+        if descriptor > 2 and os.lseek(descriptor, 0, os.SEEK_CUR) + memoryview(data).nbytes > most_bytes:
+            with real_open('${DAMAGE_PATH}', 'w') as note:
+                note.write(too_large)
+            raise OSError(errno.EFBIG, too_large)
+        return real_write(descriptor, data)
+
+    def checked_open(*args, **options):
+        file = real_open(*args, **options)
+        if file.writable():
+            buffer, descriptor = getattr(file, 'buffer', file), file.fileno()
+            getattr(buffer, 'raw', buffer).write = lambda data: checked_write(descriptor, data)
+        return file
+
+    # To the runtime a file that is too large does not exist, so appending to it would replace it.
+    def refuse_large_files(event, details):
+        if event in ('open', 'os.rename', 'os.truncate') and not isinstance(details[0], int):
+            try:
+                size = real_stat(details[0]).st_size
+            except OSError:
+                return
+            if size > most_bytes and not os.fsdecode(details[0]).startswith('/lib/python3'):
+                raise OSError(errno.EFBIG, too_large, details[0])
+
+    sys.addaudithook(refuse_large_files)
+
     patches = {'scandir': Scan, 'getcwd': lambda: inward(getcwd()), 'symlink': Redirected(posix.symlink, (1,))}
+    patches['write'] = checked_write
     for name in 'access chdir chmod listdir lstat mkdir open readlink remove rmdir stat truncate unlink utime'.split():
         patches[name] = Redirected(getattr(posix, name), (0,))
     for name in ('rename', 'replace'):
@@ -68,7 +105,7 @@ def _launch():
         setattr(os, name, patch)
     sys.modules['glob']._StringGlobber.scandir = staticmethod(Scan)
     sys.modules['glob']._StringGlobber.lstat = staticmethod(os.lstat)
-    builtins.open = io.open = Redirected(_io.open, (0,))
+    builtins.open = io.open = Redirected(checked_open, ())
     _io.open_code = io.open_code = lambda path: io.open(path, 'rb')
     sys.dont_write_bytecode = True
     sys.path_importer_cache.clear()

@@ -36,6 +36,7 @@ export async function runJob(job: Job, justBash: JustBash, Thread: typeof Worker
     cwd: '/',
     python: true,
     javascript: true,
+    coverage: parts.decodeReadVariables(justBash),
     executionLimits: {
       maxAwkIterations: 10_000_000,
       // These keep what a script has printed. Aborting the whole command would lose it.
@@ -44,7 +45,10 @@ export async function runJob(job: Job, justBash: JustBash, Thread: typeof Worker
       maxSqliteTimeoutMs: job.timeoutMs,
     },
   });
+  parts.hideCoverageFromCommands(bash);
   parts.addInterpreters(bash, justBash, job);
+  parts.decodeByteEscapes(bash, justBash);
+  parts.splitXargsOptions(bash);
   await fs.mountWorkspace();
 
   send({ type: 'started' });
@@ -53,7 +57,10 @@ export async function runJob(job: Job, justBash: JustBash, Thread: typeof Worker
   try {
     const { stdout, stderr, exitCode } = await bash.exec(job.command, { rawScript: true });
     const late = Date.now() >= deadline;
-    if (late || (exitCode === 126 && /executionLimits|limit exceeded/.test(stderr))) {
+    const damage = await fs.damage();
+    if (damage && !late) {
+      ending = { type: 'stopped', by: 'damage', output: damage };
+    } else if (late || (exitCode === 126 && /executionLimits|limit exceeded/.test(stderr))) {
       const output = parts.cutMiddle(stdout + stderr, job.outputChars);
       ending = { type: 'stopped', by: late ? 'time' : 'limit', output };
     } else {

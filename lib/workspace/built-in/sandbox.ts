@@ -2,17 +2,25 @@ import type { Workspace } from '../../core/context.js';
 import { CountersignError, messageOf } from '../../core/errors.js';
 import { sha256 } from '../../core/json.js';
 import { LIMITS } from '../../core/limits.js';
+import { MOST_SECONDS } from '../execute-tool.js';
 import { cutMiddle, OUTPUT_CHARS } from '../output.js';
 import { foldersOf, SPECIAL_PATH } from '../paths.js';
 import type { CommandRequest, CommandResult, Sandbox } from '../sandbox.js';
 import { NODE_PRELUDE } from './node-prelude.js';
 import { runInProcess } from './process.js';
-import type { Survivor } from './protocol.js';
+import { DAMAGE_PATH, type Survivor } from './protocol.js';
 import { PYTHON_LAUNCHER } from './python-launcher.js';
+import { Turns } from './turns.js';
 
 const MEMORY_MIB = 512;
 /** What a failure's message has room for. */
 const STOPPED_OUTPUT_CHARS = 3_000;
+const COMMANDS_AT_ONCE = 4;
+/** How long a command with the longest timeout may wait for its turn. It is within the margin of `execute`. */
+const LEAST_WAIT_SECONDS = 15;
+
+/** Shared by all agents of this process, since they share its machine's memory. */
+const turns = new Turns(COMMANDS_AT_ONCE);
 
 /** just-bash, in a process of its own for each command. */
 export function builtInSandbox(): Sandbox {
@@ -23,8 +31,21 @@ export function builtInSandbox(): Sandbox {
       '(node x.js; QuickJS with fs, path, assert and util; await or catch every promise, or its error is lost). ' +
       'There is no pip, npm or git. Files last from one command to the next; variables and cd do not. A command ' +
       `that passes its timeout or ${MEMORY_MIB} MiB of memory is stopped and changes no file. Long output is cut.`,
-    run,
+    run: runInTurn,
   };
+}
+
+async function runInTurn(request: CommandRequest): Promise<CommandResult> {
+  // The wait and the command must end within the tool's own timeout, past which the outcome would be unknown.
+  const seconds = Math.floor(MOST_SECONDS - request.timeoutSeconds) + LEAST_WAIT_SECONDS;
+  const overdue = new AbortController();
+  const why = `The command did not start: ${COMMANDS_AT_ONCE} others kept the sandbox busy for ${seconds} seconds`;
+  const timer = setTimeout(() => overdue.abort(stopped(why, '')), seconds * 1000);
+  try {
+    return await turns.run(AbortSignal.any([request.signal, overdue.signal]), () => run(request));
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 async function run(request: CommandRequest): Promise<CommandResult> {
@@ -39,6 +60,7 @@ async function run(request: CommandRequest): Promise<CommandResult> {
     diskBytes: 2 * LIMITS.workspaceBytes,
     outputChars: OUTPUT_CHARS,
     specialPath: SPECIAL_PATH,
+    damagePath: DAMAGE_PATH,
     pythonLauncher: PYTHON_LAUNCHER,
     nodePrelude: NODE_PRELUDE,
   });
@@ -47,6 +69,7 @@ async function run(request: CommandRequest): Promise<CommandResult> {
       time: `The command timed out after ${timeoutSeconds} seconds`,
       memory: `The command passed the memory limit of ${MEMORY_MIB} MiB`,
       limit: "The command passed one of the shell's limits",
+      damage: 'The command met something that the sandbox cannot do',
       crash: 'The command could not be finished',
     }[ending.by];
     throw stopped(why, ending.output);
