@@ -87,13 +87,28 @@ async function filterByGlob(
   const { default: picomatch } = await import('picomatch');
   const start = pattern.startsWith('/') ? TOP : folder;
   const names = files.map((file) => (file === start ? posix.basename(file) : relativeTo(start, file)));
-  const hits = await match(picomatch.makeRe(canonicalPath(pattern, root), { dot: true, windows: false }), names);
+  const glob = escapeNames(canonicalPath(pattern, root), names);
+  const hits = await match(picomatch.makeRe(glob, { dot: true, windows: false }), names);
   return hits.flatMap(({ index }) => files[index] ?? []);
 }
 
+/** Projects have folders such as `(shop)` and `[...slug]`. A part of the pattern that is such a name means that name. */
+function escapeNames(pattern: string, paths: readonly string[]): string {
+  const names = new Set(paths.flatMap((path) => path.split('/')));
+  const parts = pattern.split('/').map((part) => {
+    if (names.has(part)) return part.replace(/[()[\]{}!|]/g, '\\$&');
+    // Round brackets are a pattern only in forms such as @(a|b), so `copy (1).*` finds `copy (1).txt`.
+    return part.replace(/(?<![@!+*?\\])\(([^()|]*)\)/g, '\\($1\\)');
+  });
+  return parts.join('/');
+}
+
 function expressionOf(pattern: string): RegExp {
+  const [source, flags] = pattern.startsWith('(?i)') ? [pattern.slice(4), 'i'] : [pattern, ''];
+  // Only these need Unicode mode, which refuses escapes that models often write, such as \- and \".
+  const needsUnicode = /\\[pPu]\{|[\u{10000}-\u{10FFFF}]/u.test(source);
   try {
-    return pattern.startsWith('(?i)') ? new RegExp(pattern.slice(4), 'i') : new RegExp(pattern);
+    return new RegExp(source, needsUnicode ? `${flags}u` : flags);
   } catch (error) {
     throw new InvalidInputError(
       `pattern ${describe(pattern)} cannot be read (${messageOf(error)}); put \\ before ( [ { * + ? to match them as text`,

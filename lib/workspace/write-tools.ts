@@ -1,20 +1,19 @@
+import { isUtf8 } from 'node:buffer';
+import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
 import type { Workspace } from '../core/context.js';
-import { InvalidInputError, messageOf } from '../core/errors.js';
-import { checkLimit, LIMITS } from '../core/limits.js';
-import { defineTool, type Preview, type Tool } from '../core/tool.js';
+import { InvalidInputError } from '../core/errors.js';
+import { defineTool, type Tool } from '../core/tool.js';
+import { type Change, changeBetween, diffOf } from './change.js';
+import { applyEdit, type Edit } from './edit.js';
+import { failureFacts, linesFacts, replacedFacts, whyItFails } from './facts.js';
 import { fileAt, notFound, pathSchema } from './paths.js';
-import { exactText } from './text.js';
+import { exactText, inStyleOf } from './text.js';
 
-/** The search for a shortest diff is quadratic and blocks the process, so it gets this long. */
-const DIFF_MS = 500;
-
-interface Edit {
-  readonly path: string;
-  readonly old_string: string;
-  readonly new_string: string;
-  readonly replace_all?: boolean | null;
-}
+/*
+ * A tool's preview, its facts and its execution all make the change by the same function, so they cannot disagree.
+ * What a preview writes is dropped. What `facts` writes is seen by the later calls of the same request, and then dropped.
+ */
 
 export function writeFileTool(root: string): Tool {
   return defineTool({
@@ -25,17 +24,19 @@ export function writeFileTool(root: string): Tool {
     idempotent: true,
     uses: { workspace: 'write' },
     preview: ({ path, content }, { workspace }) =>
-      orFailure(async () => {
-        const bytes = await fileAt(workspace, path);
-        const before = bytes && exactText(bytes);
-        if (bytes && before === undefined)
-          return `Replaces ${path}, which holds ${bytes.length} bytes that are not text.`;
-        return diffOf(path, before, content);
-      }),
+      write(workspace, path, content).then(({ old, before, after }) => {
+        if (old && before === undefined) return `Replaces ${path}, which holds ${old.length} bytes that are not text.`;
+        return diffOf(path, changeBetween(before ?? '', after), !old);
+      }, failurePreview),
+    facts({ path, content }, { workspace }) {
+      const replaced = replacedFacts(workspace, path);
+      return write(workspace, path, content).then(() => replaced, failureFacts);
+    },
     async execute({ path, content }, { workspace }) {
-      const existed = await fileAt(workspace, path);
-      const size = save(workspace, path, content);
-      return `${existed ? 'Replaced' : 'Created'} ${path} (${size} bytes).`;
+      const { old, after } = await write(workspace, path, content);
+      const kept =
+        after === content ? '' : ' It keeps its line ends and any byte order mark; execute can change those.';
+      return `${old ? 'Replaced' : 'Created'} ${path} (${Buffer.byteLength(after)} bytes).${kept}`;
     },
   });
 }
@@ -53,79 +54,54 @@ export function editFileTool(root: string): Tool {
     }),
     idempotent: true,
     uses: { workspace: 'write' },
-    preview: (edit, { workspace }) =>
-      orFailure(async () => {
-        const { before, after } = await plan(workspace, edit);
-        return diffOf(edit.path, before, after);
-      }),
-    async execute(edit, { workspace }) {
-      const { after, count } = await plan(workspace, edit);
-      save(workspace, edit.path, after);
-      return `Replaced ${count} ${count === 1 ? 'occurrence' : 'occurrences'} in ${edit.path}.`;
+    preview: (args, { workspace }) =>
+      edit(workspace, args).then((change) => diffOf(args.path, change, false), failurePreview),
+    facts: (args, { workspace }) => edit(workspace, args).then(linesFacts, failureFacts),
+    async execute(args, { workspace }) {
+      const count = (await edit(workspace, args)).regions.length;
+      return `Replaced ${count} ${count === 1 ? 'occurrence' : 'occurrences'} in ${args.path}.`;
     },
   });
 }
 
-function save(workspace: Workspace, path: string, text: string): number {
-  const bytes = new TextEncoder().encode(text);
-  // A new script can be run as ./name at once.
-  const mode = workspace.stat(path)?.mode ?? (text.startsWith('#!') ? 0o755 : 0o644);
-  workspace.write(path, bytes, { kind: 'file', mode });
-  return bytes.length;
+async function write(
+  workspace: Workspace,
+  path: string,
+  content: string,
+): Promise<{ old?: Uint8Array; before?: string; after: string }> {
+  const old = await fileAt(workspace, path);
+  if (old && content.includes('\uFFFD') && !isUtf8(old)) {
+    throw new InvalidInputError(
+      `${path} is not UTF-8, and content has \uFFFD where read_file could not read it; change the file with execute`,
+    );
+  }
+  const before = old && exactText(old);
+  const after = inStyleOf(before ?? '', content);
+  save(workspace, path, after);
+  return { old, before, after };
 }
 
-async function plan(workspace: Workspace, edit: Edit): Promise<{ before: string; after: string; count: number }> {
-  const { path } = edit;
+async function edit(workspace: Workspace, args: Edit): Promise<Change> {
+  const { path } = args;
+  // Lets other requests be served between the edits of one reply, which may all be read from memory.
+  await setImmediate();
   const bytes = await fileAt(workspace, path);
   if (!bytes) throw notFound(path);
   const before = exactText(bytes);
   if (before === undefined) {
     throw new InvalidInputError(`${path} is not UTF-8 text, so an edit would damage it; change it with execute`);
   }
-  const spans = occurrences(before, edit.old_string);
-  if (spans.length === 0) {
-    throw new InvalidInputError(`old_string is not in ${path}; read the file and copy the text exactly`);
-  }
-  if (spans.length > 1 && !edit.replace_all) {
-    throw new InvalidInputError(
-      `old_string occurs ${spans.length} times in ${path}; expected once; add the lines around it or set replace_all`,
-    );
-  }
-  const usesCrlf = before[before.indexOf('\n') - 1] === '\r';
-  const replacement = usesCrlf ? edit.new_string.replace(/\r?\n/g, '\r\n') : edit.new_string;
-  const kept = [0, ...spans.map(([, end]) => end)].map((from, index) => before.slice(from, spans[index]?.[0]));
-  const chars = kept.reduce((sum, part) => sum + part.length, spans.length * replacement.length);
-  checkLimit(`The edited ${path}`, chars, LIMITS.workspaceFileBytes, 'characters', 'replace less');
-  return { before, after: kept.join(replacement), count: spans.length };
+  const change = applyEdit(before, args);
+  save(workspace, path, change.after);
+  return change;
 }
 
-/** Where `wanted` stands in `text`. LF matches CRLF too, since read_file shows both alike. */
-function occurrences(text: string, wanted: string): [start: number, end: number][] {
-  const plain = text.replaceAll('\r\n', '\n');
-  const needle = wanted.replaceAll('\r\n', '\n');
-  let [inPlain, inText] = [0, 0];
-  const offsetInText = (offset: number): number => {
-    for (; inPlain < offset; inPlain++) inText += text.startsWith('\r\n', inText) ? 2 : 1;
-    return inText;
-  };
-  const spans: [number, number][] = [];
-  for (let at = plain.indexOf(needle); at >= 0; at = plain.indexOf(needle, at + needle.length)) {
-    spans.push([offsetInText(at), offsetInText(at + needle.length)]);
-  }
-  return spans;
+function save(workspace: Workspace, path: string, text: string): void {
+  // A new script can be run as ./name at once.
+  const mode = workspace.stat(path)?.mode ?? (text.startsWith('#!') ? 0o755 : 0o644);
+  workspace.write(path, Buffer.from(text), { kind: 'file', mode });
 }
 
-/** An earlier call of the same request may yet make the file, so a failing preview only says how things stand. */
-async function orFailure(preview: () => Promise<Preview>): Promise<Preview> {
-  return preview().catch((error) => `As the files are now, this call would fail: ${messageOf(error)}`);
-}
-
-async function diffOf(path: string, before: string | undefined, after: string): Promise<Preview> {
-  if (before === after) return `${path} stays as it is.`;
-  const { createTwoFilesPatch, FILE_HEADERS_ONLY } = await import('diff');
-  const oldName = before === undefined ? '/dev/null' : path;
-  // With nothing to compare, the diff is linear and needs no deadline, however long the file.
-  const options = { context: 3, timeout: before ? DIFF_MS : Infinity, headerOptions: FILE_HEADERS_ONLY };
-  const diff = createTwoFilesPatch(oldName, path, before ?? '', after, undefined, undefined, options);
-  return diff === undefined ? `Rewrites ${path}: too many lines change to show a diff. Read the arguments.` : { diff };
+function failurePreview(error: unknown): string {
+  return `This call would fail: ${whyItFails(error)}`;
 }

@@ -37,6 +37,45 @@ test('a file with a byte order mark and CRLF reads clean and keeps both through 
   expect(await desk.stored('a.csv')).toBe('\uFEFFname\r\n$& Zoé\r\nAl\r\nend\r\n');
 });
 
+test.for([
+  ['\uFEFFname\r\nZoë\r\nend\r\n', 'name\nZoé\nend\n', '\uFEFFname\r\nZoé\r\nend\r\n'],
+  ['\uFEFFa\n', '\uFEFFb', '\uFEFFb'],
+  ['a\r\nb\nc\r\nb\r\n', 'a\nb\nnew\nc\nb\n', 'a\r\nb\nnew\r\nc\r\nb\r\n'],
+  ['a\r\nb\r\n', 'a\r\nb\n', 'a\r\nb\n'],
+  ['a\nb\n', 'a\r\n', 'a\r\n'],
+])('%j, rewritten as %j, keeps what read_file hides', async ([old, content, stored]) => {
+  const desk = await openCodingDesk();
+  await desk.write('a', old!);
+  await desk.write('a', content!);
+  expect(await desk.stored('a')).toBe(stored);
+});
+
+test('in a file with both kinds of line end, an edit uses the kind of its own line', async () => {
+  const desk = await openCodingDesk();
+  await desk.write('a', 'x\nx\r\nx');
+  await desk.call('edit_file', { path: 'a', old_string: 'x', new_string: '1\n2', replace_all: true });
+  expect(await desk.stored('a')).toBe('1\n2\n1\r\n2\r\n1\r\n2');
+});
+
+test.for([
+  'app/(shop)/[...slug]/page.tsx',
+  'app/[[...all]]/[user-id]/+page.svelte',
+  '{{cookiecutter.name}}/@modal/$id.tsx',
+  'docs/copy (1).txt',
+  '!notes/#1 & 100%.md',
+  'cafe\u0301/東京 😀.txt',
+  '__proto__/-rf.txt',
+])('every file tool works on %s', async (path) => {
+  const desk = await openCodingDesk();
+  await desk.write(path, 'é😀\n');
+  await desk.write('other', 'é😀\n');
+  await desk.call('edit_file', { path, old_string: 'é', new_string: 'É' });
+  expect(await desk.call('read_file', { path })).toBe('1\tÉ😀');
+  expect(await desk.call('ls', { path })).toBe(`${path.split('/').at(-1)} (7 bytes)`);
+  expect(await desk.call('glob', { pattern: path.replace(/\w+$/, '*') })).toBe(path);
+  expect(await desk.call('grep', { pattern: '^\\p{L}[😀]$', glob_pattern: path })).toBe(`${path}:1:É😀`);
+});
+
 test('an edit that is ambiguous, misses or grows past the limit changes nothing', async () => {
   const desk = await openCodingDesk();
   const edit = (args: object) => desk.call('edit_file', { path: 'a', old_string: 'x', new_string: 'y', ...args });
@@ -55,6 +94,8 @@ test('binary and Latin-1 files are named as such, and never damaged', async () =
   expect(await desk.call('read_file', { path: 'latin' })).toContain('1\tcaf\uFFFD\n[The file is not UTF-8');
   expect(await desk.call('grep', { pattern: 'a', output_mode: 'files_with_matches' })).toBe('latin');
   expect(await desk.call('edit_file', { path: 'latin', old_string: 'c', new_string: 'C' })).toContain('not UTF-8');
+  expect(await desk.write('latin', 'Caf\uFFFD\n')).toContain('not UTF-8');
+  expect(await desk.sh('sed -i s/c/C/ latin')).toContain('/latin is not UTF-8');
   expect([...(await desk.client.readFile(desk.sessionId, 'latin'))]).toEqual([0x63, 0x61, 0x66, 0xe9, 0x0a]);
 });
 
