@@ -32,10 +32,12 @@ export function reviewDigest({ args, facts }: AskedCall): string {
 
 /**
  * Whether the editor knows everything about the call that their edit made. A schema's transforms and defaults can
- * turn what they `sent` into values that they never saw, and other arguments can have other facts.
+ * turn what they `sent` into values that they never saw, other arguments can have other facts, and an edit can
+ * make the call a repeat of an earlier one.
  */
 export function isKnownToEditor(edited: AskedCall, sent: JsonObject, shown: AskedCall): boolean {
-  return comesFrom(edited.args, [sent, shown.args]) && sameJson(edited.facts, shown.facts);
+  const hasNewWarning = edited.warning !== undefined && edited.warning !== shown.warning;
+  return comesFrom(edited.args, [sent, shown.args]) && sameJson(edited.facts, shown.facts) && !hasNewWarning;
 }
 
 /** `schema` and every schema that it refers to or combines, however deeply. */

@@ -57,6 +57,18 @@ test('the repeat of a call that succeeded warns its approver, in a later run too
   ]);
 });
 
+test('an edit that makes a call a repeat is no vote until its editor has seen the warning', async () => {
+  const { tool, ran } = recorder();
+  const tools = [tool('pay', { requireConfirmation: { approvers: 'finance', allowEdit: true } })];
+  const shop = await openShop([pay, callsTool('pay', { dollars: 60 }), says('.')], { tools });
+  const second = await shop.decide(CFO, await shop.ask(), true);
+  const edited = await shop.decide(CFO, second, { approved: true, args: { dollars: 50 } });
+  expect(edited.tools).toMatchObject([{ warning: expect.stringContaining('already succeeded'), votes: [] }]);
+  expect(ran).toHaveLength(1);
+  await shop.decide(CFO, edited, { id: edited.tools[0].id, approved: true });
+  expect(ran).toHaveLength(2);
+});
+
 test("closing local mode aborts a running tool's signal, and its outcome is unknown", async () => {
   const { tool, ran } = recorder();
   let aborted = false;
