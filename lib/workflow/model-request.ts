@@ -1,7 +1,8 @@
-import { ModelError } from '../core/errors.js';
+import { CountersignError, ModelError } from '../core/errors.js';
 import type { Model, ModelReply, ModelRequest } from '../core/model.js';
 import type { RunState } from '../core/run.js';
 import type { SessionCursor } from './ledger.js';
+import { needsModel } from './route.js';
 import type { ModelServices } from './services.js';
 import { ownRun } from './steps/open-session.js';
 
@@ -52,6 +53,8 @@ export async function requestReply(
 ): Promise<ModelReply> {
   const { clock, stopped } = services;
   stopped?.throwIfAborted();
+  // Another attempt at this step may have stored its reply, whose calls would be in the prompt without their results.
+  if (!needsModel(run)) throw new CountersignError('reply_not_needed', 'The run no longer waits for this reply');
   const controller = new AbortController();
   const { signal } = controller;
   const abort = (): void => controller.abort();
