@@ -1,24 +1,61 @@
 import * as z from 'zod';
 import { defineAgent } from '../../lib/core/agent.js';
 import type { ToolContext } from '../../lib/core/context.js';
-import { ModelError } from '../../lib/core/errors.js';
+import { ModelError, OutcomeUnknownError } from '../../lib/core/errors.js';
 import type { Model, ModelReply, ProposedCall } from '../../lib/core/model.js';
 import { defineTool, type Tool } from '../../lib/core/tool.js';
 import { type AgentTree, buildTree } from '../../lib/core/tree.js';
-import { ruleFor, TIMEOUT_SECONDS } from './company.js';
+import { type Conditions, factsFor, ruleFor, TIMEOUT_SECONDS } from './company.js';
 import { Injected } from './kernel.js';
 import { BEHAVIOURS, type PlannedCall } from './scenario.js';
-import type { World } from './world.js';
+import type { Reading, World } from './world.js';
 
 const TOOL_SECONDS = 30;
 
 const parameters = z.object({ amount: z.int(), does: z.enum(BEHAVIOURS).default('return') });
 type Args = z.infer<typeof parameters>;
 
-function gate({ amount }: Args) {
-  const answer = ruleFor(amount);
+/** Turns the tip into cents, and adds a total at the price of the moment. */
+function convertingParameters(world: () => World) {
+  const tip = z
+    .int()
+    .max(10_000)
+    .default(1)
+    .transform((dollars) => dollars * 100);
+  return parameters.extend({ tip }).transform((args) => ({ ...args, total: args.amount * world().market.price }));
+}
+
+function conditionsIn(world: World, ctx: ToolContext): Conditions {
+  return { ...world.market, drawn: ctx.state.get<number>('drawn') ?? 0 };
+}
+
+function noteReading(
+  world: World,
+  ctx: ToolContext,
+  reading: Pick<Reading, 'hook' | 'args' | 'conditions' | 'failed'>,
+) {
+  const task = world.kernel.current!;
+  world.readings.push({ ...reading, key: ctx.idempotencyKey, task: task.caller ?? task, ...world.moment });
+}
+
+function gate(world: World, tool: string, args: Args, ctx: ToolContext) {
+  const conditions = conditionsIn(world, ctx);
+  const answer = ruleFor(tool, args.amount, conditions);
+  noteReading(world, ctx, { hook: 'gate', args, conditions, failed: answer === undefined });
   if (answer === undefined) throw new Injected('The rule book is missing');
   return answer;
+}
+
+async function facts(world: World, tool: string, args: Args, ctx: ToolContext) {
+  const answered = await world.kernel.call('facts', () => true).catch(() => false);
+  if (tool === 'buy' && world.market.feed === 'restless') world.movePrice();
+  const conditions = conditionsIn(world, ctx);
+  const failed = !answered || conditions.feed === 'down';
+  noteReading(world, ctx, { hook: 'facts', args, conditions, failed });
+  if (failed) throw new Injected('The feed is down');
+  // As the file tools do, so that the next call of the request is shown as if this one had run.
+  if (tool === 'draw') ctx.state.set('drawn', conditions.drawn + args.amount);
+  return factsFor(tool, args.amount, conditions)!;
 }
 
 async function execute(world: World, tool: string, args: Args, ctx: ToolContext): Promise<string> {
@@ -28,15 +65,17 @@ async function execute(world: World, tool: string, args: Args, ctx: ToolContext)
   if (args.does === 'dawdle') await kernel.sleep(20_000);
   await kernel.call('tool effect', () => {
     const overlaps = effects.some((each) => each.key === key && each.task.process.tasks.has(each.task));
-    effects.push({ tool, args, key, overlaps, task, ...world.moment });
+    effects.push({ tool, args, key, overlaps, task, conditions: conditionsIn(world, ctx), ...world.moment });
     kernel.log(`EFFECT ${tool} ${JSON.stringify(args)}`);
   });
   if (args.does === 'throw') throw new Error('The bank said no');
+  if (args.does === 'lose the answer') throw new OutcomeUnknownError('The connection dropped');
   if (args.does === 'overrun') await kernel.sleep((TOOL_SECONDS + 10) * 1000);
   if (args.does === 'hang') await new Promise(() => {});
   if (args.does === 'finish') ctx.actions.skipSummarization = true;
   if (args.does === 'transfer') ctx.actions.transferToAgent = 'specialist';
   if (args.does === 'share') ctx.state.set('user:last', args.amount);
+  if (tool === 'draw') ctx.state.set('drawn', conditionsIn(world, ctx).drawn + args.amount);
   return `done ${key}`;
 }
 
@@ -71,19 +110,24 @@ export function simulatedTree(world: () => World): AgentTree {
       execute: (args, ctx) => execute(world(), name, args, ctx),
       ...more,
     });
+  const gateOf = (name: string) => (args: Args, ctx: ToolContext) => gate(world(), name, args, ctx);
+  const gated = (name: string, more: Partial<Tool<Args>> = {}) =>
+    tool(name, { requireConfirmation: gateOf(name), ...more });
   const tools = [
     tool('note'),
     tool('lookup', { readOnly: true }),
-    tool('pay', { requireConfirmation: gate }),
-    tool('sync', { requireConfirmation: gate, idempotent: true }),
-    tool('peek', { requireConfirmation: gate, readOnly: true }),
+    gated('pay'),
+    gated('sync', { idempotent: true }),
+    gated('peek', { readOnly: true }),
+    gated('convert', { parameters: convertingParameters(world) }),
+    ...['buy', 'draw'].map((name) => gated(name, { facts: (args, ctx) => facts(world(), name, args, ctx) })),
     tool('wire'),
   ];
   const model: Model = {
     id: 'simulated',
     async generate(request) {
       const reply = await world().kernel.call('model', () => {
-        world().prompts.push({ ...request, ...world().moment });
+        world().prompts.push({ ...request, task: world().kernel.current!, ...world().moment });
         return replyTo(world());
       });
       if (reply instanceof Error) throw reply;
@@ -92,5 +136,7 @@ export function simulatedTree(world: () => World): AgentTree {
   };
   const shared = { model, tools, approvalTimeoutSeconds: TIMEOUT_SECONDS };
   const specialist = defineAgent({ name: 'specialist', ...shared });
-  return buildTree(defineAgent({ name: 'desk', ...shared, subAgents: [specialist], interruptOn: { wire: gate } }));
+  return buildTree(
+    defineAgent({ name: 'desk', ...shared, subAgents: [specialist], interruptOn: { wire: gateOf('wire') } }),
+  );
 }

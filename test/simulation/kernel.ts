@@ -25,6 +25,9 @@ export interface Process {
 export interface Task {
   readonly name: string;
   readonly process: Process;
+  readonly began: number;
+  /** The task that invoked this one and waits for its answer. */
+  readonly caller?: Task;
   onKilled(): void;
 }
 

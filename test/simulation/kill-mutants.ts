@@ -1,19 +1,30 @@
 import { loadSimulation } from './load.js';
-import { MUTANTS } from './mutants.js';
+import { MUTANTS, type Mutant, REPLACED } from './mutants.js';
 
-const MOST_SCHEDULES = 20_000;
+const MOST_SCHEDULES = 10_000;
 
 const chosen = MUTANTS.filter(({ without }) => without.includes(process.argv[2] ?? ''));
 if (chosen.length === 0) throw new Error(`No mutant's name holds "${process.argv[2]}"; see test/simulation/mutants.ts`);
 
-for (const mutant of chosen) {
-  const { explore } = await loadSimulation(mutant);
-  const search = { seed: 1, schedules: MOST_SCHEDULES, only: mutant.caughtBy, skipShrinking: true };
-  const { failure, schedules } = await explore(search);
-  const problem = failure?.violations.find(({ check }) => check === mutant.caughtBy)?.problem;
-  const verdict = problem
-    ? `caught by ${mutant.caughtBy} in schedule ${schedules}: ${problem}`
-    : `SURVIVED ${schedules} schedules`;
-  console.log(`Without ${mutant.without}: ${verdict}`);
-  if (!problem) process.exitCode = 1;
+const { explore, reportOf, runSchedule, replacing } = await loadSimulation(REPLACED);
+
+/** Says how the mutant was caught. Throws if it was not, or if the failure is not the mutant's doing. */
+async function catchMutant({ replace, caughtBy, given }: Mutant): Promise<string> {
+  const search = { seed: 1, schedules: MOST_SCHEDULES, only: caughtBy, given, skipShrinking: true };
+  const { failure, schedules } = await replacing(replace, () => explore(search));
+  if (!failure) throw new Error(`SURVIVED ${schedules} schedules`);
+  const { violations, scenario } = failure;
+  const unmutated = await runSchedule(scenario);
+  if (unmutated.violations.length > 0) throw new Error(`THE PRODUCT ITSELF FAILS\n${reportOf(unmutated)}`);
+  const problem = violations.map(({ check, problem }) => `${check}: ${problem}`).find((text) => caughtBy.test(text));
+  return `caught in schedule ${schedules} by ${problem}`;
 }
+
+for (const mutant of chosen) {
+  const verdict = await catchMutant(mutant).catch((error) => {
+    process.exitCode = 1;
+    return error.message;
+  });
+  console.log(`Without ${mutant.without}: ${verdict}`);
+}
+console.log(`${chosen.length} mutants took ${Math.round(process.cpuUsage().user / 1e6)} s of CPU`);

@@ -1,11 +1,22 @@
 import type { Hono } from 'hono';
 import type { GateOptions } from '../../lib/core/gate.js';
+import type { JsonObject } from '../../lib/core/json.js';
 import type { CallView } from '../../lib/core/wire.js';
-import { GROUPS, membersOf, OUTSIDER, REQUESTER, ruleFor, TIMEOUT_SECONDS } from './company.js';
-import type { Deed } from './scenario.js';
+import { GROUPS, membersOf, OUTSIDER, REQUESTER, TIMEOUT_SECONDS, usualRule } from './company.js';
+import { readReview } from './page.js';
+import type { Deed, Edit } from './scenario.js';
 import { type Ballot, SESSION, type World } from './world.js';
 
 const EVERYONE = [...Object.values(GROUPS).flat(), OUTSIDER];
+
+function edited({ args, input = args }: Pick<CallView, 'args' | 'input'>, { amount, into }: Edit): JsonObject {
+  if (into === 'misspelt key') return { ...input, amuont: amount };
+  return { ...{ input, args, nothing: {} }[into], amount };
+}
+
+function seqOf(requestId: string): number {
+  return Number(requestId.split('_')[1]);
+}
 
 /** What people do. They peek at the journal to find something worth doing, and do it through HTTP alone. */
 export class People {
@@ -29,7 +40,7 @@ export class People {
     const answer = await this.world.invoke('api', 'api', async () => {
       if (connection) this.world.store.connections.set(this.world.kernel.current!, connection);
       const response = await this.api.request(path, init, { caller: person && { id: person, email: person } });
-      return { status: response.status, body: isForm ? undefined : ((await response.json()) as any) };
+      return { status: response.status, body: (await (isForm ? response.text() : response.json())) as any };
     });
     const reply = answer?.value ?? { status: 502, body: undefined };
     const code = reply.body?.error?.code;
@@ -58,7 +69,7 @@ export class People {
   }
 
   gate(amount: number): Promise<number> {
-    const rule = ruleFor(amount) as GateOptions | undefined;
+    const rule = usualRule(amount) as GateOptions | undefined;
     if (!rule?.approvers) return this.gate(30);
     return this.start('/agent/gates', {
       name: 'deploy',
@@ -89,9 +100,11 @@ export class People {
     return this.send(person, 'GET', '/agent/approvals');
   }
 
-  private async cast(ballot: Ballot, post: () => Promise<{ status: number }>) {
+  /** `post` says whether the ballot was taken. */
+  private async cast(sent: Omit<Ballot, 'time'>, post: () => Promise<boolean | undefined>) {
+    const ballot: Ballot = { ...sent, time: this.world.kernel.now };
     const attempt = async () => {
-      if ((await post()).status < 400) ballot.acknowledged ??= this.world.moment;
+      if (await post()) ballot.acknowledged ??= this.world.moment;
     };
     this.world.ballots.push(ballot);
     if (this.world.repeats()) {
@@ -102,53 +115,75 @@ export class People {
   }
 
   /** Reads the newest request and decides it, sometimes after long thought and sometimes with no right to. */
-  async vote({ choice, amount }: Extract<Deed, { kind: 'vote' }>) {
+  async vote({ choice, ...edit }: Extract<Deed, { kind: 'vote' }>) {
     const { kernel } = this.world;
     const request = this.world.newest('approval_requested');
     if (!request) return;
     const id = `req_${request.seq}_${SESSION}`;
     const person = kernel.pick(kernel.chance(0.75) ? membersOf(kernel.pick(request.calls).approvers) : EVERYONE);
     const page = await this.send(person, 'GET', `/agent/approvals/${id}`);
+    if (page.status >= 500) return;
     const seen: CallView[] = page.body?.tools ?? [];
     const mine = seen.filter((call) => call.can_decide);
     const calls = mine.length > 0 && kernel.chance(0.85) ? mine : seen.length > 0 ? seen : request.calls;
     const decisions = calls.map((call: Pick<CallView, 'id' | 'args'> & Partial<CallView>, index) => ({
       id: call.id,
       approved: choice !== 'deny' || index > 0,
-      args: choice === 'edit' && index === 0 ? { ...call.args, amount } : undefined,
+      args: choice === 'edit' && index === 0 ? edited(call, edit) : undefined,
       remember: (choice !== 'deny' && kernel.chance(call.can_remember ? 0.5 : 0.03)) || undefined,
     }));
     const isWhole = decisions.map((each) => each.id).join() === request.calls.map((each) => each.id).join();
     const body = isWhole && kernel.chance(0.3) ? decisions.map(({ id, ...rest }) => rest) : decisions;
-    // Whoever decides without reading the page decides the calls as they were first put.
-    const shown = new Map([...request.calls, ...seen].map((call) => [call.id, call.args]));
+    // Whoever is refused the page, and votes all the same, has heard of the calls as they were first put.
+    const shown = new Map([...request.calls, ...seen].map((call) => [call.id, call]));
     if (kernel.chance(0.15)) await kernel.sleep(5_000);
     if (person === OUTSIDER) kernel.seen.add('outsider voted');
     if (request.calls.some((call) => call.excluded === person)) kernel.seen.add('excluded requester voted');
-    await this.cast({ person, channel: 'api', decisions, shown }, () =>
-      this.send(person, 'POST', `/agent/approve/${id}?wait=0`, body),
-    );
+    const post = async () => (await this.send(person, 'POST', `/agent/approve/${id}?wait=0`, body)).status < 400;
+    await this.cast({ person, channel: 'api', request: request.seq, decisions, shown }, post);
+  }
+
+  private pickMail() {
+    const { kernel, mails } = this.world;
+    return mails.length > 0 ? kernel.pick(kernel.chance(0.8) ? mails.slice(-3) : mails) : undefined;
+  }
+
+  /** Edits a call on the page and confirms its review. Sometimes the price moves in between. */
+  async editOnPage(edit: Edit) {
+    const mail = this.pickMail();
+    const call = mail?.request.tools.find(({ can_edit }) => can_edit);
+    if (!mail || !call) return;
+    const { id } = call;
+    const args = edited(call, edit);
+    const post = (fields: Record<string, string>) =>
+      this.send(undefined, 'POST', mail.link, new URLSearchParams({ call: id, args: JSON.stringify(args), ...fields }));
+    const review = readReview((await post({ decision: 'edit' })).body ?? '');
+    if (!review) return;
+    if (this.world.kernel.chance(0.25)) this.world.movePrice();
+    const decisions = [{ id, approved: true, args }];
+    const shown = new Map([[id, review.shown]]);
+    const request = seqOf(mail.request.request_id);
+    const confirm = async () => (await post({ decision: 'confirm', reviewed: review.reviewed })).status < 400;
+    await this.cast({ person: mail.to, channel: 'link', request, decisions, shown }, confirm);
   }
 
   /** Posts the plain form behind a mailed link, which decides the request's calls as first put, or as mailed since. */
   async click(approved: boolean) {
-    const { kernel, mails, store } = this.world;
-    if (mails.length === 0) return;
-    const mail = kernel.pick(kernel.chance(0.8) ? mails.slice(-3) : mails);
+    const { mails, store } = this.world;
+    const mail = this.pickMail();
+    if (!mail) return;
+    const request = seqOf(mail.request.request_id);
     const first = store.written.flatMap(({ event }) =>
-      event.type === 'approval_requested' && mail.request.request_id === `req_${event.seq}_${SESSION}`
-        ? event.calls
-        : [],
+      event.type === 'approval_requested' && event.seq === request ? event.calls : [],
     );
     const mailed = mails
       .slice(0, mails.indexOf(mail) + 1)
       .filter(({ to, request }) => to === mail.to && request.request_id === mail.request.request_id)
       .flatMap(({ request }) => request.tools);
-    const shown = new Map([...first, ...mailed].map((call) => [call.id, call.args]));
+    const shown = new Map([...first, ...mailed].map((call) => [call.id, call]));
     const decisions = [...shown.keys()].map((id) => ({ id, approved }));
     const form = new URLSearchParams({ decision: approved ? 'approve' : 'deny' });
-    await this.cast({ person: mail.to, channel: 'link', decisions, shown }, () =>
-      this.send(undefined, 'POST', mail.link, form),
-    );
+    const post = async () => (await this.send(undefined, 'POST', mail.link, form)).status < 400;
+    await this.cast({ person: mail.to, channel: 'link', request, decisions, shown }, post);
   }
 }

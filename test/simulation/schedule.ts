@@ -47,7 +47,17 @@ const services: Services = {
   rootAgent: 'desk',
   directory: new Directory(GROUPS),
   links: { baseUrl: () => 'http://localhost', keys: async () => ['simulated key'] },
-  mailer: { send: (notice) => world.kernel.call('mail', () => void world.mails.push({ ...notice, ...world.moment })) },
+  mailer: {
+    send(notice) {
+      const { kernel, mails, failedMails } = world;
+      return kernel
+        .call('mail', () => void mails.push({ ...notice, ...world.moment }))
+        .catch((error) => {
+          failedMails.push(notice);
+          throw error;
+        });
+    },
+  },
   resolveModel: unused,
   table: { put: unused },
   readBatch: unused,
@@ -58,7 +68,7 @@ const services: Services = {
     const asker = kernel.current;
     return new Promise((resolve, reject) => {
       void world
-        .invoke('tools', 'check-edit', () => checkEdit(services, query))
+        .invoke('tools', 'check-edit', () => checkEdit(services, query), asker)
         .then((done) => kernel.later(0, () => (done ? resolve(done.value) : reject(new Injected('died'))), asker));
     });
   },
@@ -81,6 +91,12 @@ function perform(people: People, action: Action): unknown {
   switch (action.kind) {
     case 'vote':
       return people.vote(action);
+    case 'edit on the page':
+      return people.editOnPage(action);
+    case 'change':
+      return world.change(action.to);
+    case 'move the price':
+      return world.movePrice();
     case 'click':
       return people.click(action.approved);
     case 'prompt':

@@ -1,4 +1,5 @@
 import { parseArgs } from 'node:util';
+import { LONG_RUN, SITUATIONS } from './coverage.js';
 import { loadSimulation } from './load.js';
 
 const { values } = parseArgs({
@@ -27,5 +28,7 @@ if (values.replay) {
   for (const [situation, count] of [...findings.coverage].sort()) console.log(`${count}\t${situation}`);
   const total = `${findings.schedules} schedules of seed ${seed}, ${findings.portCalls} port calls, in ${elapsed()}`;
   console.log(findings.failure?.report ?? `Every check held: ${total}`);
-  process.exitCode = findings.failure ? 1 : 0;
+  const unreached = findings.schedules < LONG_RUN ? [] : SITUATIONS.filter((each) => !findings.coverage.has(each));
+  if (unreached.length > 0) console.log(`NEVER REACHED: ${unreached.join('; ')}`);
+  process.exitCode = findings.failure || unreached.length > 0 ? 1 : 0;
 }

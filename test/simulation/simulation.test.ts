@@ -1,60 +1,25 @@
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
-import { explore, reportOf } from './explore.js';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { COMMON_SITUATIONS } from './coverage.js';
 import { FAULTS } from './kernel.js';
-import { loadSimulation, patched } from './load.js';
-import { MUTANTS } from './mutants.js';
+import { findDeclarations, loadSimulation } from './load.js';
+import { MUTANTS, REPLACED } from './mutants.js';
 import { type Action, type Scenario, scenarios } from './scenario.js';
-import { runSchedule } from './schedule.js';
+
+// Throws if a mutant names a function that is gone.
+const { explore, reportOf, runSchedule, replacing } = await loadSimulation(REPLACED);
 
 const FAULTLESS = { seed: 1, faultRate: 0, repeatRate: 0, lossRate: 0, sharing: false };
 const STRUCK_PORTS = ['journal write', 'record write', 'record delete', 'mail', 'wake-up', 'start', 'tool effect'];
 
-const SITUATIONS = [
-  ...FAULTS.map((fault) => `journal write: ${fault}`),
-  ...['ok', 'error', 'denied', 'expired', 'skipped', 'unknown'].map((status) => `result ${status}`),
-  ...['complete', 'failed', 'cancelled'].map((status) => `run ${status}`),
-  ...['people', 'policy', 'remembered'].map((by) => `cleared by ${by}`),
-  ...['people', 'policy', 'repeat'].map((by) => `denied by ${by}`),
-  ...['wake-up', 'stream record'].map((what) => `lost ${what}`),
-  ...['approval_reminded', 'approval_escalated', 'late_result', 'session_deleted'].map((type) => `event ${type}`),
-  ...['already_decided', 'expired', 'cancelled', 'forbidden', 'session_busy'].map((code) => `refused: ${code}`),
-  'vote by api',
-  'vote by link',
-  'outsider voted',
-  'excluded requester voted',
-  'double click',
-  'quorum of two ran',
-  'edited call ran',
-  'edit voided a vote',
-  'edit moved to another group',
-  'held call ran',
-  'gate approved',
-  'sub-agent asked people',
-  'skipSummarization',
-  'repeatable call ran again',
-  'approved call ran, outcome unknown',
-  'decided within seconds of the deadline',
-  'decision found after the timeout',
-  'step run concurrently',
-  'step run again later',
-  'repeated stream record',
-  'needless wake-up',
-  'write lost a race',
-  'write met itself',
-  'lease: sleep',
-  'caught into fail',
-  'execution aborted',
-  'function killed at its deadline',
-  "run rescued by its owner's read",
-  'clock jump',
-];
-
-test('the promises hold in random schedules, and these reach every situation that matters', async () => {
-  let unreached = SITUATIONS;
+test('the promises hold in random schedules, and these reach every common situation', async () => {
+  let unreached = COMMON_SITUATIONS;
   // Any change to the product reshuffles the schedules, so the rarest situations get more time when they need it.
-  for (let seed = 1; seed <= 2 || (unreached.length > 0 && seed <= 20); seed += 1) {
-    const { failure, coverage } = await explore({ seed, schedules: 250 });
+  for (let seed = 1; seed <= 3 || (unreached.length > 0 && seed <= 30); seed += 1) {
+    const { failure, coverage } = await explore({ seed, schedules: 100 });
     if (failure) expect.fail(failure.report);
     unreached = unreached.filter((situation) => !coverage.has(situation));
   }
@@ -112,17 +77,27 @@ describe('one fault at each port call in turn', () => {
 });
 
 describe('mutants', () => {
-  test.each(MUTANTS)('the patch that removes $without still applies', async (mutant) => {
-    await expect(patched(mutant)).resolves.toContain(mutant.replace);
+  test('a name that the product does not declare is an error', async () => {
+    await expect(findDeclarations(['Cursor.gone'])).rejects.toThrow('"Cursor.gone" is declared in no file');
+  });
+
+  test('a name that the product declares twice is an error', async () => {
+    const folder = await mkdtemp(join(tmpdir(), 'mutants-'));
+    onTestFinished(() => rm(folder, { recursive: true }));
+    for (const file of ['a.ts', 'b.ts']) await writeFile(join(folder, file), 'function twice() {}');
+
+    await expect(findDeclarations(['twice'], folder)).rejects.toThrow(/in \S*a\.ts and \S*b\.ts; expected exactly one/);
   });
 
   test('a broken promise is reported with its seed, a way to replay it and a trace', async () => {
-    const mutant = await loadSimulation(MUTANTS.find(({ without }) => without === 'the call_started claim'));
+    const { replace, caughtBy } = MUTANTS.find(({ without }) => without === 'the call_started claim')!;
 
-    const { failure } = await mutant.explore({ seed: 1, schedules: 600, only: 'promise 2', skipShrinking: true });
+    const search = { seed: 1, schedules: 600, only: caughtBy, skipShrinking: true };
+    const { failure } = await replacing(replace, () => explore(search));
 
     expect(failure?.report).toMatch(/of seed 1 failed.*BROKEN promise 2: .* ran .*EFFECT.*EFFECT/s);
     const replay = JSON.parse(/--replay '(.*)'/.exec(failure!.report)![1]!);
-    expect((await mutant.runSchedule(replay)).violations).toEqual(failure!.violations);
+    expect((await replacing(replace, () => runSchedule(replay))).violations).toEqual(failure!.violations);
+    expect((await runSchedule(replay)).violations).toEqual([]);
   });
 });

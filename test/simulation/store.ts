@@ -1,3 +1,6 @@
+import { ConditionalCheckFailedException, type PutItemCommand } from '@aws-sdk/client-dynamodb';
+import { DynamoJournal } from '../../lib/aws/journal.js';
+import { Table } from '../../lib/aws/table.js';
 import { parseEvent } from '../../lib/core/chain.js';
 import type { JournalEvent } from '../../lib/core/events.js';
 import type { Blobs, Journal, Records } from '../../lib/workflow/ports.js';
@@ -8,10 +11,13 @@ function summary(event: JournalEvent): string {
   return `#${seq} ${type} ${JSON.stringify(rest)}`;
 }
 
-/** One session's journal, and the records, in memory. It promises no more than the ports' contracts do. */
+/**
+ * One session's journal, and the records, in memory. It promises no more than the ports' contracts do. Events are
+ * written by the product's DynamoDB adapter, so it is the product that has to make each write conditional.
+ */
 export class Store {
   /** Every write that the journal accepted, deleted ones too. */
-  readonly written: { event: JournalEvent; time: number }[] = [];
+  readonly written: { event: JournalEvent; time: number; task: Task }[] = [];
   /** What it holds now, by `seq`. */
   readonly items = new Map<number, string>();
   readonly collections = new Map<string, Map<string, string>>();
@@ -25,24 +31,37 @@ export class Store {
     return [...this.items.keys()].sort((a, b) => a - b);
   }
 
-  private put(event: JournalEvent): boolean {
+  /** DynamoDB's `PutItem`. Answers with the error if the condition fails. */
+  private put({ Item, ConditionExpression, ReturnValuesOnConditionCheckFailure }: PutItemCommand['input']) {
+    const text = Item!.event!.S!;
+    const event = parseEvent(text);
     const there = this.items.get(event.seq);
-    if (there !== undefined) {
-      const isOwn = parseEvent(there).nonce === event.nonce;
-      this.kernel.note(isOwn ? 'write met itself' : 'write lost a race', `#${event.seq} ${event.type}`);
-      return isOwn;
+    if (there !== undefined && ConditionExpression === 'attribute_not_exists(pk)') {
+      const { nonce } = parseEvent(there);
+      this.kernel.note(nonce === event.nonce ? 'write met itself' : 'write lost a race', `#${event.seq} ${event.type}`);
+      const old = ReturnValuesOnConditionCheckFailure === 'ALL_OLD' ? { nonce: { S: nonce } } : undefined;
+      return new ConditionalCheckFailedException({ message: 'The condition failed', $metadata: {}, Item: old });
     }
-    const text = JSON.stringify(event);
-    const stored = parseEvent(text);
     this.items.set(event.seq, text);
     // Such a write is in nobody's history, but what its writer does next is judged.
     if (event.seq < this.deletedAt) this.kernel.note('write landed behind a deletion');
-    else this.written.push({ event: stored, time: this.kernel.now });
+    else this.written.push({ event, time: this.kernel.now, task: this.kernel.current! });
     if (event.type === 'session_deleted') this.deletedAt = Math.max(this.deletedAt, event.seq);
-    this.kernel.log(summary(stored));
-    this.onInsert(stored);
-    return true;
+    this.kernel.log(summary(event));
+    this.onInsert(event);
+    return undefined;
   }
+
+  private readonly client = {
+    send: async ({ input }: PutItemCommand) => {
+      const refusal = await this.kernel.call('journal write', () => this.put(input));
+      if (refusal) throw refusal;
+    },
+  };
+
+  private readonly writer = new DynamoJournal(new Table('table', this.client as never), () => {
+    throw new Error('No simulated event is large enough to go to the bucket');
+  });
 
   readonly journal: Journal = {
     read: (_, from, limit) =>
@@ -51,7 +70,7 @@ export class Store {
         const page = seqs.slice(0, this.kernel.chance(0.05) ? 1 + this.kernel.below(Math.min(limit, 4)) : limit);
         return { events: page.map((seq) => parseEvent(this.items.get(seq)!)), more: page.length < seqs.length };
       }),
-    append: (_, event) => this.kernel.call('journal write', () => this.put(event)),
+    append: (sessionId, event) => this.writer.append(sessionId, event),
     // Holds are in real time, so the caller hangs up instead.
     awaitChange: async () => this.connections.get(this.kernel.current!)!.abort(),
     // In batches, as DynamoDB deletes.

@@ -1,10 +1,11 @@
 import type { JournalEvent } from '../../lib/core/events.js';
 import type { JsonObject } from '../../lib/core/json.js';
 import type { ModelRequest } from '../../lib/core/model.js';
-import type { Decision } from '../../lib/core/wire.js';
+import type { CallView, Decision } from '../../lib/core/wire.js';
 import { CLOCK_SKEW_MS } from '../../lib/workflow/calls/execute.js';
 import { Ledger } from '../../lib/workflow/ledger.js';
 import type { Notice, Telemetry } from '../../lib/workflow/ports.js';
+import { type Conditions, type Market, PRICES } from './company.js';
 import { FAULTS, type Fault, Injected, Kernel, type Process, type Task } from './kernel.js';
 import type { Scenario } from './scenario.js';
 import { Store } from './store.js';
@@ -31,14 +32,30 @@ export interface Effect extends Moment {
   /** Whether an earlier attempt with this key could still act. */
   readonly overlaps: boolean;
   readonly task: Task;
+  readonly conditions: Conditions;
 }
+
+/** One time that a tool's gate or facts ran. `task` is the one that used the answer. */
+export interface Reading extends Moment {
+  readonly hook: 'gate' | 'facts';
+  readonly args: JsonObject;
+  readonly key: string;
+  readonly task: Task;
+  readonly conditions: Conditions;
+  readonly failed: boolean;
+}
+
+export type Shown = Pick<CallView, 'args' | 'facts' | 'warning'>;
 
 /** What a person sent, what they had been shown by call id, and whether the API said yes. */
 export interface Ballot {
   readonly person: string;
   readonly channel: 'api' | 'link';
+  readonly time: number;
+  /** The `seq` of the request. */
+  readonly request: number;
   readonly decisions: readonly (Decision & { id: string })[];
-  readonly shown: ReadonlyMap<string, JsonObject>;
+  readonly shown: ReadonlyMap<string, Shown>;
   acknowledged?: Moment;
 }
 
@@ -47,9 +64,11 @@ export class World {
   readonly kernel: Kernel;
   readonly store: Store;
   readonly effects: Effect[] = [];
+  readonly readings: Reading[] = [];
   readonly ballots: Ballot[] = [];
   readonly mails: (Notice & Moment)[] = [];
-  readonly prompts: (ModelRequest & Moment)[] = [];
+  readonly failedMails: Notice[] = [];
+  readonly prompts: (ModelRequest & Moment & { task: Task })[] = [];
   /** Runs as the API reported them to their owner. */
   readonly answers: (Moment & { run: any })[] = [];
   /** Waits that ran their whole length. */
@@ -58,6 +77,7 @@ export class World {
   readonly stopped = new Set<string>();
   /** Errors that the simulation did not cause. */
   readonly surprises: string[] = [];
+  market: Market;
   /** Whether a message was lost for good. */
   lost = false;
   /** When the last clock jump or outage ended. */
@@ -75,6 +95,16 @@ export class World {
     this.kernel = new Kernel(scenario.seed);
     this.kernel.faultFor = (port) => this.faultFor(port);
     this.store = new Store(this.kernel);
+    this.market = { price: PRICES[0]!, feed: scenario.feed ?? 'steady', policy: 'usual' };
+  }
+
+  change(to: Partial<Market>): void {
+    this.market = { ...this.market, ...to };
+    this.kernel.log(`MARKET ${JSON.stringify(this.market)}`);
+  }
+
+  movePrice(): void {
+    this.change({ price: PRICES[(PRICES.indexOf(this.market.price) + 1) % PRICES.length]! });
   }
 
   get moment(): Moment {
@@ -91,7 +121,10 @@ export class World {
   }
 
   caught(error: unknown): void {
-    if (!(error instanceof Injected)) this.surprises.push(error instanceof Error ? `${error.stack}` : String(error));
+    // Facts that stall, or that the clock jumps past, run out of time.
+    const wasHeldUp = this.kernel.seen.has('facts: stalls') || this.kernel.seen.has('clock jump');
+    if (error instanceof Injected || (wasHeldUp && (error as any)?.code === 'timeout')) return;
+    this.surprises.push(error instanceof Error ? `${error.stack}` : String(error));
   }
 
   repeats(): boolean {
@@ -130,7 +163,12 @@ export class World {
   }
 
   /** Runs `work` as Lambda would: in a warm or a cold process, which is killed at the deadline. */
-  invoke<T>(role: Role, name: string, work: (deadline: number) => Promise<T>): Promise<{ value: T } | undefined> {
+  invoke<T>(
+    role: Role,
+    name: string,
+    work: (deadline: number) => Promise<T>,
+    caller?: Task,
+  ): Promise<{ value: T } | undefined> {
     const { kernel } = this;
     const process = this.processFor(role);
     const lifetime = LIFETIMES[role] * 1000;
@@ -145,7 +183,7 @@ export class World {
         process.tasks.delete(task);
         kernel.outside(0, () => resolve(outcome));
       };
-      const task: Task = { name: `${name}@${process.name}`, process, onKilled: () => end() };
+      const task: Task = { name: `${name}@${process.name}`, process, began: kernel.now, caller, onKilled: () => end() };
       process.tasks.add(task);
       const fail = (error: unknown): void => {
         this.caught(error);

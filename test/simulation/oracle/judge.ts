@@ -1,23 +1,29 @@
 import type { World } from '../world.js';
-import { nothingRunsUnapproved, silenceDenies } from './approvals.js';
-import { type Facts, gather } from './facts.js';
+import { nothingRunsUnapproved } from './approvals.js';
+import { silenceDenies } from './deadlines.js';
+import { gather, type History } from './history.js';
 import { decisionsWakeTheRun, noRunIsStranded } from './progress.js';
 import { acknowledgedIsKept, chainHolds } from './record.js';
-import { atMostOnce, oneResultInOrder, validOnBothWires } from './results.js';
+import { atMostOnce } from './repeats.js';
+import { oneResultInOrder, validOnBothWires } from './results.js';
+import { askedAgainForACause } from './second-asking.js';
 import { noteSituations } from './situations.js';
+import { effectsStayInThePrompt } from './trims.js';
 
 export interface Violation {
   readonly check: string;
   readonly problem: string;
 }
 
-const CHECKS: Record<string, (facts: Facts) => Iterable<string>> = {
+const CHECKS: Record<string, (history: History) => Iterable<string>> = {
   'promise 1': nothingRunsUnapproved,
   'promise 2': atMostOnce,
   'promise 3': oneResultInOrder,
   'promise 4': silenceDenies,
   'promise 5': acknowledgedIsKept,
   'promise 6': noRunIsStranded,
+  'second asking': askedAgainForACause,
+  'trimmed prompt': effectsStayInThePrompt,
   'hash chain': chainHolds,
   'prompt wake-up': decisionsWakeTheRun,
   'model wires': validOnBothWires,
@@ -26,7 +32,7 @@ const CHECKS: Record<string, (facts: Facts) => Iterable<string>> = {
 
 export function judge(world: World, rested: boolean): Violation[] {
   if (!rested) return [{ check: 'promise 6', problem: 'The schedule never came to rest' }];
-  const facts = gather(world);
-  noteSituations(facts);
-  return Object.entries(CHECKS).flatMap(([check, find]) => [...find(facts)].map((problem) => ({ check, problem })));
+  const history = gather(world);
+  noteSituations(history);
+  return Object.entries(CHECKS).flatMap(([check, find]) => [...find(history)].map((problem) => ({ check, problem })));
 }

@@ -1,10 +1,10 @@
 import { SESSION } from '../world.js';
-import { type Facts, settlingVote } from './facts.js';
+import { type History, settlingVote } from './history.js';
 
 /** Longer than every fault of a schedule can delay a wake-up, and shorter than any wait. */
 const PATIENCE_MS = 1_200_000;
 
-export function* noRunIsStranded({ world, events }: Facts) {
+export function* noRunIsStranded({ world, events }: History) {
   let open: number | undefined;
   for (const event of events) {
     if (event.type === 'run_started' || event.type === 'session_deleted') {
@@ -25,15 +25,16 @@ export function* noRunIsStranded({ world, events }: Facts) {
 }
 
 /** Unless a message was lost for good, a wait never runs out on a request that was settled long before. */
-export function* decisionsWakeTheRun({ world, calls, endOf }: Facts) {
+export function* decisionsWakeTheRun({ world, askings, endOf }: History) {
   for (const { requestId, since, time } of world.timeouts) {
     // A deletion takes with it the event from which the relay would repeat a wake-up. That run has ended already.
     const seq = Number(requestId.split('_')[1]);
     const deletion = world.store.written.find(({ event }) => event.type === 'session_deleted' && event.seq > seq);
     if (deletion && deletion.time < time) continue;
-    const settledAt = calls
-      .filter(({ requests }) => requests.some((request) => request.seq === seq))
-      .map((call) => (settlingVote(call) ?? call.expiries[0] ?? endOf(call.run))?.time ?? Number.POSITIVE_INFINITY);
+    const settledAt = askings
+      .filter(({ asking }) => asking.seq === seq)
+      .map(({ call, asking }) => settlingVote(asking) ?? asking.expiries[0] ?? endOf(call.run))
+      .map((settled) => settled?.time ?? Number.POSITIVE_INFINITY);
     const idle = time - Math.max(...settledAt, since, world.disturbedUntil);
     if (idle <= PATIENCE_MS) continue;
     if (world.lost) world.kernel.seen.add('decision found after the timeout');

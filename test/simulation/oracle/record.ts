@@ -1,6 +1,7 @@
 import { isDeepStrictEqual as same } from 'node:util';
 import { type Moment, SESSION } from '../world.js';
-import { type Facts, settlingVote, sha256 } from './facts.js';
+import { type History, settlingVote, sha256 } from './history.js';
+import { mayBeOverruled } from './second-asking.js';
 
 function sortKeys(_: string, value: unknown): unknown {
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
@@ -8,7 +9,7 @@ function sortKeys(_: string, value: unknown): unknown {
 }
 
 /** What the store holds at the end is every write since the last deletion, in one unbroken chain. */
-export function* chainHolds({ world: { store, lost }, events }: Facts) {
+export function* chainHolds({ world: { store, lost }, events }: History) {
   const start = Math.max(1, ...events.map((event) => (event.type === 'session_deleted' ? event.seq : 0)));
   const kept = events.filter(({ seq }) => seq >= start);
   for (const [index, { hash, ...body }] of kept.entries()) {
@@ -22,23 +23,25 @@ export function* chainHolds({ world: { store, lost }, events }: Facts) {
 }
 
 /** A request that overlaps its session's deletion may be acknowledged into a record that is gone. */
-function wasDeleted({ events }: Facts, seq: number, { written }: Moment): boolean {
+function wasDeleted({ events }: History, seq: number, { written }: Moment): boolean {
   return events.slice(0, written).some((event) => event.type === 'session_deleted' && event.seq > seq);
 }
 
-function* ballotsAreKept(facts: Facts) {
-  const { world, calls } = facts;
-  for (const { person, channel, decisions, acknowledged } of world.ballots) {
+function* ballotsAreKept(history: History) {
+  for (const { person, channel, request, decisions, acknowledged } of history.world.ballots) {
     if (!acknowledged) continue;
     const kept = decisions.map(({ id, approved, args }) => {
-      const call = calls.find(({ versions }) => versions.some((version) => version.id === id))!;
-      if (wasDeleted(facts, call.run, acknowledged)) return true;
-      return call.votes.some((vote) => {
-        const version = vote.edit ?? call.versions.find((each) => each.id === vote.call)!;
+      const { call, asking } = history.askings.find(
+        ({ asking }) => asking.seq === request && asking.versions.some((version) => version.id === id),
+      )!;
+      if (wasDeleted(history, call.run, acknowledged)) return true;
+      return asking.votes.some((vote) => {
+        const version = vote.edit ?? asking.versions.find((each) => each.id === vote.call)!;
         // Agreeing with what others have settled is acknowledged and changes nothing.
         const speaks =
-          (vote.by === person && vote.call === id) || (version.id === id && (vote.outcome || vote.by === person));
-        const matches = vote.approved === approved && (!args || same(args, version.args));
+          (vote.by === person && vote.call === id) ||
+          (version.id === id && (vote.outcome || (vote.by === person && !vote.uncounted)));
+        const matches = vote.approved === approved && (!args || same(args, version.args) || same(args, version.input));
         return vote.index < acknowledged.written && speaks && matches;
       });
     });
@@ -49,16 +52,20 @@ function* ballotsAreKept(facts: Facts) {
   }
 }
 
-function* decisionsStand({ calls, endOf }: Facts) {
-  for (const call of calls) {
-    const vote = settlingVote(call);
+function* decisionsStand(history: History) {
+  for (const { call, asking } of history.askings) {
+    const vote = settlingVote(asking);
     if (!vote) continue;
-    const status = call.results[0]?.status;
-    const overturned = vote.approved ? status === 'denied' || status === 'expired' : status && status !== 'denied';
+    // An approval that a later asking took up has no result of its own.
+    const result = asking === call.askings.at(-1) ? call.results[0] : undefined;
+    const status = result?.status;
+    const overturned = vote.approved
+      ? status === 'expired' || (status === 'denied' && !mayBeOverruled(history, call, result!))
+      : status && status !== 'denied';
     const decided = `${vote.by} ${vote.outcome} ${call.id}`;
-    if (overturned || call.expiries.length > 0) yield `${decided}, but it ended ${status ?? 'expired'}`;
-    if (vote !== call.votes.at(-1)) yield `${decided}, and a later vote was taken`;
-    const end = endOf(call.run);
+    if (overturned || asking.expiries.length > 0) yield `${decided}, but it ended ${status ?? 'expired'}`;
+    if (vote !== asking.votes.at(-1)) yield `${decided}, and a later vote was taken`;
+    const end = history.endOf(call.run);
     if (end && vote.index > end.index) yield `${decided} after its run had ended`;
     if (end?.status !== 'complete') continue;
     if (status === 'skipped') yield `${decided}, but it was skipped`;
@@ -66,13 +73,13 @@ function* decisionsStand({ calls, endOf }: Facts) {
   }
 }
 
-function* answersAreKept(facts: Facts) {
-  const { world, events, calls, endOf } = facts;
+function* answersAreKept(history: History) {
+  const { world, events, calls, endOf } = history;
   for (const { run, ...moment } of world.answers) {
     const start = events.find((event) => event.type === 'run_started' && run.run_id === `run_${event.seq}_${SESSION}`);
     if (!start) yield `${run.run_id} was acknowledged and is not in the journal`;
     if (!start || run.status === 'running' || run.status === 'pending_approval') continue;
-    if (wasDeleted(facts, start.seq, moment)) continue;
+    if (wasDeleted(history, start.seq, moment)) continue;
     const end = endOf(start.seq);
     if (end?.status !== run.status) yield `${run.run_id} was reported ${run.status}, and is ${end?.status ?? 'open'}`;
     if (run.status !== 'cancelled' || !end) continue;
@@ -90,8 +97,8 @@ function* answersAreKept(facts: Facts) {
   }
 }
 
-export function* acknowledgedIsKept(facts: Facts) {
-  yield* ballotsAreKept(facts);
-  yield* decisionsStand(facts);
-  yield* answersAreKept(facts);
+export function* acknowledgedIsKept(history: History) {
+  yield* ballotsAreKept(history);
+  yield* decisionsStand(history);
+  yield* answersAreKept(history);
 }

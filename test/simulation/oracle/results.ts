@@ -2,37 +2,9 @@ import { isDeepStrictEqual as same } from 'node:util';
 import { chatBody } from '../../../lib/models/chat.js';
 import { responsesBody } from '../../../lib/models/responses.js';
 import { historyProblem } from '../../support/model-server.js';
-import { REPEATABLE, ruleFor, UNGATED } from '../company.js';
-import type { CallFacts, Facts } from './facts.js';
+import type { History } from './history.js';
 
-/** Whether a gated call ran again, after an attempt whose outcome is unknown, with nobody warned in between. */
-function repeatsUnwarned(call: CallFacts, before: CallFacts[]): boolean {
-  const args = call.effects[0]?.args;
-  if (!args || UNGATED.includes(call.name) || ruleFor(args.amount as number) === false) return false;
-  const twins = before.filter(
-    (other) => other.epoch === call.epoch && other.name === call.name && same(other.effects[0]?.args, args),
-  );
-  // Two calls of one request are both in front of the approver before either runs.
-  const asked = call.requests[0]?.index ?? Number.POSITIVE_INFINITY;
-  const doubt = twins.findLastIndex(({ results: [result] }) => result?.status === 'unknown' && result.index < asked);
-  return doubt >= 0 && ![...twins.slice(doubt), call].some(({ versions }) => versions.at(-1)?.warning);
-}
-
-export function* atMostOnce({ calls }: Facts) {
-  for (const [index, call] of calls.entries()) {
-    if (repeatsUnwarned(call, calls.slice(0, index)))
-      yield `${call.id} repeated a doubtful call, and nobody was warned`;
-  }
-  for (const { id, name, effects, requests } of calls) {
-    if (requests.length > 1) yield `${id} was put to people ${requests.length} times`;
-    if (effects.length < 2) continue;
-    if (!REPEATABLE.includes(name)) yield `${id} (${name}) ran ${effects.length} times`;
-    else if (effects.some(({ overlaps }) => overlaps)) yield `${id} ran again while its first attempt was alive`;
-    else if (effects.some(({ args }) => !same(args, effects[0]!.args))) yield `${id} ran again with other arguments`;
-  }
-}
-
-export function* oneResultInOrder({ world, calls, endOf }: Facts) {
+export function* oneResultInOrder({ world, calls, endOf }: History) {
   for (const { id, name, run, key, effects, results } of calls.filter((call) => call.key)) {
     const [result] = results;
     if (results.length > 1 || (!result && endOf(run))) yield `${id} has ${results.length} results`;
@@ -58,7 +30,7 @@ export function* oneResultInOrder({ world, calls, endOf }: Facts) {
   }
 }
 
-export function* validOnBothWires({ world }: Facts) {
+export function* validOnBothWires({ world }: History) {
   const settings = { model: 'gpt-5', source: 'simulated' };
   for (const request of world.prompts) {
     const problem =

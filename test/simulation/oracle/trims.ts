@@ -1,0 +1,29 @@
+import { READ_ONLY } from '../company.js';
+import { type CallHistory, type History, wasEdited } from './history.js';
+
+/** Whether a line names the call, with the amount that it ran with and, unless a note comes first, what it returned. */
+function describes(line: string, call: CallHistory): boolean {
+  const returned = call.results[0]!.status === 'ok' && !wasEdited(call) ? [`done ${call.key}`] : [];
+  return [call.name, `"amount":${call.effects[0]!.args.amount}`, ...returned].every((part) => line.includes(part));
+}
+
+/** However short a prompt is made, it tells the model of each call that has had an effect in the session. */
+export function* effectsStayInThePrompt({ world, events, calls }: History) {
+  for (const { messages, written, task } of world.prompts) {
+    const epoch = events.slice(0, written).findLast(({ type }) => type === 'session_deleted')?.seq ?? 0;
+    const lines = messages.flatMap(({ role, text }) => (role === 'user' ? text.split('\n') : []));
+    for (const call of calls) {
+      const [result] = call.results;
+      const hadEffect = call.effects.length > 0 && !READ_ONLY.includes(call.name);
+      if (!hadEffect || call.epoch !== epoch || !result || result.time >= task.began) continue;
+      if (messages.some((message) => message.role === 'tool' && message.callId === call.id)) continue;
+      if (lines.some((line) => describes(line, call))) {
+        world.kernel.seen.add('effect kept through a trim');
+        continue;
+      }
+      // The list of such calls has a size limit, past which it only counts them.
+      const isCounted = lines.length > 3 && lines.some((line) => new RegExp(`\\d of ${call.name}\\b`).test(line));
+      if (!isCounted) yield `${call.id} ran ${call.name}, and a later prompt says nothing of it`;
+    }
+  }
+}
