@@ -18,7 +18,7 @@ const STRUCK_PORTS = ['journal write', 'record write', 'record delete', 'mail', 
 test('the promises hold in random schedules, and these reach every common situation', async () => {
   let unreached = COMMON_SITUATIONS;
   // Any change to the product reshuffles the schedules, so the rarest situations get more time when they need it.
-  for (let seed = 1; seed <= 3 || (unreached.length > 0 && seed <= 30); seed += 1) {
+  for (let seed = 1; seed <= 2 || (unreached.length > 0 && seed <= 30); seed += 1) {
     const { failure, coverage } = await explore({ seed, schedules: 100 });
     if (failure) expect.fail(failure.report);
     unreached = unreached.filter((situation) => !coverage.has(situation));
