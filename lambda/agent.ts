@@ -1,4 +1,4 @@
-import type { ImportAgent } from '../lib/aws/agent-module.js';
+import type { ImportAgent } from '../lib/aws/handlers/agent-module.js';
 
 /* The construct's bundler defines the first, and points the second at the user's `entry`. */
 declare const COUNTERSIGN_HAS_ENTRY: boolean;

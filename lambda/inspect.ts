@@ -1,14 +1,16 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import { treeOf } from '../lib/aws/agent-module.js';
-import { messageOf } from '../lib/core/errors.js';
-import { inspectTree } from '../lib/core/inspect.js';
-import { Directory } from '../lib/core/people.js';
+import { treeOf } from '../lib/aws/handlers/agent-module.js';
+import { inspectTree } from '../lib/core/agent/inspect.js';
+import { ApproverDirectory } from '../lib/core/agent/people.js';
+import { messageOf } from '../lib/core/base/errors.js';
 import { importAgent } from './agent.js';
 
 /* Never deployed. Synth runs it in a process of its own, bundled as the functions are, to learn about the agent. */
 
 const answer = await treeOf(importAgent)
-  .then((tree) => ({ report: inspectTree(tree, new Directory(JSON.parse(readFileSync('approvers.json', 'utf8')))) }))
+  .then((tree) => ({
+    report: inspectTree(tree, new ApproverDirectory(JSON.parse(readFileSync('approvers.json', 'utf8')))),
+  }))
   .catch((error: unknown) => ({
     problem: messageOf(error),
     isDefinition: error instanceof Error && error.name === 'DefinitionError',

@@ -1,7 +1,12 @@
 export * from './client/index.js';
-export { type Agent, defineAgent } from './core/agent.js';
-export type { Clock } from './core/clock.js';
-export type { Actions, Artifact, State, ToolContext, Workspace, WorkspaceEntry } from './core/context.js';
+export { type Agent, defineAgent } from './core/agent/agent.js';
+export type { Actions, Artifact, State, ToolContext, Workspace, WorkspaceEntry } from './core/agent/context.js';
+export type { Facts } from './core/agent/facts.js';
+export type { Gate, GateAnswer, GateOptions } from './core/agent/gate.js';
+export type { Message, Model, ModelReply, ModelRequest, ToolSpec, Usage } from './core/agent/model.js';
+export type { Approvers, Member } from './core/agent/people.js';
+export { defineTool, type Preview, type Schema, type Tool, type Toolset } from './core/agent/tool.js';
+export type { Clock } from './core/base/clock.js';
 export {
   ApiError,
   ConflictError,
@@ -16,14 +21,9 @@ export {
   type ModelErrorCode,
   NotFoundError,
   OutcomeUnknownError,
-} from './core/errors.js';
-export type { JournalEvent } from './core/events.js';
-export type { Facts } from './core/facts.js';
-export type { Gate, GateAnswer, GateOptions } from './core/gate.js';
-export type { Json, JsonObject } from './core/json.js';
-export type { Message, Model, ModelReply, ModelRequest, ToolSpec, Usage } from './core/model.js';
-export type { Approvers, Member } from './core/people.js';
-export { defineTool, type Preview, type Schema, type Tool, type Toolset } from './core/tool.js';
+} from './core/base/errors.js';
+export type { Json, JsonObject } from './core/base/json.js';
+export type { JournalEvent } from './core/journal/events.js';
 export type {
   Announcement,
   ArtifactInfo,
@@ -40,7 +40,7 @@ export type {
   Run,
   SessionMessage,
   SessionView,
-} from './core/wire.js';
+} from './core/wire/types.js';
 export * from './integrations/index.js';
 export { type OpenAIModelOptions, openaiModel } from './models/index.js';
 export { verifyWebhook, type WebhookHeaders, WebhookVerificationError } from './notify/verify-webhook.js';

@@ -1,9 +1,9 @@
 import { type Context, Hono } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import { apiViewer } from '../core/access.js';
-import { ApiError, CountersignError, describe, InvalidInputError, NotFoundError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
-import type { Caller } from '../core/people.js';
+import type { Caller } from '../core/agent/people.js';
+import { apiViewer } from '../core/approval/access.js';
+import { ApiError, CountersignError, describe, InvalidInputError, NotFoundError } from '../core/base/errors.js';
+import { isObject } from '../core/base/json.js';
 import type { ApiServices } from '../workflow/services.js';
 import { parseJson, readText, validate } from './body.js';
 import { openApiDocument } from './openapi.js';

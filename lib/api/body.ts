@@ -1,8 +1,8 @@
 import type * as z from 'zod';
-import { describe, InvalidInputError, LimitError, messageOf } from '../core/errors.js';
-import { checkNumbers, checkParsed } from '../core/json.js';
-import { LIMITS } from '../core/limits.js';
-import { charsetOf, decodeText } from '../core/text.js';
+import { describe, InvalidInputError, LimitError, messageOf } from '../core/base/errors.js';
+import { checkNumbers, checkParsed } from '../core/base/json.js';
+import { LIMITS } from '../core/base/limits.js';
+import { charsetOf, decodeText } from '../core/base/text.js';
 
 /** The body's bytes. It stops reading at `limit`, and reads nothing if the declared length is past it. */
 export async function readBytes(request: Request, limit: number, remedy: string): Promise<Uint8Array> {

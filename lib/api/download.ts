@@ -1,5 +1,5 @@
-import { LIMITS } from '../core/limits.js';
-import type { Download } from '../workflow/operations/files.js';
+import { LIMITS } from '../core/base/limits.js';
+import type { StoredDownload } from '../service/files.js';
 import type { Blobs } from '../workflow/ports.js';
 
 function attachment(name: string): string {
@@ -9,7 +9,7 @@ function attachment(name: string): string {
 }
 
 /** Stored bytes under their own type, yet never as a page of this origin: an attachment, and sandboxed if opened. */
-export async function download(blobs: Blobs, find: () => Promise<Download>): Promise<Response> {
+export async function download(blobs: Blobs, find: () => Promise<StoredDownload>): Promise<Response> {
   const { name, mimeType, version, blob } = await find();
   const headers = new Headers({ 'content-security-policy': "sandbox; default-src 'none'" });
   if (version !== undefined) headers.set('x-artifact-version', String(version));

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type * as wire from '../core/wire.js';
+import type * as wire from '../core/wire/types.js';
 import { jsonObject } from './schemas.js';
 
 /* What the routes answer, for the OpenAPI document. `satisfies` ties each to the type that the code builds. */
@@ -143,7 +143,7 @@ export const files = z.object({
 
 export const uploadTicket = z.object({
   upload: z.object({ id: z.string(), url: z.string(), headers: z.record(z.string(), z.string()) }).nullable(),
-}) satisfies z.ZodType<wire.UploadTicket>;
+}) satisfies z.ZodType<wire.UploadTarget>;
 
 export const deleted = z.object({ session_id: z.string(), deleted: z.literal(true) });
 export const me = z.object({ id: z.string(), person: z.string().nullable(), groups: z.array(z.string()) });

@@ -1,7 +1,7 @@
 import type { Context } from 'hono';
 import type * as z from 'zod';
-import type { Viewer } from '../core/access.js';
-import type { Caller } from '../core/people.js';
+import type { Caller } from '../core/agent/people.js';
+import type { Viewer } from '../core/approval/access.js';
 import type { ApiServices } from '../workflow/services.js';
 
 export interface Call<Query, Body> {

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { SESSION_ID } from '../core/ids.js';
-import { isObject, type JsonObject } from '../core/json.js';
-import { LIMITS } from '../core/limits.js';
-import type { Decision, GateInput, RunInput } from '../core/wire.js';
+import { SESSION_ID } from '../core/base/ids.js';
+import { isObject, type JsonObject } from '../core/base/json.js';
+import { LIMITS } from '../core/base/limits.js';
+import type { Decision, GateInput, RunInput } from '../core/wire/types.js';
 
 /* What the routes accept. Unknown fields are refused: a misspelt `quorum` must not quietly become 1. */
 

@@ -1,8 +1,8 @@
-import { InvalidInputError } from '../core/errors.js';
-import { LIMITS } from '../core/limits.js';
-import * as files from '../workflow/operations/files.js';
-import { type PageQuery, pageOf } from '../workflow/operations/page.js';
-import { deleteSession, getSession, listEvents } from '../workflow/operations/sessions.js';
+import { InvalidInputError } from '../core/base/errors.js';
+import { LIMITS } from '../core/base/limits.js';
+import * as files from '../service/files.js';
+import { type PageQuery, pageOf } from '../service/pagination.js';
+import { deleteSession, getSession, listEvents } from '../service/sessions.js';
 import { readBytes } from './body.js';
 import { download } from './download.js';
 import * as replies from './replies.js';

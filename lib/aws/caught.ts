@@ -1,6 +1,6 @@
-import type { RunError } from '../core/events.js';
-import { isObject } from '../core/json.js';
-import { clip } from '../core/limits.js';
+import { isObject } from '../core/base/json.js';
+import { clip } from '../core/base/limits.js';
+import type { RunError } from '../core/journal/events.js';
 import type { Caught } from './steps.js';
 
 /** Our own errors, whose messages were written for the run's owner. Others may quote roles, tables or keys. */

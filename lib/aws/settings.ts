@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { DefinitionError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
-import type { Approvers } from '../core/people.js';
+import type { Approvers } from '../core/agent/people.js';
+import { DefinitionError } from '../core/base/errors.js';
+import { isObject } from '../core/base/json.js';
 
 /*
  * What the construct tells each function. Lambda's environment holds 4 KB, so lists travel in a file beside the

@@ -1,4 +1,4 @@
-import type { Payload } from '../workflow/ports.js';
+import type { NextStep } from '../workflow/ports.js';
 import type { EditQuery } from '../workflow/services.js';
 
 /*
@@ -19,13 +19,13 @@ export interface Caught {
   readonly error?: { readonly Error?: string; readonly Cause?: string };
 }
 
-export type ModelInput = { readonly step: 'model'; readonly payload: Payload } | { readonly step: 'checkModels' };
+export type ModelInput = { readonly step: 'model'; readonly payload: NextStep } | { readonly step: 'checkModels' };
 
 export type ToolsInput =
-  { readonly step: 'tools'; readonly payload: Payload } | { readonly step: 'checkEdit'; readonly query: EditQuery };
+  { readonly step: 'tools'; readonly payload: NextStep } | { readonly step: 'checkEdit'; readonly query: EditQuery };
 
 export type ControlInput =
-  | { readonly step: 'wait'; readonly payload: Extract<Payload, { next: 'wait' }>; readonly token: string }
-  | { readonly step: 'expire'; readonly payload: Extract<Payload, { next: 'wait' | 'expire' }> }
-  | { readonly step: 'fail'; readonly payload: Payload & Caught }
+  | { readonly step: 'wait'; readonly payload: Extract<NextStep, { next: 'wait' }>; readonly token: string }
+  | { readonly step: 'expire'; readonly payload: Extract<NextStep, { next: 'wait' | 'expire' }> }
+  | { readonly step: 'fail'; readonly payload: NextStep & Caught }
   | { readonly step: 'announce'; readonly sessionId: string; readonly seq: number };

@@ -4,21 +4,21 @@ import type { CfnFunction, Function as LambdaFunction } from 'aws-cdk-lib/aws-la
 import type { Construct } from 'constructs';
 import { MODELS_METADATA } from '../aws/layout.js';
 import type { AgentSettings, BaseSettings, ToolsSettings } from '../aws/settings.js';
-import { DefinitionError } from '../core/errors.js';
-import type { TreeReport } from '../core/inspect.js';
+import type { TreeReport } from '../core/agent/inspect.js';
+import { DefinitionError } from '../core/base/errors.js';
 import { PACKAGE_ROOT } from '../loader/resolve.js';
-import type { AgentSource } from './bundle.js';
-import { type Deployment, grantSecret, secretIdOf } from './deployment.js';
+import type { AgentSource } from './bundling/bundle.js';
+import { type PackageRequest, packagesOf } from './bundling/packages.js';
+import { grantSecret, type StackSettings, secretIdOf } from './deployment.js';
 import { type FunctionProps, stackFunction } from './function.js';
 import { functionArnOf } from './lambda-tools.js';
-import { type PackageRequest, packagesOf } from './packages.js';
 import type { Storage } from './storage.js';
 
 /* The two functions that run the user's code. Neither can read a task token or the link key, or delete an event. */
 
 export interface AgentParts {
   readonly scope: Construct;
-  readonly deployment: Deployment;
+  readonly deployment: StackSettings;
   readonly storage: Storage;
   readonly settings: BaseSettings;
   readonly source: AgentSource;

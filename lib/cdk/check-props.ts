@@ -1,9 +1,9 @@
 import { type Duration, RemovalPolicy, Token } from 'aws-cdk-lib';
-import { checkKeys } from '../core/definition.js';
-import { DefinitionError, describe } from '../core/errors.js';
-import { parseHttpUrl } from '../core/http.js';
-import { isObject } from '../core/json.js';
-import { Directory } from '../core/people.js';
+import { ApproverDirectory } from '../core/agent/people.js';
+import { DefinitionError, describe } from '../core/base/errors.js';
+import { parseHttpUrl } from '../core/base/http.js';
+import { isObject } from '../core/base/json.js';
+import { checkKeys } from '../core/base/options.js';
 import type { CountersignAgentProps } from './props.js';
 
 const PROP_NAMES = Object.keys({
@@ -66,7 +66,7 @@ function checkApprovers({ approvers = {} }: CountersignAgentProps): void {
       );
     }
   }
-  new Directory(approvers);
+  new ApproverDirectory(approvers);
 }
 
 function checkVariables({ environment = {}, secrets = {}, toolSecrets = {} }: CountersignAgentProps): void {

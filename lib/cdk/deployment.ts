@@ -7,7 +7,7 @@ import type { Construct, IConstruct } from 'constructs';
 import type { CountersignAgentProps } from './props.js';
 
 /** The construct's props with what every part needs filled in. */
-export interface Deployment extends CountersignAgentProps {
+export interface StackSettings extends CountersignAgentProps {
   /** Unique in the account and region, and known at synth. */
   readonly name: string;
   readonly removalPolicy: RemovalPolicy;
@@ -23,7 +23,7 @@ export function acknowledgeWildcard({ role }: Pick<IFunction, 'role'>, resource:
   if (role) acknowledge(role, `IAM5[Resource::${resource}]`, reason);
 }
 
-export function logGroup(scope: Construct, id: string, deployment: Deployment, logGroupName?: string): LogGroup {
+export function logGroup(scope: Construct, id: string, deployment: StackSettings, logGroupName?: string): LogGroup {
   const { logRetention = RetentionDays.ONE_YEAR, removalPolicy, encryptionKey } = deployment;
   return new LogGroup(scope, id, { logGroupName, retention: logRetention, removalPolicy, encryptionKey });
 }
@@ -32,7 +32,7 @@ export function logGroup(scope: Construct, id: string, deployment: Deployment, l
  * A log group that a service writes to. Outside /aws/vendedlogs each adds to one policy of the account, which soon
  * fills. The stack's id keeps a retained group from blocking a new stack of the same name.
  */
-export function vendedLogGroup(scope: Construct, id: string, deployment: Deployment): LogGroup {
+export function vendedLogGroup(scope: Construct, id: string, deployment: StackSettings): LogGroup {
   const stackId = Fn.select(2, Fn.split('/', Aws.STACK_ID));
   return logGroup(scope, id, deployment, `/aws/vendedlogs/${deployment.name}/${id}-${stackId}`);
 }
@@ -54,7 +54,7 @@ export function grantSecret(secret: ISecret, grantee: IGrantable): void {
 }
 
 /** CloudWatch Logs uses a key in its own name. For an imported key this does nothing, and its owner must allow it. */
-export function allowLogs(scope: Construct, { encryptionKey }: Deployment): void {
+export function allowLogs(scope: Construct, { encryptionKey }: StackSettings): void {
   const stack = Stack.of(scope);
   const groups = stack.formatArn({ service: 'logs', resource: 'log-group:*' });
   encryptionKey?.addToResourcePolicy(

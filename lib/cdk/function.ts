@@ -3,9 +3,9 @@ import type { ISecurityGroup } from 'aws-cdk-lib/aws-ec2';
 import { Effect, Grant, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Architecture, Function as LambdaFunction, Runtime, Tracing } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
-import { type CodeProps, functionCode } from './code.js';
-import { acknowledge, acknowledgeWildcard, type Deployment, logGroup } from './deployment.js';
-import { checkEnvironmentSize } from './environment-size.js';
+import { type CodeProps, functionCode } from './bundling/code.js';
+import { checkEnvironmentSize } from './bundling/environment-size.js';
+import { acknowledge, acknowledgeWildcard, logGroup, type StackSettings } from './deployment.js';
 
 export interface FunctionProps extends CodeProps {
   readonly description: string;
@@ -36,7 +36,7 @@ function allowNetworkInterfaces(role: Role): void {
 export function stackFunction(
   parent: Construct,
   id: string,
-  deployment: Deployment,
+  deployment: StackSettings,
   props: FunctionProps,
 ): LambdaFunction {
   const scope = new Construct(parent, id);

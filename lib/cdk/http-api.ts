@@ -8,8 +8,8 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { ARecord, RecordTarget } from 'aws-cdk-lib/aws-route53';
 import { ApiGatewayv2DomainProperties } from 'aws-cdk-lib/aws-route53-targets';
 import type { Construct } from 'constructs';
-import { DefinitionError } from '../core/errors.js';
-import { acknowledge, type Deployment, vendedLogGroup } from './deployment.js';
+import { DefinitionError } from '../core/base/errors.js';
+import { acknowledge, type StackSettings, vendedLogGroup } from './deployment.js';
 import type { DomainProps } from './props.js';
 
 /** The route's key stands in for the path, which holds a link's token, and the query, which may hold a prompt. */
@@ -42,9 +42,9 @@ export class Gateway {
   readonly api: HttpApi;
   readonly domainName?: DomainName;
   readonly url: string;
-  private readonly auth: NonNullable<Deployment['auth']>;
+  private readonly auth: NonNullable<StackSettings['auth']>;
 
-  constructor(scope: Construct, deployment: Deployment) {
+  constructor(scope: Construct, deployment: StackSettings) {
     const { auth = 'iam', domain, throttle = { rateLimit: 100, burstLimit: 200 } } = deployment;
     this.auth = auth;
     this.api = new HttpApi(scope, 'HttpApi', { apiName: deployment.name, createDefaultStage: false });

@@ -12,7 +12,7 @@ import {
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { METRICS_NAMESPACE } from '../aws/layout.js';
-import type { MetricName } from '../core/telemetry.js';
+import type { MetricName } from '../core/journal/telemetry.js';
 import type { CountersignAgent } from './agent.js';
 
 export function agentMetric(service: string, metricName: MetricName, options?: MetricOptions): Metric {

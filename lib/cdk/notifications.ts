@@ -6,8 +6,8 @@ import { type CfnTopic, Subscription, SubscriptionProtocol, Topic } from 'aws-cd
 import type { Construct } from 'constructs';
 import { approverId } from '../aws/layout.js';
 import type { ControlSettings } from '../aws/settings.js';
-import { Directory } from '../core/people.js';
-import { acknowledge, type Deployment, grantSecret, secretIdOf } from './deployment.js';
+import { ApproverDirectory } from '../core/agent/people.js';
+import { acknowledge, grantSecret, type StackSettings, secretIdOf } from './deployment.js';
 import { generatedSecret } from './storage.js';
 
 /** A topic for each approver, the events topic, and what webhooks and Slack need. */
@@ -17,14 +17,14 @@ export class Notifications {
   readonly settings: Pick<ControlSettings, 'mailTopicPrefix' | 'eventsTopic' | 'webhooks' | 'slack'>;
   private readonly secrets = new Set<ISecret>();
 
-  constructor(scope: Construct, deployment: Deployment) {
+  constructor(scope: Construct, deployment: StackSettings) {
     const masterKey = deployment.encryptionKey ?? Alias.fromAliasName(scope, 'SnsKey', 'alias/aws/sns');
     this.events = new Topic(scope, 'Events', { masterKey });
 
     // Named after the address, so that neither the function's environment nor its role grows with the list, and
     // nobody must confirm again because someone else came or went.
     const prefix = `${deployment.name}-mail-`;
-    for (const person of new Directory(deployment.approvers).people) {
+    for (const person of new ApproverDirectory(deployment.approvers).people) {
       const id = approverId(person);
       const topic = new Topic(scope, `Approver${id}`, {
         topicName: prefix + id,
@@ -60,7 +60,7 @@ export class Notifications {
   }
 }
 
-function sharedWebhookSecret(scope: Construct, deployment: Deployment): Secret {
+function sharedWebhookSecret(scope: Construct, deployment: StackSettings): Secret {
   const secret = generatedSecret(scope, 'WebhookSecret', 'Signs Countersign webhooks', deployment);
   acknowledge(secret, 'SMG4', 'Receivers hold a copy, so it can only be rotated together with them.');
   return secret;

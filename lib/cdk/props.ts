@@ -6,7 +6,7 @@ import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { IHostedZone } from 'aws-cdk-lib/aws-route53';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
-import type { Approvers } from '../core/people.js';
+import type { Approvers } from '../core/agent/people.js';
 
 /** A URL, signed with the construct's `webhookSecret` unless it has a secret of its own. */
 export type Webhook = string | { readonly url: string; readonly secret?: ISecret };

@@ -8,7 +8,7 @@ import { SqsDlq, SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import type { Construct } from 'constructs';
-import { streamFilters } from '../aws/stream-filter.js';
+import { streamFilters } from '../aws/relay/stream-filter.js';
 
 export const RELAY_TIMEOUT = Duration.minutes(1);
 

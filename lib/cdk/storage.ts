@@ -6,10 +6,10 @@ import { BlockPublicAccess, Bucket, BucketEncryption, type CfnBucket } from 'aws
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { Construct } from 'constructs';
 import { type Folder, objectKey, type Partition, partitionKey, TTL_ATTRIBUTE } from '../aws/layout.js';
-import { acknowledge, acknowledgeWildcard, type Deployment } from './deployment.js';
+import { acknowledge, acknowledgeWildcard, type StackSettings } from './deployment.js';
 
 /** The partitions of the table and the folders of the bucket that a function may touch. */
-export interface Access {
+export interface StoreAccess {
   readonly read: readonly (Partition | Folder)[];
   readonly put: readonly (Partition | Folder)[];
   readonly remove?: readonly (Partition | Folder)[];
@@ -33,7 +33,7 @@ export class Storage {
   readonly table: Table;
   readonly bucket: Bucket;
 
-  constructor(scope: Construct, { removalPolicy, encryptionKey }: Deployment) {
+  constructor(scope: Construct, { removalPolicy, encryptionKey }: StackSettings) {
     const isDisposable = removalPolicy === RemovalPolicy.DESTROY;
     this.table = new Table(scope, 'Table', {
       partitionKey: { name: 'pk', type: AttributeType.STRING },
@@ -66,7 +66,7 @@ export class Storage {
   }
 
   /** No function is ever given UpdateItem, Scan or a batch action. */
-  grant(grantee: IFunction, access: Access): void {
+  grant(grantee: IFunction, access: StoreAccess): void {
     const allow = (
       actions: string[],
       resourceArns: string[],
@@ -100,7 +100,7 @@ export class Storage {
 }
 
 /** 64 letters and digits, which is also base64 as Standard Webhooks wants it. */
-export function generatedSecret(scope: Construct, id: string, description: string, deployment: Deployment): Secret {
+export function generatedSecret(scope: Construct, id: string, description: string, deployment: StackSettings): Secret {
   const { removalPolicy, encryptionKey } = deployment;
   return new Secret(scope, id, {
     description,

@@ -20,7 +20,7 @@ import {
 import { LambdaInvoke, type LambdaInvokeProps } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import { Construct } from 'constructs';
 import type { ControlInput, ModelInput, ToolsInput } from '../aws/steps.js';
-import { acknowledge, type Deployment, vendedLogGroup } from './deployment.js';
+import { acknowledge, type StackSettings, vendedLogGroup } from './deployment.js';
 
 export interface WorkflowFunctions {
   /** Absent where only gates are served. */
@@ -116,7 +116,7 @@ function definitionOf(scope: Construct, functions: WorkflowFunctions): IChainabl
 }
 
 /** One Standard execution for each run. It has no timeout of its own, which would pass by every catch. */
-export function workflow(parent: Construct, deployment: Deployment, functions: WorkflowFunctions): StateMachine {
+export function workflow(parent: Construct, deployment: StackSettings, functions: WorkflowFunctions): StateMachine {
   const scope = new Construct(parent, 'Workflow');
   const machine = new StateMachine(scope, 'StateMachine', {
     definitionBody: DefinitionBody.fromChainable(definitionOf(scope, functions)),

@@ -1,6 +1,6 @@
 import type { Verdict } from '../client/index.js';
-import { messageOf } from '../core/errors.js';
-import type { CallView } from '../core/wire.js';
+import { messageOf } from '../core/base/errors.js';
+import type { CallView } from '../core/wire/types.js';
 import { formatCall } from './format.js';
 import type { Keyboard } from './keyboard.js';
 import type { Print } from './output.js';

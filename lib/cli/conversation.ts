@@ -1,7 +1,7 @@
 import type { Client, Verdict } from '../client/index.js';
-import { ApiError, ForbiddenError, InvalidInputError, LimitError, NotFoundError } from '../core/errors.js';
-import { visibleLine } from '../core/visible.js';
-import type { CallView, EndedRun, PendingRun, Run } from '../core/wire.js';
+import { ApiError, ForbiddenError, InvalidInputError, LimitError, NotFoundError } from '../core/base/errors.js';
+import { visibleLine } from '../core/base/visible.js';
+import type { CallView, EndedRun, PendingRun, Run } from '../core/wire/types.js';
 import { askVerdict } from './answers.js';
 import { formatCall, formatStatus } from './format.js';
 import type { Keyboard } from './keyboard.js';

@@ -1,4 +1,4 @@
-import { CountersignError } from '../core/errors.js';
+import { CountersignError } from '../core/base/errors.js';
 
 /** Scripts depend on these numbers. */
 export const EXIT = { ok: 0, failed: 1, usage: 2, refused: 3, waiting: 4, interrupted: 130 } as const;

@@ -2,9 +2,9 @@ import { readFileSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { getMimeType, mimes } from 'hono/utils/mime';
 import type { Upload } from '../client/index.js';
-import { InvalidInputError } from '../core/errors.js';
-import { checkLimit, LIMITS } from '../core/limits.js';
-import { decodeText } from '../core/text.js';
+import { InvalidInputError } from '../core/base/errors.js';
+import { checkLimit, LIMITS } from '../core/base/limits.js';
+import { decodeText } from '../core/base/text.js';
 import { UsageError } from './exit.js';
 
 function sizeOf(path: string): number {

@@ -1,8 +1,8 @@
-import { ASKED_AGAIN, FACTS_TITLE, factLines, lacksEditorsVote } from '../core/call-wording.js';
-import type { Json } from '../core/json.js';
-import { OWNER } from '../core/people.js';
-import { visible, visibleLine } from '../core/visible.js';
-import type { CallView, Run } from '../core/wire.js';
+import { OWNER } from '../core/agent/people.js';
+import { ASKED_AGAIN, FACTS_TITLE, factLines, lacksEditorsVote } from '../core/approval/call-wording.js';
+import type { Json } from '../core/base/json.js';
+import { visible, visibleLine } from '../core/base/visible.js';
+import type { CallView, Run } from '../core/wire/types.js';
 import type { RemoteFlags } from './connect.js';
 
 /* Calls and runs as a person reads them. Nothing is cut short, and no line of others' text can pass for one of ours. */
@@ -80,7 +80,7 @@ export function approveCommand(requestId: string, calls: readonly CallView[], fl
 }
 
 /** Who decides, such as `2 of finance`. */
-export function decidersOf(call: Pick<CallView, 'approvers' | 'quorum' | 'escalated_to'>): string {
+export function whoDecides(call: Pick<CallView, 'approvers' | 'quorum' | 'escalated_to'>): string {
   const group = call.approvers === OWNER ? "the run's owner" : call.approvers;
   return `${call.quorum > 1 ? `${call.quorum} of ` : ''}${group}${call.escalated_to ? ` or ${call.escalated_to}` : ''}`;
 }
@@ -105,7 +105,7 @@ export function formatCall(call: CallView): string {
     argumentLines(call.args),
     ...optional('Preview', call.preview),
     ...call.votes.map((vote) => field(vote.approved ? 'Approved by' : 'Denied by', vote.by)),
-    `  Approvers: ${decidersOf(call)}`,
+    `  Approvers: ${whoDecides(call)}`,
     `  Expires: ${call.expires_at}`,
   ].join('\n');
 }
@@ -114,7 +114,7 @@ export function formatCall(call: CallView): string {
 export function formatStatus(run: Run): string {
   switch (run.status) {
     case 'pending_approval': {
-      const calls = run.tools.map((call) => `${visibleLine(call.name)} (${decidersOf(call)})`).join(', ');
+      const calls = run.tools.map((call) => `${visibleLine(call.name)} (${whoDecides(call)})`).join(', ');
       const missed = visibleLine([...new Set(run.tools.flatMap((call) => call.not_reached ?? []))].join(', '));
       const mail = missed && ` The mail could not be sent to ${missed}.`;
       return `Request ${run.request_id} waits for ${calls || 'other people'} until ${run.expires_at}.${mail}`;

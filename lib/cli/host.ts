@@ -1,11 +1,11 @@
 import { Console } from 'node:console';
-import type { Agent } from '../core/agent.js';
-import { DefinitionError, describe, messageOf } from '../core/errors.js';
-import { inspectTree } from '../core/inspect.js';
-import { isObject } from '../core/json.js';
-import type { Model } from '../core/model.js';
-import { type Approvers, Directory } from '../core/people.js';
-import { buildTree } from '../core/tree.js';
+import type { Agent } from '../core/agent/agent.js';
+import { inspectTree } from '../core/agent/inspect.js';
+import type { Model } from '../core/agent/model.js';
+import { ApproverDirectory, type Approvers } from '../core/agent/people.js';
+import { buildTree } from '../core/agent/tree.js';
+import { DefinitionError, describe, messageOf } from '../core/base/errors.js';
+import { isObject } from '../core/base/json.js';
 import { losesDecoratorMetadata } from '../loader/decorators.js';
 import { loadDefaultExport } from '../loader/load.js';
 import { startLocal } from '../local/index.js';
@@ -86,7 +86,7 @@ export async function loadAgent(file: string, setting: Setting, onFile?: (file: 
         `${source} has decorators, and its emitDecoratorMetadata is ignored here, so injected types are undefined; ` +
         'compile with tsc and name the JavaScript file',
     );
-  const { models, modelObjects, warnings } = inspectTree(buildTree(agent), new Directory(setting.approvers));
+  const { models, modelObjects, warnings } = inspectTree(buildTree(agent), new ApproverDirectory(setting.approvers));
   const modelLines = [...models.map((name) => modelLine(name, setting)), ...modelObjects.map((id) => `Model: ${id}`)];
   return { agent, warnings: [...warnings, ...decorated], modelLines };
 }
@@ -104,7 +104,7 @@ export async function hostInProcess(
   const local = await startLocal({ agent, data, ...setting });
   for (const line of modelLines) printAside(line);
   for (const warning of warnings) printProblem('warning', warning);
-  const { people } = new Directory(setting.approvers);
+  const { people } = new ApproverDirectory(setting.approvers);
   return {
     client: flags.user ? local.clientFor(flags.user) : local.client,
     standIns: new Map(people.map((person) => [person, local.clientFor(person)])),

@@ -1,5 +1,5 @@
 import { createInterface, type Interface } from 'node:readline';
-import { visibleLine } from '../core/visible.js';
+import { visibleLine } from '../core/base/visible.js';
 
 /** Lines from a person at a terminal, or from a pipe. */
 export class Keyboard {

@@ -1,5 +1,5 @@
 import { CommanderError } from 'commander';
-import { ApiError, CountersignError, messageOf } from '../core/errors.js';
+import { ApiError, CountersignError, messageOf } from '../core/base/errors.js';
 import { EXIT, type ExitCode, UsageError } from './exit.js';
 import { printJson, printProblem } from './output.js';
 import { runProgram } from './program.js';

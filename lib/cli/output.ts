@@ -1,4 +1,4 @@
-import { HIDDEN, visible, visibleLine } from '../core/visible.js';
+import { HIDDEN, visible, visibleLine } from '../core/base/visible.js';
 
 /* Everything that the commands print passes through here, where escape sequences and hidden characters are defused. */
 

@@ -1,6 +1,6 @@
-import { describe, messageOf } from '../core/errors.js';
-import { checkNumbers, isObject, type JsonObject } from '../core/json.js';
-import type { Approvers } from '../core/people.js';
+import type { Approvers } from '../core/agent/people.js';
+import { describe, messageOf } from '../core/base/errors.js';
+import { checkNumbers, isObject, type JsonObject } from '../core/base/json.js';
 import { UsageError } from './exit.js';
 
 /* The values of flags. */

@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import { LIMITS } from '../core/limits.js';
+import { LIMITS } from '../core/base/limits.js';
 import { EXIT, type ExitCode, UsageError } from './exit.js';
 import { readManifest } from './manifest.js';
 import { collect, wholeNumber } from './parse.js';

@@ -1,4 +1,4 @@
-import { InvalidInputError } from '../core/errors.js';
+import { InvalidInputError } from '../core/base/errors.js';
 import type { ClientOptions } from './types.js';
 
 export interface Outgoing {

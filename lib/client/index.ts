@@ -1,4 +1,4 @@
-import type { EndedRun, Run } from '../core/wire.js';
+import type { EndedRun, Run } from '../core/wire/types.js';
 import { type Decider, type RunToEndOptions, runToEnd } from './run-to-end.js';
 import { type RunMethods, runMethods } from './runs.js';
 import { type SessionMethods, sessionMethods } from './sessions.js';

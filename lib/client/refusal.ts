@@ -6,9 +6,9 @@ import {
   InvalidInputError,
   LimitError,
   NotFoundError,
-} from '../core/errors.js';
-import { isObject, type JsonObject } from '../core/json.js';
-import { clip } from '../core/limits.js';
+} from '../core/base/errors.js';
+import { isObject, type JsonObject } from '../core/base/json.js';
+import { clip } from '../core/base/limits.js';
 
 const CLASSES: Readonly<Record<number, new (message: string, code?: string, details?: JsonObject) => ApiError>> = {
   400: InvalidInputError,

@@ -1,6 +1,6 @@
-import { type ApiError, ConflictError, describe, GoneError, InvalidInputError } from '../core/errors.js';
-import { isObject } from '../core/json.js';
-import type { CallView, Decision, EndedRun, PendingRun, Run } from '../core/wire.js';
+import { type ApiError, ConflictError, describe, GoneError, InvalidInputError } from '../core/base/errors.js';
+import { isObject } from '../core/base/json.js';
+import type { CallView, Decision, EndedRun, PendingRun, Run } from '../core/wire/types.js';
 import type { RunMethods } from './runs.js';
 import type { Transport } from './transport.js';
 import type { RunOptions, Verdict } from './types.js';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { checkKeys } from '../core/definition.js';
-import { CountersignError, describe, GoneError, InvalidInputError, NotFoundError } from '../core/errors.js';
-import { randomId } from '../core/ids.js';
-import { isObject, sha256 } from '../core/json.js';
+import { CountersignError, describe, GoneError, InvalidInputError, NotFoundError } from '../core/base/errors.js';
+import { randomId } from '../core/base/ids.js';
+import { isObject, sha256 } from '../core/base/json.js';
+import { checkKeys } from '../core/base/options.js';
 import type {
   Decision,
   EndedRun,
@@ -13,7 +13,7 @@ import type {
   RequestView,
   Run,
   RunInput,
-} from '../core/wire.js';
+} from '../core/wire/types.js';
 import { headerValue } from './auth.js';
 import { bytesOf, type SessionMethods } from './sessions.js';
 import type { Transport } from './transport.js';

@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
-import { isText } from '../core/artifact.js';
-import { describe, InvalidInputError } from '../core/errors.js';
-import type { JournalEvent } from '../core/events.js';
-import { checkSessionId } from '../core/ids.js';
-import { checkLimit, LIMITS } from '../core/limits.js';
-import type { ArtifactInfo, EventPage, FileInfo, SessionView, UploadTicket } from '../core/wire.js';
+import { describe, InvalidInputError } from '../core/base/errors.js';
+import { checkSessionId } from '../core/base/ids.js';
+import { checkLimit, LIMITS } from '../core/base/limits.js';
+import { isText } from '../core/journal/artifacts.js';
+import type { JournalEvent } from '../core/journal/events.js';
+import type { ArtifactInfo, EventPage, FileInfo, SessionView, UploadTarget } from '../core/wire/types.js';
 import { type Exchange, type Received, sendPresigned, type Transport } from './transport.js';
 import type { CallOptions, Download } from './types.js';
 
@@ -80,7 +80,7 @@ export function sessionMethods(api: Transport): SessionMethods {
       // API Gateway reads a body of a text type as UTF-8, and would alter one in another encoding.
       if (body.byteLength > LIMITS.directTransferBytes || (isText(type) && !isUtf8(body))) {
         const uploads = sessionPath(sessionId, '/uploads');
-        const { upload } = await api.json<UploadTicket>('POST', uploads, { json: { size: body.byteLength }, signal });
+        const { upload } = await api.json<UploadTarget>('POST', uploads, { json: { size: body.byteLength }, signal });
         if (upload) {
           // The URL takes one write, so a repeat of a PUT that did arrive would be refused.
           await sendPresigned('PUT', upload.url, { headers: upload.headers, body, signal, once: true });

@@ -2,7 +2,7 @@ import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { Sha256 } from '@smithy/core/checksum';
 import { loadConfig, NODE_REGION_CONFIG_FILE_OPTIONS, NODE_REGION_CONFIG_OPTIONS } from '@smithy/core/config';
 import { SignatureV4 } from '@smithy/signature-v4';
-import { CountersignError, messageOf } from '../core/errors.js';
+import { CountersignError, messageOf } from '../core/base/errors.js';
 import type { Authorizer } from './auth.js';
 import type { ClientOptions } from './types.js';
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CountersignError, describe, InvalidInputError, messageOf } from '../core/errors.js';
-import { isObject, toJson } from '../core/json.js';
+import { CountersignError, describe, InvalidInputError, messageOf } from '../core/base/errors.js';
+import { isObject, toJson } from '../core/base/json.js';
 import { type Authorizer, authorizerFor } from './auth.js';
 import { parseJson, refusalOf, textOf } from './refusal.js';
 import type { CallOptions, ClientOptions } from './types.js';

@@ -1,6 +1,6 @@
-import type { GateOptions } from '../core/gate.js';
-import type { JsonObject } from '../core/json.js';
-import type { Decision } from '../core/wire.js';
+import type { GateOptions } from '../core/agent/gate.js';
+import type { JsonObject } from '../core/base/json.js';
+import type { Decision } from '../core/wire/types.js';
 
 export interface AwsCredentials {
   readonly accessKeyId: string;

@@ -1,4 +1,4 @@
-import type { EndedRun, PendingRun, Run } from '../core/wire.js';
+import type { EndedRun, PendingRun, Run } from '../core/wire/types.js';
 import { pause, type Transport } from './transport.js';
 
 /** A run that has ended or needs people. */

@@ -1,7 +1,7 @@
 import { dereference, type Schema as JsonSchema, type OutputUnit, validate } from '@cfworker/json-schema';
 import * as z from 'zod';
-import type { JsonObject } from '../core/json.js';
-import type { Schema } from '../core/tool.js';
+import type { Schema } from '../core/agent/tool.js';
+import type { JsonObject } from '../core/base/json.js';
 import { standardSchema } from './schema-dialects.js';
 
 /** Every part of a schema, by its address. */

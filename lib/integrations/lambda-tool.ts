@@ -1,8 +1,8 @@
 import type { InvokeCommandOutput } from '@aws-sdk/client-lambda';
-import type { ToolContext } from '../core/context.js';
-import { CountersignError, DefinitionError, describe, messageOf, OutcomeUnknownError } from '../core/errors.js';
-import { isObject, toJson } from '../core/json.js';
-import { defineTool, type Tool } from '../core/tool.js';
+import type { ToolContext } from '../core/agent/context.js';
+import { defineTool, type Tool } from '../core/agent/tool.js';
+import { CountersignError, DefinitionError, describe, messageOf, OutcomeUnknownError } from '../core/base/errors.js';
+import { isObject, toJson } from '../core/base/json.js';
 
 export interface LambdaToolOptions<Args> extends Omit<Tool<Args>, 'execute' | 'uses'> {
   /** The function's name or ARN, with or without `:alias` or `:version`. */

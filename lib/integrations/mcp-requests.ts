@@ -1,10 +1,10 @@
 import { setTimeout } from 'node:timers/promises';
 import { type Client, ProtocolError, SdkHttpError, type Tool as SdkTool } from '@modelcontextprotocol/client';
 import * as z from 'zod';
-import type { ToolContext } from '../core/context.js';
-import { CountersignError, describe, messageOf, OutcomeUnknownError } from '../core/errors.js';
-import { isObject, type JsonObject } from '../core/json.js';
-import { LIMITS } from '../core/limits.js';
+import type { ToolContext } from '../core/agent/context.js';
+import { CountersignError, describe, messageOf, OutcomeUnknownError } from '../core/base/errors.js';
+import { isObject, type JsonObject } from '../core/base/json.js';
+import { LIMITS } from '../core/base/limits.js';
 import type { McpServer } from './mcp-server.js';
 import { inSession, reasonOf } from './mcp-session.js';
 import { NO_ANSWER_CODES, originalOf } from './mcp-transport.js';

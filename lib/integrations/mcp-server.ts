@@ -1,6 +1,6 @@
-import { DefinitionError } from '../core/errors.js';
-import { parseHttpUrl } from '../core/http.js';
-import { isObject } from '../core/json.js';
+import { DefinitionError } from '../core/base/errors.js';
+import { parseHttpUrl } from '../core/base/http.js';
+import { isObject } from '../core/base/json.js';
 
 type Late<T> = T | (() => T | Promise<T>);
 

@@ -1,6 +1,6 @@
 import { Client, type ClientOptions, SdkHttpError } from '@modelcontextprotocol/client';
-import { CountersignError, messageOf } from '../core/errors.js';
-import { clip } from '../core/limits.js';
+import { CountersignError, messageOf } from '../core/base/errors.js';
+import { clip } from '../core/base/limits.js';
 import { type Endpoint, endpointOf, type McpServer } from './mcp-server.js';
 import { ForgivingTransport } from './mcp-transport.js';
 

@@ -1,9 +1,9 @@
-import { checkKeys, checkRange } from '../core/definition.js';
-import { DefinitionError, describe } from '../core/errors.js';
-import { type Gate, readGateAnswer } from '../core/gate.js';
-import { isObject, sha256 } from '../core/json.js';
-import { LIMITS } from '../core/limits.js';
-import { DEFAULT_TOOL_TIMEOUT_SECONDS, defineTool, type Tool, type Toolset } from '../core/tool.js';
+import { type Gate, readGateAnswer } from '../core/agent/gate.js';
+import { DEFAULT_TOOL_TIMEOUT_SECONDS, defineTool, type Tool, type Toolset } from '../core/agent/tool.js';
+import { DefinitionError, describe } from '../core/base/errors.js';
+import { isObject, sha256 } from '../core/base/json.js';
+import { LIMITS } from '../core/base/limits.js';
+import { checkKeys, checkRange } from '../core/base/options.js';
 import type { ListedTool } from './mcp-requests.js';
 import { resultOf } from './mcp-result.js';
 import { checkUrl, type McpServer } from './mcp-server.js';

@@ -1,7 +1,7 @@
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { type EventSourceMessage, EventSourceParserStream } from 'eventsource-parser/stream';
-import { messageOf } from '../core/errors.js';
-import { isObject } from '../core/json.js';
+import { messageOf } from '../core/base/errors.js';
+import { isObject } from '../core/base/json.js';
 import type { Endpoint } from './mcp-server.js';
 
 /**

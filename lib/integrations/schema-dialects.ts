@@ -1,5 +1,5 @@
 import { ignoredKeyword, type Schema as JsonSchema, schemaMapKeyword } from '@cfworker/json-schema';
-import { isObject } from '../core/json.js';
+import { isObject } from '../core/base/json.js';
 import { unicodePattern } from './schema-pattern.js';
 
 type Keywords = Record<string, unknown>;

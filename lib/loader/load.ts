@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { type BuildFailure, build, stop } from 'esbuild';
-import { CountersignError, messageOf } from '../core/errors.js';
+import { CountersignError, messageOf } from '../core/base/errors.js';
 import { installedPackages, LOCATION_NAMES, ownFiles } from './plugins.js';
 import { fallbackNodePaths } from './resolve.js';
 

@@ -1,9 +1,9 @@
 import type { Context, Hono } from 'hono';
 import { createApi } from '../api/app.js';
 import { type ConsoleSources, consoleRoutes } from '../api/console/routes.js';
-import { describe, InvalidInputError } from '../core/errors.js';
-import type { Caller } from '../core/people.js';
-import { decodeText } from '../core/text.js';
+import type { Caller } from '../core/agent/people.js';
+import { describe, InvalidInputError } from '../core/base/errors.js';
+import { decodeText } from '../core/base/text.js';
 import type { ApiServices } from '../workflow/services.js';
 
 /** The client percent-encodes a name that is not ASCII, and curl sends its UTF-8 bytes as they are. */

@@ -1,13 +1,13 @@
-import type { Agent } from '../core/agent.js';
-import { inspectTree } from '../core/inspect.js';
-import type { Model } from '../core/model.js';
-import type { Directory } from '../core/people.js';
-import { type AgentTree, buildTree } from '../core/tree.js';
+import type { Agent } from '../core/agent/agent.js';
+import { inspectTree } from '../core/agent/inspect.js';
+import type { Model } from '../core/agent/model.js';
+import type { ApproverDirectory } from '../core/agent/people.js';
+import { type AgentTree, buildTree } from '../core/agent/tree.js';
 import { resolveModel } from '../models/index.js';
 import { providerOf } from '../models/providers.js';
 
 /** An agent that has been checked, with its models. Reloading makes a new one. */
-export interface Deployment {
+export interface LoadedTree {
   readonly tree: AgentTree;
   readonly rootAgent: string | undefined;
   readonly warnings: string[];
@@ -15,7 +15,11 @@ export interface Deployment {
   resolveModel(name: string): Model;
 }
 
-export function deploy(agent: Agent | undefined, directory: Directory, fallbackModel: Model | undefined): Deployment {
+export function deploy(
+  agent: Agent | undefined,
+  directory: ApproverDirectory,
+  fallbackModel: Model | undefined,
+): LoadedTree {
   const tree = buildTree(agent);
   const { rootAgent, warnings, models, modelObjects } = inspectTree(tree, directory);
   const resolved = new Map(

@@ -1,6 +1,6 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import { messageOf } from '../core/errors.js';
-import type { Payload, Scheduler } from '../workflow/ports.js';
+import { messageOf } from '../core/base/errors.js';
+import type { NextStep, Scheduler } from '../workflow/ports.js';
 import type { ControlServices, ModelServices, ToolServices } from '../workflow/services.js';
 import { expireStep } from '../workflow/steps/expire.js';
 import { failStep } from '../workflow/steps/fail.js';
@@ -36,7 +36,7 @@ export class Driver implements Scheduler {
   /** Runs that were due, and now need nothing but their model. */
   private readonly modelQueue: string[] = [];
   private modelWorkers = 0;
-  private timer?: { readonly at: number; callOff(): void };
+  private timer?: { readonly at: number; cancelTimer(): void };
   private stopped = false;
   private lastTurn: Promise<void> = Promise.resolve();
 
@@ -66,7 +66,7 @@ export class Driver implements Scheduler {
     return drive.done;
   }
 
-  async start({ runId }: Payload): Promise<void> {
+  async start({ runId }: NextStep): Promise<void> {
     void this.nudge(runId);
   }
 
@@ -81,7 +81,7 @@ export class Driver implements Scheduler {
   /** Starts no further step, and resolves when those under way have ended. */
   async stop(): Promise<void> {
     this.stopped = true;
-    this.timer?.callOff();
+    this.timer?.cancelTimer();
     await Promise.all([...this.drives.values()].map((drive) => drive.done));
   }
 
@@ -95,7 +95,7 @@ export class Driver implements Scheduler {
   }
 
   private async drive(runId: string, drive: Drive): Promise<void> {
-    let payload: Payload = { runId, hops: 0, next: 'tools' };
+    let payload: NextStep = { runId, hops: 0, next: 'tools' };
     try {
       while (payload.next !== 'done') {
         // Lets requests and other runs in, and lets the transaction that caused this drive commit.
@@ -103,7 +103,7 @@ export class Driver implements Scheduler {
         if (this.stopped) return;
         // A wait goes by what the step before it read, so a nudge since then still counts.
         if (payload.next !== 'wait') drive.nudged = false;
-        const next: Payload = await this.stepOrFail(payload);
+        const next: NextStep = await this.stepOrFail(payload);
         // Nothing may be awaited between this test and the end of the drive, or a nudge could fall between.
         if (payload.next === 'wait' && next.next === 'tools' && !drive.nudged) return this.park(runId, payload.dueAt);
         if (next.next === 'model' && drive.queuesForModel) return this.queueForModel(runId);
@@ -121,7 +121,7 @@ export class Driver implements Scheduler {
     }
   }
 
-  private async stepOrFail(payload: Payload): Promise<Payload> {
+  private async stepOrFail(payload: NextStep): Promise<NextStep> {
     for (let attempt = 0; ; attempt += 1) {
       try {
         return await this.step(payload);
@@ -136,7 +136,7 @@ export class Driver implements Scheduler {
     }
   }
 
-  private async step(payload: Payload): Promise<Payload> {
+  private async step(payload: NextStep): Promise<NextStep> {
     const services = this.services();
     switch (payload.next) {
       case 'model':
@@ -159,8 +159,8 @@ export class Driver implements Scheduler {
 
   private armTimer(at: number | undefined): void {
     if (at === undefined || this.stopped || (this.timer && this.timer.at <= at)) return;
-    this.timer?.callOff();
-    this.timer = { at, callOff: this.services().clock.at(at, () => this.takeDue()) };
+    this.timer?.cancelTimer();
+    this.timer = { at, cancelTimer: this.services().clock.at(at, () => this.takeDue()) };
   }
 
   /** A timer calls this, where an exception would end the process. */

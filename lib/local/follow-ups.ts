@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
-import type { JournalEvent } from '../core/events.js';
-import { announce, isAnnounced } from '../workflow/announce.js';
-import { relay } from '../workflow/relay.js';
+import type { JournalEvent } from '../core/journal/events.js';
+import { announce, isAnnounced } from '../workflow/relay/announce.js';
+import { relay } from '../workflow/relay/relay.js';
 import type { AnnounceServices, RelayServices } from '../workflow/services.js';
 import { type Database, RETRY_STORE_MS } from './database.js';
 
@@ -45,10 +45,10 @@ export class FollowUps {
   private async carryOut(sessionId: string, seq: number): Promise<void> {
     await setImmediate();
     const services = this.services();
-    const { ledger, clock, telemetry } = services;
+    const { journals, clock, telemetry } = services;
     let event: JournalEvent | undefined;
     try {
-      [event] = (await ledger.journal.read(sessionId, seq, 1)).events;
+      [event] = (await journals.store.read(sessionId, seq, 1)).events;
       await (event?.type === 'session_deleted'
         ? relay(services, sessionId, event)
         : announce(services, sessionId, seq));

@@ -3,9 +3,9 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Hono } from 'hono';
 import { type Client, createClient } from '../client/index.js';
-import type { Agent } from '../core/agent.js';
-import { checkKeys } from '../core/definition.js';
-import { Directory } from '../core/people.js';
+import type { Agent } from '../core/agent/agent.js';
+import { ApproverDirectory } from '../core/agent/people.js';
+import { checkKeys } from '../core/base/options.js';
 import { createLocalApp } from './app.js';
 import { Database } from './database.js';
 import { deploy } from './deployment.js';
@@ -37,7 +37,7 @@ export interface Local {
  */
 export async function startLocal(options: LocalOptions): Promise<Local> {
   checkKeys('startLocal', options, OPTION_KEYS);
-  const directory = new Directory(options.approvers);
+  const directory = new ApproverDirectory(options.approvers);
   let deployment = deploy(options.agent, directory, options.fallbackModel);
   const data = options.data === undefined ? mkdtempSync(join(tmpdir(), 'countersign-')) : resolve(options.data);
   let database: Database | undefined;

@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import { parseEvent } from '../core/chain.js';
-import type { JournalEvent } from '../core/events.js';
-import type { Journal } from '../workflow/ports.js';
-import { RELAYED_TYPES } from '../workflow/relay.js';
+import { parseEvent } from '../core/journal/chain.js';
+import type { JournalEvent } from '../core/journal/events.js';
+import type { JournalStore } from '../workflow/ports.js';
+import { RELAYED_TYPES } from '../workflow/relay/relay.js';
 import type { Database } from './database.js';
 
 /** Called for each of `RELAYED_TYPES`, inside the transaction that stores it: both are stored, or neither. */
@@ -11,7 +11,7 @@ export type AppendListener = (sessionId: string, event: JournalEvent) => void;
 /** A held request cares for stops only, and waking it at every step would make it read each one apart. */
 const AWAITED_TYPES: ReadonlySet<string> = new Set([...RELAYED_TYPES, 'approval_notified']);
 
-export class SqliteJournal implements Journal {
+export class SqliteJournal implements JournalStore {
   private readonly database: Database;
   private readonly listeners: AppendListener[] = [];
   /** The last `seq` of recent sessions. Nobody else writes, and most reads only ask whether anything is new. */

@@ -1,8 +1,8 @@
-import type { Agent } from '../core/agent.js';
-import type { Clock } from '../core/clock.js';
-import type { JsonObject } from '../core/json.js';
-import type { Model } from '../core/model.js';
-import type { Approvers } from '../core/people.js';
+import type { Agent } from '../core/agent/agent.js';
+import type { Model } from '../core/agent/model.js';
+import type { Approvers } from '../core/agent/people.js';
+import type { Clock } from '../core/base/clock.js';
+import type { JsonObject } from '../core/base/json.js';
 import type { Durability } from './database.js';
 import type { Mail } from './outbox.js';
 

@@ -2,15 +2,15 @@ import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { type Clock, systemClock } from '../core/clock.js';
-import type { Directory } from '../core/people.js';
-import { checkEdit } from '../workflow/check-edit.js';
-import { Ledger } from '../workflow/ledger.js';
+import type { ApproverDirectory } from '../core/agent/people.js';
+import { type Clock, systemClock } from '../core/base/clock.js';
+import { checkEdit } from '../workflow/calls/edit.js';
 import type { AnnounceServices, ApiServices } from '../workflow/services.js';
+import { JournalCache } from '../workflow/store/journal-cache.js';
 import { LocalBlobs } from './blobs.js';
 import { localChannels } from './channels.js';
 import type { Database } from './database.js';
-import type { Deployment } from './deployment.js';
+import type { LoadedTree } from './deployment.js';
 import { Driver, type StepServices } from './driver.js';
 import { FollowUps } from './follow-ups.js';
 import { SqliteJournal } from './journal.js';
@@ -29,7 +29,7 @@ export type LocalServices = StepServices & ApiServices & AnnounceServices;
 export interface Runtime {
   readonly outbox: Outbox;
   services(): LocalServices;
-  redeploy(deployment: Deployment): void;
+  redeploy(deployment: LoadedTree): void;
   /** Takes up unfinished runs and deliveries. */
   recover(): void;
   close(): Promise<void>;
@@ -38,7 +38,7 @@ export interface Runtime {
 export interface Site {
   readonly data: string;
   readonly database: Database;
-  readonly directory: Directory;
+  readonly directory: ApproverDirectory;
   baseUrl(): string;
 }
 
@@ -46,27 +46,27 @@ export interface Site {
 function stoppable(clock: Clock, signal: AbortSignal): Clock {
   const pending = new Set<() => void>();
   signal.addEventListener('abort', () => {
-    for (const callOff of pending) callOff();
+    for (const cancelTimer of pending) cancelTimer();
   });
   return {
     now: () => clock.now(),
     at(time, action): () => void {
-      const callOff = (): void => {
-        pending.delete(callOff);
+      const cancelTimer = (): void => {
+        pending.delete(cancelTimer);
         cancel();
       };
       const cancel = clock.at(time, () => {
-        pending.delete(callOff);
+        pending.delete(cancelTimer);
         action();
       });
-      pending.add(callOff);
-      return callOff;
+      pending.add(cancelTimer);
+      return cancelTimer;
     },
   };
 }
 
 /** Wires the workflow to SQLite, the outbox and the driver. */
-export async function createRuntime(site: Site, first: Deployment, options: LocalOptions): Promise<Runtime> {
+export async function createRuntime(site: Site, first: LoadedTree, options: LocalOptions): Promise<Runtime> {
   const { data, database, directory, baseUrl } = site;
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
@@ -80,7 +80,7 @@ export async function createRuntime(site: Site, first: Deployment, options: Loca
   const linkKeys = [await keptSecret(join(data, 'link-key'), () => randomBytes(32).toString('base64url'))];
   let services: LocalServices = {
     ...first,
-    ledger: new Ledger(journal, clock, telemetry),
+    journals: new JournalCache(journal, clock, telemetry),
     clock,
     telemetry,
     records: new SqliteRecords(database),

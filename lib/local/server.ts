@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
-import { describe } from '../core/errors.js';
+import { describe } from '../core/base/errors.js';
 import type { Telemetry } from '../workflow/ports.js';
 
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?$/i;
@@ -16,7 +16,7 @@ export interface Server {
  * Local mode takes a caller's word for who they are, so no web page may reach it: not from another origin, and
  * not under a name of its own that it has pointed at 127.0.0.1.
  */
-function refusalOf(headers: Headers): string | undefined {
+function foreignRequestError(headers: Headers): string | undefined {
   const host = headers.get('host') ?? '';
   const origin = headers.get('origin');
   if (!LOOPBACK_HOST.test(host)) return `Host is ${describe(host)}; expected 127.0.0.1 or localhost; use one of those`;
@@ -31,7 +31,7 @@ export async function listen(
 ): Promise<Server> {
   const listener = getRequestListener(
     (request) => {
-      const message = refusalOf(request.headers);
+      const message = foreignRequestError(request.headers);
       return message ? Response.json({ error: { code: 'foreign_origin', message } }, { status: 403 }) : handle(request);
     },
     // A library must leave its host's Request and Response alone.

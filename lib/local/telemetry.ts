@@ -1,6 +1,6 @@
-import { messageOf } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
-import { logLineOf } from '../core/telemetry.js';
+import { messageOf } from '../core/base/errors.js';
+import type { JsonObject } from '../core/base/json.js';
+import { logLineOf } from '../core/journal/telemetry.js';
 import type { Telemetry } from '../workflow/ports.js';
 import type { LocalOptions } from './options.js';
 

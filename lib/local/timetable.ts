@@ -1,5 +1,5 @@
-import type { JournalEvent } from '../core/events.js';
-import { runIdOf } from '../core/ids.js';
+import { runIdOf } from '../core/base/ids.js';
+import type { JournalEvent } from '../core/journal/events.js';
 import type { Database } from './database.js';
 
 /** Which runs are open and when each is due, so that a restart need not read every journal to find out. */

@@ -1,7 +1,7 @@
-import { messageOf } from '../core/errors.js';
-import type { JsonObject } from '../core/json.js';
-import type { Model } from '../core/model.js';
-import type { AgentTree } from '../core/tree.js';
+import type { Model } from '../core/agent/model.js';
+import type { AgentTree } from '../core/agent/tree.js';
+import { messageOf } from '../core/base/errors.js';
+import type { JsonObject } from '../core/base/json.js';
 import type { Endpoint, Environment, Locatable } from './endpoint.js';
 import { objectOf, objectsOf, textOf } from './fields.js';
 import { resolveModel } from './openai-model.js';

@@ -1,8 +1,8 @@
-import { isObject, type JsonObject } from '../core/json.js';
-import type { Usage } from '../core/model.js';
+import type { Usage } from '../core/agent/model.js';
+import { isObject, type JsonObject } from '../core/base/json.js';
 import { cutOff, Failure, failureOf, refused, unreadable } from './failure.js';
 import { countOf, objectOf, objectsOf, textOf, textOfParts, without } from './fields.js';
-import { type AssistantTurn, type Turn, turnsOf } from './history.js';
+import { type AssistantTurn, turnsOf, type WireTurn } from './history.js';
 import {
   type Conversation,
   dataUrlOf,
@@ -32,7 +32,7 @@ export function chatBody(conversation: Conversation, target: Target): JsonObject
     if (isMistral && turn.role === 'user' && messages.at(-1)?.role === 'tool') {
       messages.push({ role: 'assistant', content: '(no reply)' });
     }
-    messages.push(messageOf(turn, target));
+    messages.push(chatMessageOf(turn, target));
   }
   const tools = conversation.tools.map((tool) => ({ type: 'function', function: functionOf(tool, target) }));
   return { model: target.model, messages, ...(tools.length > 0 && { tools }) };
@@ -42,7 +42,7 @@ function matches({ model, host = '' }: Target, family: RegExp): boolean {
   return family.test(model) || family.test(host);
 }
 
-function messageOf(turn: Turn, target: Target): JsonObject {
+function chatMessageOf(turn: WireTurn, target: Target): JsonObject {
   if (turn.role === 'assistant') return assistantMessage(turn, target);
   if (turn.role === 'tool') return { role: 'tool', tool_call_id: turn.callId, content: turn.text };
   if (turn.role === 'system' || turn.images.length === 0) return { role: turn.role, content: turn.text };

@@ -1,5 +1,5 @@
-import { ModelError, messageOf } from '../core/errors.js';
-import { parseHttpUrl } from '../core/http.js';
+import { ModelError, messageOf } from '../core/base/errors.js';
+import { parseHttpUrl } from '../core/base/http.js';
 import type { OpenAIModelOptions } from './options.js';
 import type { Provider } from './providers.js';
 

@@ -1,6 +1,6 @@
-import { ModelError, type ModelErrorCode } from '../core/errors.js';
-import { clip } from '../core/limits.js';
-import { visibleLine } from '../core/visible.js';
+import { ModelError, type ModelErrorCode } from '../core/base/errors.js';
+import { clip } from '../core/base/limits.js';
+import { visibleLine } from '../core/base/visible.js';
 import type { Endpoint } from './endpoint.js';
 import type { Failure, FailureKind } from './failure.js';
 

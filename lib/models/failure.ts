@@ -1,4 +1,4 @@
-import { retryAfterMs } from '../core/http.js';
+import { retryAfterMs } from '../core/base/http.js';
 import { countOf, objectOf, textOf } from './fields.js';
 
 export type FailureKind =

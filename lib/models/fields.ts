@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../core/json.js';
+import { isObject, type JsonObject } from '../core/base/json.js';
 
 /* Compatible endpoints leave fields out or set them to null at will, so a missing field reads as an empty one. */
 

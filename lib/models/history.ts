@@ -1,5 +1,5 @@
-import { isObject, type Json, sha256 } from '../core/json.js';
-import type { Image, ModelCall } from '../core/model.js';
+import type { Image, ModelCall } from '../core/agent/model.js';
+import { isObject, type Json, sha256 } from '../core/base/json.js';
 import type { Conversation } from './wire.js';
 
 export interface SentCall {
@@ -16,7 +16,7 @@ export interface AssistantTurn {
   readonly own?: Json;
 }
 
-export type Turn =
+export type WireTurn =
   | AssistantTurn
   | { readonly role: 'system'; readonly text: string }
   | { readonly role: 'user'; readonly text: string; readonly images: readonly Image[] }
@@ -27,7 +27,7 @@ export type Turn =
  * whatever a model once wrote badly is mended here. Each turn depends only on those before it, which keeps the
  * prompt's prefix the same from step to step. Lone surrogates go because providers' JSON parsers refuse them.
  */
-export function turnsOf({ instruction, messages }: Conversation, source?: string, idFormat = /\S/): Turn[] {
+export function turnsOf({ instruction, messages }: Conversation, source?: string, idFormat = /\S/): WireTurn[] {
   const sentIds = new Map<string, string>();
   const taken = new Set<string>();
 
@@ -40,7 +40,7 @@ export function turnsOf({ instruction, messages }: Conversation, source?: string
     return { id, name: call.name.replace(/[^\w-]/g, '_').slice(0, 64) || '_', arguments: objectText(call.arguments) };
   }
 
-  const turns: Turn[] = instruction.trim() === '' ? [] : [{ role: 'system', text: instruction.toWellFormed() }];
+  const turns: WireTurn[] = instruction.trim() === '' ? [] : [{ role: 'system', text: instruction.toWellFormed() }];
   for (const message of messages) {
     const text = message.text.toWellFormed();
     if (message.role === 'user') {

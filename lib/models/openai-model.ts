@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DefinitionError } from '../core/errors.js';
-import { parseHttpUrl } from '../core/http.js';
-import { sha256 } from '../core/json.js';
-import { clip } from '../core/limits.js';
-import type { Message, Model, ModelReply, ModelRequest } from '../core/model.js';
+import type { Message, Model, ModelReply, ModelRequest } from '../core/agent/model.js';
+import { DefinitionError } from '../core/base/errors.js';
+import { parseHttpUrl } from '../core/base/http.js';
+import { sha256 } from '../core/base/json.js';
+import { clip } from '../core/base/limits.js';
 import { chatWire } from './chat.js';
 import { badUrl, type Environment, endpointOf, type Locatable } from './endpoint.js';
 import { explain } from './explain.js';

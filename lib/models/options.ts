@@ -1,5 +1,5 @@
-import { DefinitionError, describe } from '../core/errors.js';
-import { isObject, type JsonObject } from '../core/json.js';
+import { DefinitionError, describe } from '../core/base/errors.js';
+import { isObject, type JsonObject } from '../core/base/json.js';
 import type { ProviderName, WireName } from './providers.js';
 
 export interface OpenAIModelOptions {

@@ -1,4 +1,4 @@
-import { DefinitionError, describe } from '../core/errors.js';
+import { DefinitionError, describe } from '../core/base/errors.js';
 
 export type WireName = 'chat' | 'responses';
 

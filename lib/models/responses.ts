@@ -1,7 +1,7 @@
-import type { JsonObject } from '../core/json.js';
+import type { JsonObject } from '../core/base/json.js';
 import { cutOff, Failure, refused, unreadable } from './failure.js';
 import { countOf, objectOf, objectsOf, textOf, textOfParts, without } from './fields.js';
-import { type AssistantTurn, type SentCall, type Turn, turnsOf } from './history.js';
+import { type AssistantTurn, type SentCall, turnsOf, type WireTurn } from './history.js';
 import {
   type Conversation,
   dataUrlOf,
@@ -29,7 +29,7 @@ export function responsesBody(conversation: Conversation, target: Target): JsonO
   };
 }
 
-function itemsOf(turn: Turn, itemIds: Set<string>): JsonObject[] {
+function itemsOf(turn: WireTurn, itemIds: Set<string>): JsonObject[] {
   if (turn.role === 'assistant') return replayed(turn, itemIds) ?? rebuilt(turn);
   if (turn.role === 'tool') return [{ type: 'function_call_output', call_id: turn.callId, output: turn.text }];
   if (turn.role === 'system' || turn.images.length === 0) return [{ role: turn.role, content: turn.text }];

@@ -1,10 +1,10 @@
 import OpenAI, { APIError } from 'openai';
-import { messageOf } from '../core/errors.js';
-import { isObject, type JsonObject } from '../core/json.js';
+import { messageOf } from '../core/base/errors.js';
+import { isObject, type JsonObject } from '../core/base/json.js';
 import type { Endpoint } from './endpoint.js';
 import { Failure, failureOf, unreadable } from './failure.js';
 
-class Client extends OpenAI {
+class ProviderClient extends OpenAI {
   constructor(endpoint: Endpoint) {
     super({
       baseURL: endpoint.baseUrl,
@@ -53,7 +53,7 @@ export async function post(
   let response: Response;
   let text: string;
   try {
-    response = await new Client(endpoint).post(path, { body, headers, signal, timeout }).asResponse();
+    response = await new ProviderClient(endpoint).post(path, { body, headers, signal, timeout }).asResponse();
     text = await response.text();
   } catch (error) {
     if (error instanceof APIError && error.status) throw failureOf(error.status, error.error?.body, error.headers);

@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from '../core/json.js';
-import type { Image, ModelRequest, ProposedCall, ToolSpec, Usage } from '../core/model.js';
+import type { Image, ModelRequest, ProposedCall, ToolSpec, Usage } from '../core/agent/model.js';
+import type { Json, JsonObject } from '../core/base/json.js';
 import { textOf, without } from './fields.js';
 import { type Dialect, schemaFor } from './schema/index.js';
 

@@ -1,7 +1,7 @@
-import { factLines } from '../core/call-wording.js';
-import type { Json, JsonObject } from '../core/json.js';
-import { visible, visibleLine } from '../core/visible.js';
-import type { CallSummary } from '../core/wire.js';
+import { factLines } from '../core/approval/call-wording.js';
+import type { Json, JsonObject } from '../core/base/json.js';
+import { visible, visibleLine } from '../core/base/visible.js';
+import type { CallSummary } from '../core/wire/types.js';
 
 /* Text from users and models, made fit for readers that turn anything like a URL into a link. */
 

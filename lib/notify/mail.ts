@@ -1,11 +1,11 @@
-import { FACTS_TITLE } from '../core/call-wording.js';
-import type { NoticeKind } from '../core/events.js';
-import type { CallView } from '../core/wire.js';
+import { FACTS_TITLE } from '../core/approval/call-wording.js';
+import type { NoticeKind } from '../core/journal/events.js';
+import type { CallView } from '../core/wire/types.js';
 import type { Notice } from '../workflow/ports.js';
 import { type Excerpt, inertLine, quote, quoteArguments, quoteFacts } from './inert.js';
 import { NEEDED_AGAIN, namesOf, standingOf, whyAskedAgain } from './wording.js';
 
-export interface Mail {
+export interface MailText {
   readonly subject: string;
   readonly text: string;
 }
@@ -24,7 +24,7 @@ const CALLS_BYTES = 32 * 1024;
 const SUBJECT_CHARS = 99;
 
 /** A plain-text mail whose only URL is the reader's own link, which comes before anything that others wrote. */
-export function composeMail({ kind, link, request }: Notice): Mail {
+export function composeMail({ kind, link, request }: Notice): MailText {
   const { tools } = request;
   const calls: string[] = [];
   let bytes = 0;

@@ -1,5 +1,5 @@
 import { Webhook } from 'standardwebhooks';
-import { DefinitionError } from '../core/errors.js';
+import { DefinitionError } from '../core/base/errors.js';
 
 const SECRET = /^(?:whsec_)?(?=.{16})([A-Za-z0-9+/]+={0,2})$/;
 

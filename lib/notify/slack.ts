@@ -1,6 +1,6 @@
-import { FACTS_TITLE } from '../core/call-wording.js';
-import type { JsonObject } from '../core/json.js';
-import type { Announcement, ApprovalAnnouncement, CallSummary } from '../core/wire.js';
+import { FACTS_TITLE } from '../core/approval/call-wording.js';
+import type { JsonObject } from '../core/base/json.js';
+import type { Announcement, ApprovalAnnouncement, CallSummary } from '../core/wire/types.js';
 import type { SharedChannel } from '../workflow/ports.js';
 import { type DeliveryOptions, destination } from './deliver.js';
 import { type Excerpt, inertLine, quote, quoteArguments, quoteFacts } from './inert.js';
@@ -26,13 +26,13 @@ export function slackChannel(options: DeliveryOptions): SharedChannel {
   return {
     name,
     async send(_id, announcement): Promise<void> {
-      const message = messageOf(announcement);
+      const message = slackMessageOf(announcement);
       if (message) await deliver(JSON.stringify(message));
     },
   };
 }
 
-function messageOf(announcement: Announcement): JsonObject | undefined {
+function slackMessageOf(announcement: Announcement): JsonObject | undefined {
   if (announcement.type === 'run.finished') {
     const { status, agent, run_id, error_code = 'unknown' } = announcement.data;
     // A message for every answer would bury the requests.

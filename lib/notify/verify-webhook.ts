@@ -1,5 +1,5 @@
-import { CountersignError, messageOf } from '../core/errors.js';
-import type { Announcement } from '../core/wire.js';
+import { CountersignError, messageOf } from '../core/base/errors.js';
+import type { Announcement } from '../core/wire/types.js';
 import { signerOf } from './signer.js';
 
 /** The request was not signed with this secret in the last five minutes. Answer it with 400 or 401. */

@@ -1,5 +1,5 @@
-import { ASKED_AGAIN, lacksEditorsVote } from '../core/call-wording.js';
-import type { CallSummary } from '../core/wire.js';
+import { ASKED_AGAIN, lacksEditorsVote } from '../core/approval/call-wording.js';
+import type { CallSummary } from '../core/wire/types.js';
 import { inertLine } from './inert.js';
 
 /* What mail and Slack both say about calls. */

@@ -1,5 +1,5 @@
-import { CountersignError } from '../core/errors.js';
-import type { Model, ModelReply, ModelRequest } from '../core/model.js';
+import type { Model, ModelReply, ModelRequest } from '../core/agent/model.js';
+import { CountersignError } from '../core/base/errors.js';
 
 /** A reply, or a function that makes one from what the model was sent. */
 export type ScriptedReply = ModelReply | ((request: ModelRequest) => ModelReply | Promise<ModelReply>);

@@ -1,4 +1,4 @@
-import type { Clock } from '../core/clock.js';
+import type { Clock } from '../core/base/clock.js';
 
 export interface TestClock extends Clock {
   /** Moves time on and fires what has come due. Follow it with `client.wait(run)`. */

@@ -1,11 +1,11 @@
-import type { BlobRef, JournalEvent, NoticeKind } from '../core/events.js';
-import type { JsonObject } from '../core/json.js';
-import type { Announcement, RequestView } from '../core/wire.js';
+import type { JsonObject } from '../core/base/json.js';
+import type { BlobRef, JournalEvent, NoticeKind } from '../core/journal/events.js';
+import type { Announcement, RequestView } from '../core/wire/types.js';
 
 /* What the workflow needs from a platform. Every read sees every write that finished before it began. */
 
 /** One append-only list of events for each session. */
-export interface Journal {
+export interface JournalStore {
   /**
    * Events with `seq >= from`, in order, through `parseEvent`. A page holds at most `limit` events and may stop
    * earlier to bound its size, though never before its first event; `more` is false only if nothing follows.
@@ -57,7 +57,7 @@ export interface Transfers {
 }
 
 /** What passes from step to step: ids, the next step's name and how long to wait. */
-export type Payload = { readonly runId: string; readonly hops: number } & (
+export type NextStep = { readonly runId: string; readonly hops: number } & (
   | { readonly next: 'model' | 'tools' | 'done' }
   /** Run `waitStep` with a new token. Go on to `tools` when it is resumed, or to `expire` after `seconds`. */
   | { readonly next: 'wait'; readonly requestId: string; readonly seconds: number; readonly dueAt: number }
@@ -69,7 +69,7 @@ export type Payload = { readonly runId: string; readonly hops: number } & (
 /** Whatever runs the steps: Step Functions, or the local driver. */
 export interface Scheduler {
   /** Starts the run's execution. Doing so again, even after it ended, does nothing. */
-  start(payload: Payload): Promise<void>;
+  start(current: NextStep): Promise<void>;
   /** Ends the wait that holds this token. A token that is used, timed out or unknown is no error. */
   resume(token: string): Promise<void>;
   status(runId: string): Promise<'running' | 'ended' | 'missing'>;

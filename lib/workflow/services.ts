@@ -1,17 +1,17 @@
-import type { Clock } from '../core/clock.js';
-import type { AskedCall } from '../core/events.js';
-import type { JsonObject } from '../core/json.js';
-import type { Model } from '../core/model.js';
-import type { Directory } from '../core/people.js';
-import type { AgentTree } from '../core/tree.js';
-import type { Ledger } from './ledger.js';
+import type { Model } from '../core/agent/model.js';
+import type { ApproverDirectory } from '../core/agent/people.js';
+import type { AgentTree } from '../core/agent/tree.js';
+import type { Clock } from '../core/base/clock.js';
+import type { JsonObject } from '../core/base/json.js';
+import type { AskedCall } from '../core/journal/events.js';
 import type { Blobs, Links, Mailer, Records, Scheduler, SharedChannel, Telemetry } from './ports.js';
+import type { JournalCache } from './store/journal-cache.js';
 
 /* What each part of the workflow is handed. On AWS each of these is one function with one role. */
 
 export interface BaseServices {
-  /** `new Ledger(journal, clock, telemetry)`, kept for as long as the process lives. */
-  readonly ledger: Ledger;
+  /** `new JournalCache(store, clock, telemetry)`, kept for as long as the process lives. */
+  readonly journals: JournalCache;
   readonly clock: Clock;
   readonly telemetry: Telemetry;
   readonly records: Records;
@@ -30,7 +30,7 @@ export interface ModelServices extends BaseServices {
 export interface ToolServices extends BaseServices {
   readonly blobs: Blobs;
   readonly tree: AgentTree;
-  readonly directory: Directory;
+  readonly directory: ApproverDirectory;
   /** Aborts once the process has stopped writing. */
   readonly stopped?: AbortSignal;
   /** Called when user code has outlived its time. It cannot be stopped, and may go on in this process. */
@@ -39,7 +39,7 @@ export interface ToolServices extends BaseServices {
 
 /** Waiting, expiring and failing. */
 export interface ControlServices extends BaseServices {
-  readonly directory: Directory;
+  readonly directory: ApproverDirectory;
   readonly scheduler: Pick<Scheduler, 'resume'>;
   readonly mailer: Mailer;
   readonly links: Links;
@@ -55,7 +55,7 @@ export interface RelayServices extends BaseServices {
 }
 
 export interface ApiServices extends RelayServices {
-  readonly directory: Directory;
+  readonly directory: ApproverDirectory;
   readonly links: Links;
   /** The root agent's name; `undefined` where only gates are served. */
   readonly rootAgent: string | undefined;

@@ -1,4 +1,4 @@
-import type { Preview } from '../core/tool.js';
+import type { Preview } from '../core/agent/tool.js';
 
 const CONTEXT_LINES = 3;
 /** The search for a shortest diff is quadratic and blocks the process, so it gets this much time and this much text. */

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
-import type { ToolContext } from '../core/context.js';
-import { describe, InvalidInputError, NotFoundError } from '../core/errors.js';
-import type { Facts } from '../core/facts.js';
-import { defineTool, type Tool } from '../core/tool.js';
+import type { ToolContext } from '../core/agent/context.js';
+import type { Facts } from '../core/agent/facts.js';
+import { defineTool, type Tool } from '../core/agent/tool.js';
+import { describe, InvalidInputError, NotFoundError } from '../core/base/errors.js';
 import { failureFacts, replacedFacts, summary } from './facts.js';
 import { fileAt, pathSchema } from './paths.js';
 

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { type Agent, defineAgent } from '../core/agent.js';
-import { DefinitionError, describe } from '../core/errors.js';
+import { type Agent, defineAgent } from '../core/agent/agent.js';
+import { DefinitionError, describe } from '../core/base/errors.js';
 import { builtInSandbox } from './built-in/sandbox.js';
 import { copyTool } from './copy-tool.js';
 import { executeTool } from './execute-tool.js';

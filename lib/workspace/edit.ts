@@ -1,5 +1,5 @@
-import { InvalidInputError, LimitError } from '../core/errors.js';
-import { checkLimit, LIMITS } from '../core/limits.js';
+import { InvalidInputError, LimitError } from '../core/base/errors.js';
+import { checkLimit, LIMITS } from '../core/base/limits.js';
 import type { Change, Region } from './change.js';
 
 /** Each one takes time in the process that serves everybody. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineTool, type Tool } from '../core/tool.js';
+import { defineTool, type Tool } from '../core/agent/tool.js';
 import { cutMiddle, OUTPUT_CHARS } from './output.js';
 import type { CommandResult, Sandbox } from './sandbox.js';
 

@@ -1,8 +1,8 @@
-import type { Workspace } from '../core/context.js';
-import { ApiError } from '../core/errors.js';
-import type { Facts } from '../core/facts.js';
-import { sha256 } from '../core/json.js';
-import { clip } from '../core/limits.js';
+import type { Workspace } from '../core/agent/context.js';
+import type { Facts } from '../core/agent/facts.js';
+import { ApiError } from '../core/base/errors.js';
+import { sha256 } from '../core/base/json.js';
+import { clip } from '../core/base/limits.js';
 import { type Change, changedLines } from './change.js';
 
 /* The facts of the tools that write. If they differ when a call is about to run, people are asked again. */

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import { LimitError } from '../core/errors.js';
+import { LimitError } from '../core/base/errors.js';
 
 const MATCH_SECONDS = 5;
 

@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
-import type { Workspace, WorkspaceEntry } from '../core/context.js';
-import { describe, InvalidInputError, NotFoundError } from '../core/errors.js';
-import { LIMITS } from '../core/limits.js';
+import type { Workspace, WorkspaceEntry } from '../core/agent/context.js';
+import { describe, InvalidInputError, NotFoundError } from '../core/base/errors.js';
+import { LIMITS } from '../core/base/limits.js';
 
 /** The workspace's top folder, as the file tools spell it. */
 export const TOP = '.';

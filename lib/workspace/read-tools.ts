@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
 import * as z from 'zod';
-import type { WorkspaceEntry } from '../core/context.js';
-import { InvalidInputError } from '../core/errors.js';
-import { clip } from '../core/limits.js';
-import { defineTool, type Tool } from '../core/tool.js';
+import type { WorkspaceEntry } from '../core/agent/context.js';
+import { defineTool, type Tool } from '../core/agent/tool.js';
+import { InvalidInputError } from '../core/base/errors.js';
+import { clip } from '../core/base/limits.js';
 import { fitLines } from './output.js';
 import { entriesBelow, fileAt, kindAt, notFound, pathSchema, relativeTo, TOP } from './paths.js';
 import { linesOf } from './text.js';

@@ -1,4 +1,4 @@
-import type { Workspace } from '../core/context.js';
+import type { Workspace } from '../core/agent/context.js';
 
 /** Where a deep agent's `execute` runs its commands. */
 export interface Sandbox {

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
-import type { Workspace } from '../core/context.js';
-import { describe, InvalidInputError, messageOf } from '../core/errors.js';
-import { clip } from '../core/limits.js';
-import { defineTool, type Tool } from '../core/tool.js';
+import type { Workspace } from '../core/agent/context.js';
+import { defineTool, type Tool } from '../core/agent/tool.js';
+import { describe, InvalidInputError, messageOf } from '../core/base/errors.js';
+import { clip } from '../core/base/limits.js';
 import { inBatches } from './batches.js';
 import { type Hit, type Match, withMatcher } from './matcher.js';
 import { fitLines, OUTPUT_CHARS } from './output.js';

@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { setImmediate } from 'node:timers/promises';
 import * as z from 'zod';
-import type { Workspace } from '../core/context.js';
-import { InvalidInputError } from '../core/errors.js';
-import { defineTool, type Tool } from '../core/tool.js';
+import type { Workspace } from '../core/agent/context.js';
+import { defineTool, type Tool } from '../core/agent/tool.js';
+import { InvalidInputError } from '../core/base/errors.js';
 import { type Change, changeBetween, diffOf } from './change.js';
 import { applyEdit, type Edit } from './edit.js';
 import { failureFacts, linesFacts, replacedFacts, whyItFails } from './facts.js';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { Hono } from 'hono';
 import { expect, test } from 'vitest';
-import { callerOf, refusalOfMangled, replyOf, requestOf } from '../../lib/aws/gateway.js';
+import { callerOf, refusalOfMangled, replyOf, requestOf } from '../../lib/aws/handlers/gateway.js';
 
 function eventOf({ authorizer, method = 'GET', ...fields }) {
   return { rawPath: '/', ...fields, requestContext: { domainName: 'api.example.com', http: { method }, authorizer } };

@@ -1,9 +1,9 @@
 import { expect, test, vi } from 'vitest';
-import { takeBatch } from '../../lib/aws/relay-inputs.js';
-import { seal } from '../../lib/core/chain.js';
-import { isoTime } from '../../lib/core/ids.js';
-import { NO_USAGE } from '../../lib/core/model.js';
-import { Ledger } from '../../lib/workflow/ledger.js';
+import { takeBatch } from '../../lib/aws/relay/inputs.js';
+import { NO_USAGE } from '../../lib/core/agent/model.js';
+import { isoTime } from '../../lib/core/base/ids.js';
+import { seal } from '../../lib/core/journal/chain.js';
+import { JournalCache } from '../../lib/workflow/store/journal-cache.js';
 
 const DAY = 86_400;
 const STARTED = { type: 'run_started', by: { id: 'shop' }, agent: 'support', prompt: 'Refund A17' };
@@ -36,7 +36,7 @@ function relayWith(retentionSeconds) {
     clock,
     telemetry,
     retentionSeconds,
-    ledger: new Ledger(journal, clock, telemetry),
+    journals: new JournalCache(journal, clock, telemetry),
     blobs: { removeFolder: vi.fn() },
     table: { put: vi.fn() },
     scheduler: { start: vi.fn() },

@@ -1,8 +1,8 @@
 import { defineAgent } from 'countersign-cdk';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { httpChannels } from '../../lib/aws/channels.js';
-import { Secrets } from '../../lib/aws/secrets.js';
-import { agentLoader } from '../../lib/aws/user-code.js';
+import { agentLoader } from '../../lib/aws/handlers/agent-loader.js';
+import { httpChannels } from '../../lib/aws/ports/channels.js';
+import { Secrets } from '../../lib/aws/ports/secrets.js';
 import { fakeClient, serviceError } from './support.js';
 
 const MINUTE = 60_000;

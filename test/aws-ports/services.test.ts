@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { runErrorOf } from '../../lib/aws/caught.js';
-import { StepFunctionsScheduler } from '../../lib/aws/scheduler.js';
-import { readBatch } from '../../lib/aws/stream-reader.js';
-import { topicChannel } from '../../lib/aws/topics.js';
+import { StepFunctionsScheduler } from '../../lib/aws/ports/scheduler.js';
+import { topicChannel } from '../../lib/aws/ports/topics.js';
+import { readBatch } from '../../lib/aws/relay/stream-reader.js';
 import { fakeClient, serviceError } from './support.js';
 
 const MACHINE = 'arn:aws:states:us-east-1:123456789012:stateMachine:Support';

@@ -1,13 +1,13 @@
 import { ConditionalCheckFailedException } from '@aws-sdk/client-dynamodb';
 import { S3Client } from '@aws-sdk/client-s3';
 import { describe, expect, test } from 'vitest';
-import { AwsBlobs } from '../../lib/aws/blobs.js';
-import { Bucket } from '../../lib/aws/bucket.js';
-import { DynamoJournal } from '../../lib/aws/journal.js';
-import { DynamoRecords } from '../../lib/aws/records.js';
-import { Table } from '../../lib/aws/table.js';
-import { s3Transfers } from '../../lib/aws/transfers.js';
-import { seal } from '../../lib/core/chain.js';
+import { AwsBlobs } from '../../lib/aws/ports/blobs.js';
+import { Bucket } from '../../lib/aws/ports/bucket.js';
+import { DynamoJournal } from '../../lib/aws/ports/journal.js';
+import { DynamoRecords } from '../../lib/aws/ports/records.js';
+import { Table } from '../../lib/aws/ports/table.js';
+import { s3Transfers } from '../../lib/aws/ports/transfers.js';
+import { seal } from '../../lib/core/journal/chain.js';
 import { fakeClient } from './support.js';
 
 /* What an emulator does not show: short pages, retried writes and what is signed. */

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { PowertoolsTelemetry } from '../../lib/aws/telemetry.js';
+import { PowertoolsTelemetry } from '../../lib/aws/ports/telemetry.js';
 
 test('a problem that names a metric counts in it, and no other does', () => {
   const stdout = vi.spyOn(process.stdout, 'write').mockReturnValue(true);

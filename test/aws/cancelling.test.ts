@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { runIdOf } from '../../lib/core/ids.js';
+import { runIdOf } from '../../lib/core/base/ids.js';
 import { converse, eventually } from '../scenarios/stage.js';
 import { startAwsStage } from './stage.js';
 

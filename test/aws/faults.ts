@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { requestIdOf } from '../../lib/core/ids.js';
+import { requestIdOf } from '../../lib/core/base/ids.js';
 import { CFO, type Conversation, call, converse, eventually } from '../scenarios/stage.js';
 import type { Call } from './harness/calls.js';
 import type { Interceptor } from './harness/recorder.js';

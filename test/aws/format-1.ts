@@ -4,7 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { S3 } from '@aws-sdk/client-s3';
 import { expect, onTestFinished, test } from 'vitest';
-import { verifyChain } from '../../lib/core/chain.js';
+import { verifyChain } from '../../lib/core/journal/chain.js';
 import { CFO, CONTROLLER, converse } from '../scenarios/stage.js';
 import { sdkOptions } from './harness/moto.js';
 import type { AwsStage } from './stage.js';

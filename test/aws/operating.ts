@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
-import { verifyChain } from '../../lib/core/chain.js';
+import { verifyChain } from '../../lib/core/journal/chain.js';
 import { CFO, COUNSEL, type Conversation, call, converse, eventually, together } from '../scenarios/stage.js';
 import { type AwsStage, RETENTION } from './stage.js';
 

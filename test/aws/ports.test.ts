@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { beforeAll, expect, test, vi } from 'vitest';
-import { StepFunctionsScheduler } from '../../lib/aws/scheduler.js';
-import { openStores } from '../../lib/aws/stores.js';
-import { s3Transfers } from '../../lib/aws/transfers.js';
+import { StepFunctionsScheduler } from '../../lib/aws/ports/scheduler.js';
+import { openStores } from '../../lib/aws/ports/stores.js';
+import { s3Transfers } from '../../lib/aws/ports/transfers.js';
 import { type Stores, storesContract } from '../contract/stores.js';
 import { eventually } from '../scenarios/stage.js';
 import { type Cloud, startCloud } from './harness/cloud.js';

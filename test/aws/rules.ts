@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
-import { LIMITS } from '../../lib/core/limits.js';
+import { LIMITS } from '../../lib/core/base/limits.js';
 import { CFO, call, converse, eventually } from '../scenarios/stage.js';
 import { type Call, itemBytes } from './harness/calls.js';
 import { lintTemplate } from './harness/moto.js';

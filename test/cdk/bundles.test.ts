@@ -5,7 +5,7 @@ import { Annotations, Match, Template } from 'aws-cdk-lib/assertions';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { copyPackages } from '../../lib/cdk/packages.js';
+import { copyPackages } from '../../lib/cdk/bundling/packages.js';
 import { addAgent, entryOf, folderWith, newStack, refundAgent, resourceOf, synthesize } from './support.js';
 
 function assetOf({ stack, template }, fn) {

@@ -3,7 +3,7 @@ import { startLocal } from 'countersign-cdk/local';
 import { callsTool, says, scriptedModel } from 'countersign-cdk/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { z } from 'zod';
-import { seal } from '../../lib/core/chain.js';
+import { seal } from '../../lib/core/journal/chain.js';
 import { EDITABLE, paused } from '../page/support.js';
 import { CFO, COUNSEL } from '../support/shop.js';
 import { project } from './harness.js';

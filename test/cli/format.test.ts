@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { argumentLines, field, formatCall, formatStatus } from '../../lib/cli/format.js';
 import { jsonLine } from '../../lib/cli/output.js';
-import { visible } from '../../lib/core/visible.js';
+import { visible } from '../../lib/core/base/visible.js';
 
 const hostile = fc.string({
   unit: fc.oneof(fc.constantFrom(...'\n\r\u001b\u202e\u009b "\\界'), fc.string({ unit: 'binary', maxLength: 1 })),

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { createClient } from '../../lib/client/index.js';
-import { ConflictError, ForbiddenError, LimitError } from '../../lib/core/errors.js';
-import { LIMITS } from '../../lib/core/limits.js';
+import { ConflictError, ForbiddenError, LimitError } from '../../lib/core/base/errors.js';
+import { LIMITS } from '../../lib/core/base/limits.js';
 import { standIn } from './stand-in.js';
 
 const base = { run_id: 'run_1_s', session_id: 's', agent: 'support' };

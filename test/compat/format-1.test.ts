@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { callsTool, says } from 'countersign-cdk/testing';
 import { expect, test } from 'vitest';
-import { verifyChain } from '../../lib/core/chain.js';
+import { verifyChain } from '../../lib/core/journal/chain.js';
 import { CFO, CONTROLLER, openShop, recorder } from '../support/shop.js';
 
 /*

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { sha256 } from '../../lib/core/json.js';
-import { emptySession } from '../../lib/core/session.js';
-import { loadScopes, storeSharedState } from '../../lib/workflow/shared-state.js';
+import { sha256 } from '../../lib/core/base/json.js';
+import { emptySession } from '../../lib/core/journal/session.js';
+import { loadScopes, storeSharedState } from '../../lib/workflow/store/shared-state.js';
 import type { Stores } from './stores.js';
 
 const text = (size: number) => 'x'.repeat(size);

@@ -1,13 +1,13 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { seal } from '../../lib/core/chain.js';
-import type { JournalEvent } from '../../lib/core/events.js';
-import type { Blobs, Journal, Records } from '../../lib/workflow/ports.js';
+import { seal } from '../../lib/core/journal/chain.js';
+import type { JournalEvent } from '../../lib/core/journal/events.js';
+import type { Blobs, JournalStore, Records } from '../../lib/workflow/ports.js';
 import { sharedStateContract } from './shared-state.js';
 import { uploadsContract } from './uploads.js';
 
 export interface Stores {
-  journal: Journal;
+  journal: JournalStore;
   records: Records;
   blobs: Blobs;
 }

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { systemClock } from '../../lib/core/clock.js';
-import { Ledger } from '../../lib/workflow/ledger.js';
-import { finishUpload, putArtifact } from '../../lib/workflow/operations/files.js';
-import { deleteSession } from '../../lib/workflow/operations/sessions.js';
+import { systemClock } from '../../lib/core/base/clock.js';
+import { finishUpload, putArtifact } from '../../lib/service/files.js';
+import { deleteSession } from '../../lib/service/sessions.js';
+import { JournalCache } from '../../lib/workflow/store/journal-cache.js';
 import type { Stores } from './stores.js';
 
 const OWNER = { id: 'owner' };
@@ -13,7 +13,7 @@ export function uploadsContract(stores: Stores) {
   /** Each has a ledger of its own, as two processes would. */
   function newProcess(blobs = stores.blobs): any {
     const telemetry = { recorded() {}, problem() {} };
-    return { ...stores, blobs, clock: systemClock, ledger: new Ledger(stores.journal, systemClock, telemetry) };
+    return { ...stores, blobs, clock: systemClock, journals: new JournalCache(stores.journal, systemClock, telemetry) };
   }
 
   test.each([

@@ -2,16 +2,16 @@ import { defineAgent, defineTool } from 'countersign-cdk';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import * as mini from 'zod/mini';
-import { inspectTree } from '../../lib/core/inspect.js';
-import { Directory } from '../../lib/core/people.js';
-import { obstacleFor } from '../../lib/core/terms.js';
-import { specOf } from '../../lib/core/tool-spec.js';
-import { buildTree } from '../../lib/core/tree.js';
+import { inspectTree } from '../../lib/core/agent/inspect.js';
+import { ApproverDirectory } from '../../lib/core/agent/people.js';
+import { specOf } from '../../lib/core/agent/tool-spec.js';
+import { buildTree } from '../../lib/core/agent/tree.js';
+import { whyUnapprovableFor } from '../../lib/core/approval/terms.js';
 import { APPROVERS, CFO } from '../support/shop.js';
 
 const tool = (more: any = {}) => ({ name: 'refund', description: '', parameters: z.object({}), execute() {}, ...more });
 const inspect = (more: any, approvers: any = APPROVERS) =>
-  inspectTree(buildTree(defineAgent({ name: 'root', model: 'openai:m', ...more })), new Directory(approvers));
+  inspectTree(buildTree(defineAgent({ name: 'root', model: 'openai:m', ...more })), new ApproverDirectory(approvers));
 const gated = (requireConfirmation: unknown) => ({ tools: [tool({ requireConfirmation })] });
 
 test.each([
@@ -90,7 +90,7 @@ test('the model is shown what it must send, before defaults and transforms', () 
 
 test('a caller is a person by exact principal or verified address, and a requester who is neither cannot be excluded', () => {
   const role = 'arn:aws:iam::1:role/Cfo';
-  const directory = new Directory({
+  const directory = new ApproverDirectory({
     finance: [{ email: CFO, principals: ['arn:aws:iam::1:role/teams/Cfo'] }, 'b@example.com'],
   });
   const impostor = { id: 'arn:aws:iam::1:role/Backend', principal: `arn:aws:sts::1:assumed-role/Backend/${CFO}` };
@@ -98,8 +98,8 @@ test('a caller is a person by exact principal or verified address, and a request
   expect(directory.personOf({ id: 'subject', email: 'B@example.com' })).toBe('b@example.com');
   expect(directory.personOf(impostor)).toBeUndefined();
   const options = { approvers: 'finance', excludeRequester: true };
-  expect(obstacleFor(directory, options, impostor)).toMatch(/maps to no person or verified address/);
-  expect(obstacleFor(directory, options, { id: role })).toBeUndefined();
+  expect(whyUnapprovableFor(directory, options, impostor)).toMatch(/maps to no person or verified address/);
+  expect(whyUnapprovableFor(directory, options, { id: role })).toBeUndefined();
 });
 
 test('a type that no model can send warns at start', () => {

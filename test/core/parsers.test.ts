@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { seal, verifyChain } from '../../lib/core/chain.js';
-import { parseId, requestIdOf, runIdOf, SESSION_ID } from '../../lib/core/ids.js';
-import { canonicalJson } from '../../lib/core/json.js';
-import { linkFor, readLinkToken } from '../../lib/workflow/link.js';
+import { parseId, requestIdOf, runIdOf, SESSION_ID } from '../../lib/core/base/ids.js';
+import { canonicalJson } from '../../lib/core/base/json.js';
+import { seal, verifyChain } from '../../lib/core/journal/chain.js';
+import { linkFor, readLinkToken } from '../../lib/workflow/approvals/link.js';
 
 const SEEDED = { seed: 20_300_101, numRuns: 500 };
 const anyText = fc.string({

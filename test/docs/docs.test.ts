@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, 
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
-import { LIMITS } from '../../lib/core/limits.js';
+import { LIMITS } from '../../lib/core/base/limits.js';
 
 const root = join(import.meta.dirname, '../..');
 const pages = [

@@ -1,8 +1,8 @@
 import { says, testClock } from 'countersign-cdk/testing';
 import { expect, test, vi } from 'vitest';
-import { seal } from '../../lib/core/chain.js';
-import { Ledger } from '../../lib/workflow/ledger.js';
-import { requestReply } from '../../lib/workflow/model-request.js';
+import { seal } from '../../lib/core/journal/chain.js';
+import { requestReply } from '../../lib/workflow/model/request.js';
+import { JournalCache } from '../../lib/workflow/store/journal-cache.js';
 import { openShop, until } from '../support/shop.js';
 import { provider, request } from './support.js';
 
@@ -49,9 +49,9 @@ test('where another process cancels, a slow request learns of it from the journa
   const events: any[] = [];
   const write = (draft) => events.push(seal(draft, events.at(-1) ?? { seq: 0, hash: null }, clock.now()));
   const read = vi.fn(async (_, from) => ({ events: events.slice(from - 1), more: false }));
-  const services: any = { clock, ledger: new Ledger({ read } as any, clock, {} as any) };
+  const services: any = { clock, journals: new JournalCache({ read } as any, clock, {} as any) };
   write({ type: 'run_started', by: { id: 'local' }, agent: 'root', prompt: 'Go' });
-  const cursor = await services.ledger.session('s');
+  const cursor = await services.journals.session('s');
   const ask = (generate) => requestReply(services, cursor, cursor.state.run, { id: 'm', generate }, request());
   read.mockClear();
 

@@ -1,6 +1,6 @@
 import { defineAgent, openaiModel } from 'countersign-cdk';
 import { expect, test } from 'vitest';
-import { buildTree } from '../../lib/core/tree.js';
+import { buildTree } from '../../lib/core/agent/tree.js';
 import { checkModels } from '../../lib/models/availability.js';
 import { standIn } from '../client/stand-in.js';
 

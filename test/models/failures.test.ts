@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { ModelError } from '../../lib/core/errors.js';
+import { ModelError } from '../../lib/core/base/errors.js';
 import { openaiModel } from '../../lib/models/index.js';
 import { startModelServer } from '../support/model-server.js';
 import { chatSays, KEY, provider, request, responsesSays, user, WIRES, withReply } from './support.js';

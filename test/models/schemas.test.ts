@@ -3,7 +3,7 @@ import { defineTool, openaiModel } from 'countersign-cdk';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
-import { specOf } from '../../lib/core/tool-spec.js';
+import { specOf } from '../../lib/core/agent/tool-spec.js';
 import { chatBody, responsesBody } from '../../lib/models/index.js';
 import { toolsProblem } from '../support/schema-rules.js';
 import { openShop, recorder } from '../support/shop.js';

@@ -1,5 +1,5 @@
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
-import { DefinitionError } from '../../lib/core/errors.js';
+import { DefinitionError } from '../../lib/core/base/errors.js';
 import { openaiModel, resolveModel } from '../../lib/models/index.js';
 import { providerOf } from '../../lib/models/providers.js';
 import { startReceiver } from '../support/webhook-receiver.js';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { HIDDEN } from '../../lib/core/visible.js';
+import { HIDDEN } from '../../lib/core/base/visible.js';
 import { composeMail } from '../../lib/notify/mail.js';
 import { call, HOSTILE, request } from './support.js';
 

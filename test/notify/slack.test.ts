@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { HIDDEN } from '../../lib/core/visible.js';
+import { HIDDEN } from '../../lib/core/base/visible.js';
 import { slackChannel } from '../../lib/notify/slack.js';
 import { announcement, call, HOSTILE, receiver, request } from './support.js';
 

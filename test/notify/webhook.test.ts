@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { inspect } from 'node:util';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { DefinitionError } from '../../lib/core/errors.js';
+import { DefinitionError } from '../../lib/core/base/errors.js';
 import { verifyWebhook, WebhookVerificationError } from '../../lib/notify/verify-webhook.js';
 import { generateWebhookSecret, webhookChannel } from '../../lib/notify/webhook.js';
 import { announcement, call, receiver, request } from './support.js';

@@ -210,8 +210,8 @@ describe('a git URL, in a project that exists already', () => {
         console.log(Object.keys(require.cache).join('\\n'));`,
     });
     const { stdout } = await app.exec('node', 'probe.mjs');
-    expect(stdout).toContain('countersign-cdk/dist/lib/core/agent.js');
-    expect(stdout).toContain('countersign-cdk/dist/cjs/lib/core/agent.js');
+    expect(stdout).toContain('countersign-cdk/dist/lib/core/agent/agent.js');
+    expect(stdout).toContain('countersign-cdk/dist/cjs/lib/core/agent/agent.js');
     expect(
       stdout.match(/node_modules\/(aws-cdk-lib|libsql|just-bash|esbuild|openai|@aws-sdk|@smithy)\/.*/g),
     ).toBeNull();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { LIMITS } from '../../lib/core/limits.js';
+import { LIMITS } from '../../lib/core/base/limits.js';
 import { CFO } from '../support/shop.js';
 import { EDITABLE, paused } from './support.js';
 

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { decisionsOf } from '../../lib/api/page/ballot.js';
 import { fieldsOf, readEdit, wholeField } from '../../lib/api/page/fields.js';
 import { readForm } from '../../lib/api/page/read-form.js';
-import { ApiError } from '../../lib/core/errors.js';
+import { ApiError } from '../../lib/core/base/errors.js';
 
 const SEEDED = { seed: 1, numRuns: 300 };
 const URLENCODED = 'application/x-www-form-urlencoded';

@@ -1,9 +1,9 @@
 import { ModelError, OutcomeUnknownError, openaiModel } from 'countersign-cdk';
 import { callsTool, callsTools, says } from 'countersign-cdk/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { seal } from '../../lib/core/chain.js';
-import { applyToSession, emptySession } from '../../lib/core/session.js';
-import { promptEntries } from '../../lib/core/trim.js';
+import { seal } from '../../lib/core/journal/chain.js';
+import { applyToSession, emptySession } from '../../lib/core/journal/session.js';
+import { promptEntries } from '../../lib/core/journal/trim.js';
 import { startModelServer } from '../support/model-server.js';
 import { openShop, recorder } from '../support/shop.js';
 

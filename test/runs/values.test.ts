@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { callsTool, says } from 'countersign-cdk/testing';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { checkNumbers } from '../../lib/core/json.js';
+import { checkNumbers } from '../../lib/core/base/json.js';
 import { openShop, recorder } from '../support/shop.js';
 
 async function toldOf(execute) {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { requestIdOf } from '../../lib/core/ids.js';
+import { requestIdOf } from '../../lib/core/base/ids.js';
 import { CFO, CONTROLLER, call, converse, type Stage, together } from './stage.js';
 
 export function approvalScenarios(stage: Stage) {

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { verifyChain } from '../../lib/core/chain.js';
+import { verifyChain } from '../../lib/core/journal/chain.js';
 import { AUDITOR, CFO, CONTROLLER, COUNSEL, call, converse, eventually, type Stage, together } from './stage.js';
 
 export function peopleScenarios(stage: Stage) {

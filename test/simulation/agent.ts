@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import { defineAgent } from '../../lib/core/agent.js';
-import type { ToolContext } from '../../lib/core/context.js';
-import { ModelError, OutcomeUnknownError } from '../../lib/core/errors.js';
-import type { Model, ModelReply, ProposedCall } from '../../lib/core/model.js';
-import { defineTool, type Tool } from '../../lib/core/tool.js';
-import { type AgentTree, buildTree } from '../../lib/core/tree.js';
+import { defineAgent } from '../../lib/core/agent/agent.js';
+import type { ToolContext } from '../../lib/core/agent/context.js';
+import type { Model, ModelReply, ProposedCall } from '../../lib/core/agent/model.js';
+import { defineTool, type Tool } from '../../lib/core/agent/tool.js';
+import { type AgentTree, buildTree } from '../../lib/core/agent/tree.js';
+import { ModelError, OutcomeUnknownError } from '../../lib/core/base/errors.js';
 import { type Conditions, factsFor, ruleFor, TIMEOUT_SECONDS } from './company.js';
 import { Injected } from './kernel.js';
 import { BEHAVIOURS, type PlannedCall } from './scenario.js';

@@ -1,5 +1,5 @@
-import type { Facts } from '../../lib/core/facts.js';
-import type { GateAnswer, GateOptions } from '../../lib/core/gate.js';
+import type { Facts } from '../../lib/core/agent/facts.js';
+import type { GateAnswer, GateOptions } from '../../lib/core/agent/gate.js';
 
 /* The people and the rules of the simulated deployment. The agent is built from these, and judged by them. */
 

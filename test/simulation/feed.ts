@@ -1,7 +1,7 @@
 import { partitionKey } from '../../lib/aws/layout.js';
-import { type InputServices, type RelayInput, takeBatch } from '../../lib/aws/relay-inputs.js';
-import type { Payload } from '../../lib/workflow/ports.js';
-import { RELAYED_TYPES } from '../../lib/workflow/relay.js';
+import { type InputServices, type RelayInput, takeBatch } from '../../lib/aws/relay/inputs.js';
+import type { NextStep } from '../../lib/workflow/ports.js';
+import { RELAYED_TYPES } from '../../lib/workflow/relay/relay.js';
 import { SESSION, type World } from './world.js';
 
 type Delivery = RelayInput['Records'][number];
@@ -28,7 +28,7 @@ export class Feed {
     this.deliver('relay-queue', { messageId: 'message', body: JSON.stringify(message) });
   }
 
-  executionEnded(input: Payload): void {
+  executionEnded(input: NextStep): void {
     if (!this.world.loses('status event')) this.enqueue({ detail: { input: JSON.stringify(input) } });
   }
 

@@ -1,5 +1,5 @@
 import { setImmediate as settle } from 'node:timers/promises';
-import type { Clock } from '../../lib/core/clock.js';
+import type { Clock } from '../../lib/core/base/clock.js';
 
 /*
  * A seeded scheduler on simulated time. Each turn resumes one task and lets it run until it next calls a port, so
@@ -96,10 +96,10 @@ export class Kernel {
   later(ms: number, run: () => void, task: Task | null = this.current ?? null): () => void {
     let calledOff = false;
     const turn = { task: task ?? undefined, run: () => calledOff || task?.process.dead || run() };
-    const callOff = ms > 0 ? this.alarm(ms, () => this.ready.push(turn)) : void this.ready.push(turn);
+    const cancelTimer = ms > 0 ? this.alarm(ms, () => this.ready.push(turn)) : void this.ready.push(turn);
     return () => {
       calledOff = true;
-      callOff?.();
+      cancelTimer?.();
     };
   }
 

@@ -1,5 +1,5 @@
-import type { InputServices } from '../../lib/aws/relay-inputs.js';
-import type { Payload, Scheduler } from '../../lib/workflow/ports.js';
+import type { InputServices } from '../../lib/aws/relay/inputs.js';
+import type { NextStep, Scheduler } from '../../lib/workflow/ports.js';
 import type { ApiServices, ControlServices, ModelServices, ToolServices } from '../../lib/workflow/services.js';
 import { expireStep } from '../../lib/workflow/steps/expire.js';
 import { failStep } from '../../lib/workflow/steps/fail.js';
@@ -11,14 +11,14 @@ import type { Role, World } from './world.js';
 
 export type Services = ApiServices & ControlServices & ModelServices & ToolServices & InputServices;
 
-type State = Payload['next'] | 'fail';
+type State = NextStep['next'] | 'fail';
 type Step = (deadline: number) => Promise<unknown>;
 
 const STEP_FAILED = { code: 'step_failed', message: 'A step kept failing' };
 
 /** A model of the state machine in lib/cdk/workflow.ts. */
 export class Machine {
-  readonly executions = new Map<string, { running: boolean; readonly input: Payload }>();
+  readonly executions = new Map<string, { running: boolean; readonly input: NextStep }>();
   private readonly tokens = new Map<string, () => void>();
   private tokenCount = 0;
 
@@ -67,7 +67,7 @@ export class Machine {
     return world.invoke(role, name, step);
   }
 
-  private awaitApproval(payload: Extract<Payload, { next: 'wait' }>): Promise<{ value: State } | undefined> {
+  private awaitApproval(payload: Extract<NextStep, { next: 'wait' }>): Promise<{ value: State } | undefined> {
     const { world, tokens, services } = this;
     const { kernel } = world;
     const token = `token-${this.tokenCount++}`;
@@ -75,11 +75,11 @@ export class Machine {
     return new Promise((resolve) => {
       const leave = (value?: State): void => {
         if (!tokens.delete(token)) return;
-        callOff();
+        cancelTimer();
         kernel.log(`${token} ${value === 'tools' ? 'resumed' : value ? 'timed out' : 'failed'}`);
         kernel.outside(0, () => resolve(value && { value }));
       };
-      const callOff = kernel.alarm(payload.seconds * 1000, () => {
+      const cancelTimer = kernel.alarm(payload.seconds * 1000, () => {
         const { requestId, runId } = payload;
         if (this.executions.get(runId)?.running) world.timeouts.push({ requestId, since, time: kernel.now });
         leave('expire');
@@ -103,7 +103,7 @@ export class Machine {
     return this.invoke('control', state, () => failStep(services, payload, STEP_FAILED));
   }
 
-  private async execute(input: Payload): Promise<void> {
+  private async execute(input: NextStep): Promise<void> {
     const { kernel } = this.world;
     const execution = this.executions.get(input.runId)!;
     let payload = input;

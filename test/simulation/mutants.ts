@@ -25,32 +25,32 @@ export const MUTANTS: readonly Mutant[] = [
   {
     without: 'the call_started claim',
     caughtBy: /^promise 2: .* ran \d+ times/,
-    replace: { claimCall: async (_, _scene, { stands }) => stands() },
+    replace: { claimCall: async (_, _step, { isUnchanged }) => isUnchanged() },
   },
   {
     without: 'the re-read after a timeout',
     caughtBy: /^promise 5: .* but it ended/,
     replace: {
       callsToExpire(original, request, now) {
-        if (request.tickets.some((each: any) => ['pending', 'expired'].includes(each.status))) {
+        if (request.approvals.some((each: any) => ['pending', 'expired'].includes(each.status))) {
           return original(request, now);
         }
-        const tickets = request.tickets.map((each: any) => ({ ...each, status: 'pending' }));
-        return original({ ...request, tickets }, now);
+        const approvals = request.approvals.map((each: any) => ({ ...each, status: 'pending' }));
+        return original({ ...request, approvals }, now);
       },
     },
   },
   {
     without: 'heeding a lost write',
     caughtBy: /^promise 2: .* ran \d+ times/,
-    replace: { 'Cursor.append': (original, event) => original(event).then(() => true) },
+    replace: { 'FoldedJournal.append': (original, event) => original(event).then(() => true) },
   },
   {
     without: "keeping a step to its payload's run",
     caughtBy: /^promise 6: .* for no cause/,
     replace: {
       async failStep(original, services, payload, error) {
-        const { run } = (await services.ledger.session('s')).state;
+        const { run } = (await services.journals.session('s')).state;
         return original(services, { ...payload, runId: run?.id ?? payload.runId }, error);
       },
     },
@@ -82,7 +82,7 @@ export const MUTANTS: readonly Mutant[] = [
     caughtBy: /^prompt wake-up/,
     replace: {
       shouldEndWait: (original, request, until) =>
-        request.tickets.some((each: any) => each.status === 'pending') && original(request, until),
+        request.approvals.some((each: any) => each.status === 'pending') && original(request, until),
     },
   },
   {
@@ -178,9 +178,9 @@ export const MUTANTS: readonly Mutant[] = [
     without: 'reading facts again before the claim',
     caughtBy: /^promise 1: .* entitled people had seen/,
     replace: {
-      readFacts: async (original, scene, candidate, before) => {
-        const { status, asked } = candidate.call.ticket ?? {};
-        return status === 'approved' ? { facts: asked.facts } : original(scene, candidate, before);
+      readFacts: async (original, step, parsedCall, before) => {
+        const { status, asked } = parsedCall.call.approval ?? {};
+        return status === 'approved' ? { facts: asked.facts } : original(step, parsedCall, before);
       },
     },
   },
@@ -188,22 +188,22 @@ export const MUTANTS: readonly Mutant[] = [
     without: 'stopping a call whose facts cannot be read',
     caughtBy: /^promise 1: .* facts could not be read/,
     replace: {
-      readFacts: async (original, scene, candidate, before) =>
-        (await original(scene, candidate, before)) ?? { facts: candidate.call.ticket?.asked.facts },
+      readFacts: async (original, step, parsedCall, before) =>
+        (await original(step, parsedCall, before)) ?? { facts: parsedCall.call.approval?.asked.facts },
     },
   },
   {
     without: 'showing facts as the earlier calls would leave them',
     caughtBy: /^second asking: .* batch/,
-    replace: { readFacts: (original, scene, candidate) => original(scene, candidate) },
+    replace: { readFacts: (original, step, parsedCall) => original(step, parsedCall) },
   },
   {
     without: "heeding a denial at the gate's second asking",
     caughtBy: /^promise 1: .* its gate denied it by then/,
     replace: {
-      async askGate(original, scene, candidate) {
-        const answer = await original(scene, candidate);
-        return candidate.call.ticket?.status === 'approved' && answer?.kind === 'deny' ? undefined : answer;
+      async askGate(original, step, parsedCall) {
+        const answer = await original(step, parsedCall);
+        return parsedCall.call.approval?.status === 'approved' && answer?.kind === 'deny' ? undefined : answer;
       },
     },
   },
@@ -211,14 +211,14 @@ export const MUTANTS: readonly Mutant[] = [
     without: "heeding another group at the gate's second asking",
     caughtBy: /^promise 1: .* its gate asked for 1 of security by then/,
     replace: {
-      isStricter: (original, scene, options, asked) =>
-        original(scene, options, { ...asked, approvers: options.approvers }),
+      isStricter: (original, step, options, asked) =>
+        original(step, options, { ...asked, approvers: options.approvers }),
     },
   },
   {
     without: "heeding a larger quorum at the gate's second asking",
     caughtBy: /^promise 1: .* its gate asked for 2 of finance by then/,
-    replace: { isStricter: (original, scene, options, asked) => original(scene, { ...options, quorum: 1 }, asked) },
+    replace: { isStricter: (original, step, options, asked) => original(step, { ...options, quorum: 1 }, asked) },
   },
   {
     without: 'the limit of three askings',

@@ -1,7 +1,7 @@
 import type { Hono } from 'hono';
-import type { GateOptions } from '../../lib/core/gate.js';
-import type { JsonObject } from '../../lib/core/json.js';
-import type { CallView } from '../../lib/core/wire.js';
+import type { GateOptions } from '../../lib/core/agent/gate.js';
+import type { JsonObject } from '../../lib/core/base/json.js';
+import type { CallView } from '../../lib/core/wire/types.js';
 import { GROUPS, membersOf, OUTSIDER, REQUESTER, TIMEOUT_SECONDS, usualRule } from './company.js';
 import { readReview } from './page.js';
 import type { Deed, Edit } from './scenario.js';

@@ -1,6 +1,6 @@
 import { createApi } from '../../lib/api/app.js';
-import { Directory } from '../../lib/core/people.js';
-import { checkEdit } from '../../lib/workflow/check-edit.js';
+import { ApproverDirectory } from '../../lib/core/agent/people.js';
+import { checkEdit } from '../../lib/workflow/calls/edit.js';
 import { simulatedTree } from './agent.js';
 import { GROUPS } from './company.js';
 import { Feed } from './feed.js';
@@ -21,8 +21,8 @@ function unused(): never {
 }
 
 const services: Services = {
-  get ledger() {
-    return world.ledger;
+  get journals() {
+    return world.journals;
   },
   get clock() {
     return world.kernel.clock;
@@ -45,7 +45,7 @@ const services: Services = {
   exclusive: false,
   tree: simulatedTree(() => world),
   rootAgent: 'desk',
-  directory: new Directory(GROUPS),
+  directory: new ApproverDirectory(GROUPS),
   links: { baseUrl: () => 'http://localhost', keys: async () => ['simulated key'] },
   mailer: {
     send(notice) {

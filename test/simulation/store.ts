@@ -1,9 +1,9 @@
 import { ConditionalCheckFailedException, type PutItemCommand } from '@aws-sdk/client-dynamodb';
-import { DynamoJournal } from '../../lib/aws/journal.js';
-import { Table } from '../../lib/aws/table.js';
-import { parseEvent } from '../../lib/core/chain.js';
-import type { JournalEvent } from '../../lib/core/events.js';
-import type { Blobs, Journal, Records } from '../../lib/workflow/ports.js';
+import { DynamoJournal } from '../../lib/aws/ports/journal.js';
+import { Table } from '../../lib/aws/ports/table.js';
+import { parseEvent } from '../../lib/core/journal/chain.js';
+import type { JournalEvent } from '../../lib/core/journal/events.js';
+import type { Blobs, JournalStore, Records } from '../../lib/workflow/ports.js';
 import type { Kernel, Task } from './kernel.js';
 
 function summary(event: JournalEvent): string {
@@ -63,7 +63,7 @@ export class Store {
     throw new Error('No simulated event is large enough to go to the bucket');
   });
 
-  readonly journal: Journal = {
+  readonly journal: JournalStore = {
     read: (_, from, limit) =>
       this.kernel.call('journal read', () => {
         const seqs = this.seqs().filter((seq) => seq >= from);

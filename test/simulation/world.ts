@@ -1,10 +1,10 @@
-import type { JournalEvent } from '../../lib/core/events.js';
-import type { JsonObject } from '../../lib/core/json.js';
-import type { ModelRequest } from '../../lib/core/model.js';
-import type { CallView, Decision } from '../../lib/core/wire.js';
+import type { ModelRequest } from '../../lib/core/agent/model.js';
+import type { JsonObject } from '../../lib/core/base/json.js';
+import type { JournalEvent } from '../../lib/core/journal/events.js';
+import type { CallView, Decision } from '../../lib/core/wire/types.js';
 import { CLOCK_SKEW_MS } from '../../lib/workflow/calls/execute.js';
-import { Ledger } from '../../lib/workflow/ledger.js';
 import type { Notice, Telemetry } from '../../lib/workflow/ports.js';
+import { JournalCache } from '../../lib/workflow/store/journal-cache.js';
 import { type Conditions, type Market, PRICES } from './company.js';
 import { FAULTS, type Fault, Injected, Kernel, type Process, type Task } from './kernel.js';
 import type { Scenario } from './scenario.js';
@@ -87,7 +87,7 @@ export class World {
   calm = false;
   portCalls = 0;
   private faults = 0;
-  private readonly processes = new Map<Process, { role: Role; ledger: Ledger }>();
+  private readonly processes = new Map<Process, { role: Role; journals: JournalCache }>();
 
   readonly telemetry: Telemetry = { recorded: () => {}, problem: (_, error) => this.caught(error) };
 
@@ -112,8 +112,8 @@ export class World {
   }
 
   /** The running process's own. */
-  get ledger(): Ledger {
-    return this.processes.get(this.kernel.current!.process)!.ledger;
+  get journals(): JournalCache {
+    return this.processes.get(this.kernel.current!.process)!.journals;
   }
 
   newest<T extends JournalEvent['type']>(type: T): Extract<JournalEvent, { type: T }> | undefined {
@@ -158,7 +158,7 @@ export class World {
     if (warm.length > 0 && kernel.chance(0.9)) return kernel.pick(warm);
     const skew = kernel.pick([-0.5, 0, 0.5]) * CLOCK_SKEW_MS;
     const process = { name: `p${processes.size}`, skew, tasks: new Set<Task>(), dead: false };
-    processes.set(process, { role, ledger: new Ledger(this.store.journal, kernel.clock, this.telemetry) });
+    processes.set(process, { role, journals: new JournalCache(this.store.journal, kernel.clock, this.telemetry) });
     return process;
   }
 
@@ -174,12 +174,12 @@ export class World {
     const lifetime = LIFETIMES[role] * 1000;
     const deadline = kernel.now + process.skew + lifetime;
     return new Promise((resolve) => {
-      const callOff = kernel.alarm(lifetime, () => {
+      const cancelTimer = kernel.alarm(lifetime, () => {
         kernel.seen.add('function killed at its deadline');
         kernel.kill(process, `${name} ran out of time`);
       });
       const end = (outcome?: { value: T }): void => {
-        callOff();
+        cancelTimer();
         process.tasks.delete(task);
         kernel.outside(0, () => resolve(outcome));
       };

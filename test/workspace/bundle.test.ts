@@ -3,7 +3,7 @@ import { bundle, runBundled } from './bundled.js';
 
 test('the tools work from one minified file with only just-bash beside it', async () => {
   const output = await runBundled(`import { createDeepAgent } from './lib/index.js';
-    import { WorkspaceDraft } from './lib/workflow/calls/workspace-draft.js';
+    import { WorkspaceDraft } from './lib/workflow/store/workspace-draft.js';
     const ctx = { workspace: new WorkspaceDraft({}, { files: new Map() }), signal: new AbortController().signal };
     const call = (name, args) => createDeepAgent().tools.find((tool) => tool.name === name).execute(args, ctx);
     await call('write_file', { path: 'x.py', content: 'print("python")' });
@@ -17,7 +17,7 @@ test('nothing imports just-bash, and a plain agent bundles no sandbox, MCP clien
   expect(Object.keys(metafile!.inputs).filter((path) => path.includes('just-bash'))).toEqual([]);
   const inputs = Object.entries(Object.values(metafile!.outputs)[0]!.inputs);
   const bundled = inputs.filter(([, input]) => input.bytesInOutput > 0).map(([path]) => path);
-  expect(bundled).toContain('lib/core/agent.ts');
+  expect(bundled).toContain('lib/core/agent/agent.ts');
   const unwanted = /lib\/(workspace|integrations)\/|picomatch|\/diff\/|modelcontextprotocol|client-lambda/;
   expect(bundled.filter((path) => unwanted.test(path))).toEqual([]);
 });

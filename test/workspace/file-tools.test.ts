@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { LIMITS } from '../../lib/core/limits.js';
+import { LIMITS } from '../../lib/core/base/limits.js';
 import { pathSchema } from '../../lib/workspace/paths.js';
 import { openCodingDesk } from './desk.js';
 

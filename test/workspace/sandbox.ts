@@ -1,5 +1,5 @@
 import type { Workspace } from 'countersign-cdk';
-import { WorkspaceDraft } from '../../lib/workflow/calls/workspace-draft.js';
+import { WorkspaceDraft } from '../../lib/workflow/store/workspace-draft.js';
 import { builtInSandbox } from '../../lib/workspace/built-in/sandbox.js';
 
 /** A workspace in memory, for files that are too large or too odd to come from a model. */

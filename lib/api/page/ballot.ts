@@ -1,6 +1,6 @@
-import { describe, InvalidInputError } from '../../core/errors.js';
-import type { JsonObject } from '../../core/json.js';
-import type { Decision } from '../../core/wire.js';
+import { describe, InvalidInputError } from '../../core/base/errors.js';
+import type { JsonObject } from '../../core/base/json.js';
+import type { Decision } from '../../core/wire/types.js';
 import { readEdit, withLineFeeds } from './fields.js';
 
 /** The buttons of an edit: `edit` asks for its review, where `revise` goes back to the form and `confirm` votes. */

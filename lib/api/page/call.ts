@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
-import { ASKED_AGAIN, awaitsConfirmation } from '../../core/call-wording.js';
-import type { CallView, RequestView, VoteView } from '../../core/wire.js';
+import { ASKED_AGAIN, awaitsConfirmation } from '../../core/approval/call-wording.js';
+import type { CallView, RequestView, VoteView } from '../../core/wire/types.js';
 import { decisionForm, editForm, editLink, type FormState } from './forms.js';
 import { evidence, terms } from './parts.js';
 import { reviewBody } from './review.js';

@@ -1,6 +1,6 @@
-import { describe, InvalidInputError, messageOf } from '../../core/errors.js';
-import { checkNumbers, checkParsed, type Json, type JsonObject } from '../../core/json.js';
-import { HIDDEN } from '../../core/visible.js';
+import { describe, InvalidInputError, messageOf } from '../../core/base/errors.js';
+import { checkNumbers, checkParsed, type Json, type JsonObject } from '../../core/base/json.js';
+import { HIDDEN } from '../../core/base/visible.js';
 import { jsonText } from './values.js';
 
 /** One control of the edit form. */

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
-import { LIMITS } from '../../core/limits.js';
-import { visible } from '../../core/visible.js';
-import type { CallView } from '../../core/wire.js';
+import { LIMITS } from '../../core/base/limits.js';
+import { visible } from '../../core/base/visible.js';
+import type { CallView } from '../../core/wire/types.js';
 import { EDIT_CHOICES } from './ballot.js';
 import { type Field, fieldsOf, WHOLE, wholeField, withLineFeeds } from './fields.js';
 import type { Review } from './review.js';

@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
-import { FACTS_TITLE, factRows } from '../../core/call-wording.js';
-import type { CallView } from '../../core/wire.js';
+import { FACTS_TITLE, factRows } from '../../core/approval/call-wording.js';
+import type { CallView } from '../../core/wire/types.js';
 import { block, count, type Html, inert, moment, named, timeLeft } from './text.js';
 import { factTable, showDiff } from './values.js';
 

@@ -1,6 +1,6 @@
 import { TextDecoder } from '@exodus/bytes/encoding.js';
-import { InvalidInputError } from '../../core/errors.js';
-import { charsetOf } from '../../core/text.js';
+import { InvalidInputError } from '../../core/base/errors.js';
+import { charsetOf } from '../../core/base/text.js';
 import { readText } from '../body.js';
 
 /** `URLSearchParams` would put U+FFFD for bytes that it cannot read, and knows no charset but UTF-8. */

@@ -1,7 +1,7 @@
 import { html, raw } from 'hono/html';
-import { awaitsConfirmation } from '../../core/call-wording.js';
-import { clip, LIMITS } from '../../core/limits.js';
-import type { CallView, RequestView } from '../../core/wire.js';
+import { awaitsConfirmation } from '../../core/approval/call-wording.js';
+import { clip, LIMITS } from '../../core/base/limits.js';
+import type { CallView, RequestView } from '../../core/wire/types.js';
 import { type CardOptions, callCard } from './call.js';
 import { withLineFeeds } from './fields.js';
 import { allAtOnceForm, type FormState } from './forms.js';

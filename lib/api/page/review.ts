@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import type { CallView } from '../../core/wire.js';
+import type { CallView } from '../../core/wire/types.js';
 import { reviewForm } from './forms.js';
 import { evidence, terms } from './parts.js';
 import { type Html, named } from './text.js';

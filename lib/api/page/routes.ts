@@ -1,14 +1,14 @@
 import { type Context, Hono } from 'hono';
-import type { ReviewedDecision } from '../../core/ballot.js';
-import { ApiError, describe, InvalidInputError, LimitError, NotFoundError } from '../../core/errors.js';
-import { checkParsed, type JsonObject } from '../../core/json.js';
-import { versionsOf } from '../../core/request.js';
-import { callView } from '../../core/views.js';
-import type { Decision } from '../../core/wire.js';
-import { decide, reviewEdit } from '../../workflow/operations/decide.js';
-import type { FoundRequest } from '../../workflow/operations/find.js';
-import { type FoundByLink, findByLink, showRequest } from '../../workflow/operations/requests.js';
-import { nextStop } from '../../workflow/operations/watch.js';
+import { callView } from '../../core/approval/views.js';
+import type { ReviewedDecision } from '../../core/approval/votes.js';
+import { ApiError, describe, InvalidInputError, LimitError, NotFoundError } from '../../core/base/errors.js';
+import { checkParsed, type JsonObject } from '../../core/base/json.js';
+import { versionsOf } from '../../core/journal/request.js';
+import type { Decision } from '../../core/wire/types.js';
+import { decide, reviewEdit } from '../../service/decide.js';
+import type { FoundRequest } from '../../service/find.js';
+import { type FoundByLink, findByLink, showRequest } from '../../service/requests.js';
+import { nextStop } from '../../service/runs.js';
 import type { ApiServices } from '../../workflow/services.js';
 import { decisionsOf, single } from './ballot.js';
 import { editingOf, reasonFor, reopened } from './forms.js';
@@ -51,11 +51,11 @@ function reply(page: Html, status: number): Response {
  */
 function unnamedCalls({ request, access, isCurrent }: FoundByLink): string[] {
   const rights = access();
-  const seen = request.tickets.filter((ticket) => rights.maySee(ticket));
-  const eligible = seen.filter((ticket) => rights.isEligible(ticket));
-  const open = eligible.filter((ticket) => rights.canDecide(ticket));
-  const voted = eligible.filter((ticket) => rights.ownVote(ticket));
-  return ([open, voted, eligible].find((tickets) => tickets.length > 0) ?? seen).map(
+  const seen = request.approvals.filter((approval) => rights.maySee(approval));
+  const eligible = seen.filter((approval) => rights.isEligible(approval));
+  const open = eligible.filter((approval) => rights.canDecide(approval));
+  const voted = eligible.filter((approval) => rights.ownVote(approval));
+  return ([open, voted, eligible].find((approvals) => approvals.length > 0) ?? seen).map(
     ({ asked, original }) => (isCurrent ? asked : original).id,
   );
 }
@@ -67,12 +67,12 @@ function stateAfter(
   form: URLSearchParams,
 ): Partial<PageState> {
   const rights = access();
-  const tickets = request.tickets.filter((ticket) =>
-    versionsOf(ticket).some(({ id }) => decisions.some((decision) => decision.id === id)),
+  const approvals = request.approvals.filter((approval) =>
+    versionsOf(approval).some(({ id }) => decisions.some((decision) => decision.id === id)),
   );
-  if (tickets.some((ticket) => rights.ownVote(ticket))) return { accepted: 'recorded' };
+  if (approvals.some((approval) => rights.ownVote(approval))) return { accepted: 'recorded' };
   const isEdit = decisions.some(({ args }) => args);
-  const edited = isEdit && tickets.find((ticket) => ticket.edits.some(({ by }) => by === rights.viewer.name));
+  const edited = isEdit && approvals.find((approval) => approval.edits.some(({ by }) => by === rights.viewer.name));
   if (!edited) return { accepted: 'already settled' };
   return rights.canDecide(edited) ? reasonFor(callView(rights, edited), form) : { accepted: 'passed on' };
 }
@@ -84,7 +84,7 @@ function reviewedOf(form: URLSearchParams): string {
 }
 
 function startOfEdit({ request, access }: FoundRequest, id: string): JsonObject {
-  const seen = request.tickets.filter((ticket) => access().maySee(ticket));
+  const seen = request.approvals.filter((approval) => access().maySee(approval));
   const asked = seen.flatMap(versionsOf).find((version) => version.id === id);
   if (!asked) throw new NotFoundError(`The request has no call ${describe(id)}; open the link again`);
   return asked.input ?? asked.args;

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { html, raw } from 'hono/html';
-import { clip } from '../../core/limits.js';
+import { clip } from '../../core/base/limits.js';
 import { STYLE } from './style.js';
 import { type Html, inert } from './text.js';
 

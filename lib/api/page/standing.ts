@@ -1,4 +1,4 @@
-import type { CallStatus, CallView, RequestView } from '../../core/wire.js';
+import type { CallStatus, CallView, RequestView } from '../../core/wire/types.js';
 import { count } from './text.js';
 
 /** Where a call stands, in words. */

@@ -1,5 +1,5 @@
 import { html, raw } from 'hono/html';
-import { HIDDEN, labelOf } from '../../core/visible.js';
+import { HIDDEN, labelOf } from '../../core/base/visible.js';
 
 /* The console shows calls with these modules too, so nothing that `call.ts` or `ballot.ts` imports may need Node. */
 

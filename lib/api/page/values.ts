@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
-import type { FactRow } from '../../core/call-wording.js';
-import type { Json, JsonObject } from '../../core/json.js';
+import type { FactRow } from '../../core/approval/call-wording.js';
+import type { Json, JsonObject } from '../../core/base/json.js';
 import { block, count, type Html, inert, isLong } from './text.js';
 
 /** Past these, nested lists stop being easier to read than JSON, and their markup outgrows the data. */

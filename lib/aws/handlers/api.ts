@@ -1,23 +1,23 @@
 import { createApi } from '../../api/app.js';
-import { Directory } from '../../core/people.js';
-import { cached } from '../cached.js';
-import { callerOf, type GatewayEvent, type GatewayReply, refusalOfMangled, replyOf, requestOf } from '../gateway.js';
-import { StepFunctionsScheduler } from '../scheduler.js';
-import { Secrets } from '../secrets.js';
+import { ApproverDirectory } from '../../core/agent/people.js';
+import { cached } from '../ports/cached.js';
+import { StepFunctionsScheduler } from '../ports/scheduler.js';
+import { Secrets } from '../ports/secrets.js';
+import { openStores } from '../ports/stores.js';
+import { s3Transfers } from '../ports/transfers.js';
 import type { ApiSettings } from '../settings.js';
 import type { Handler } from '../steps.js';
-import { openStores } from '../stores.js';
-import { s3Transfers } from '../transfers.js';
 import { baseServices } from './base.js';
+import { callerOf, type GatewayEvent, type GatewayReply, refusalOfMangled, replyOf, requestOf } from './gateway.js';
 
 export function apiHandler(settings: ApiSettings): Handler<GatewayEvent, GatewayReply> {
   const base = baseServices(settings, openStores(settings, s3Transfers));
-  const tools = cached(async () => new (await import('../functions.js')).RemoteFunction(settings.toolsFunction));
+  const tools = cached(async () => new (await import('../ports/functions.js')).RemoteFunction(settings.toolsFunction));
   const app = createApi(
     {
       ...base,
       scheduler: new StepFunctionsScheduler(settings.stateMachine),
-      directory: new Directory(settings.approvers),
+      directory: new ApproverDirectory(settings.approvers),
       links: new Secrets().links(settings),
       rootAgent: settings.rootAgent,
       checkEdit: async (query) => (await tools()).ask({ step: 'checkEdit', query }),

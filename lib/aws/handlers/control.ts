@@ -1,26 +1,26 @@
-import { Directory } from '../../core/people.js';
-import { announce } from '../../workflow/announce.js';
-import type { Payload } from '../../workflow/ports.js';
+import { ApproverDirectory } from '../../core/agent/people.js';
+import type { NextStep } from '../../workflow/ports.js';
+import { announce } from '../../workflow/relay/announce.js';
 import { expireStep } from '../../workflow/steps/expire.js';
 import { failStep } from '../../workflow/steps/fail.js';
 import { waitStep } from '../../workflow/steps/wait.js';
-import { cached } from '../cached.js';
 import { runErrorOf } from '../caught.js';
-import { httpChannels } from '../channels.js';
-import { Waker } from '../scheduler.js';
-import { Secrets } from '../secrets.js';
+import { cached } from '../ports/cached.js';
+import { httpChannels } from '../ports/channels.js';
+import { TokenResumer } from '../ports/scheduler.js';
+import { Secrets } from '../ports/secrets.js';
+import { snsClient, topicChannel, topicMailer } from '../ports/topics.js';
 import type { ControlSettings } from '../settings.js';
 import type { Caught, ControlInput, Handler } from '../steps.js';
-import { snsClient, topicChannel, topicMailer } from '../topics.js';
 import { baseServices } from './base.js';
 
-export function controlHandler(settings: ControlSettings): Handler<ControlInput, (Payload & Caught) | null> {
+export function controlHandler(settings: ControlSettings): Handler<ControlInput, (NextStep & Caught) | null> {
   const secrets = new Secrets();
   const sns = snsClient();
   const services = {
     ...baseServices(settings),
-    directory: new Directory(settings.approvers),
-    scheduler: new Waker(),
+    directory: new ApproverDirectory(settings.approvers),
+    scheduler: new TokenResumer(),
     mailer: topicMailer(sns, settings.mailTopicPrefix),
     links: secrets.links(settings),
   };

@@ -1,18 +1,18 @@
 import { checkModels, type ModelAvailability } from '../../models/availability.js';
 import { resolveModel } from '../../models/index.js';
-import type { Payload } from '../../workflow/ports.js';
-import { goTo } from '../../workflow/route.js';
+import type { NextStep } from '../../workflow/ports.js';
 import { modelStep } from '../../workflow/steps/model.js';
-import type { ImportAgent } from '../agent-module.js';
+import { goTo } from '../../workflow/steps/next-step.js';
 import type { AgentSettings } from '../settings.js';
 import type { Handler, ModelInput } from '../steps.js';
-import { agentLoader } from '../user-code.js';
+import { agentLoader } from './agent-loader.js';
+import type { ImportAgent } from './agent-module.js';
 import { baseServices, invocationOf } from './base.js';
 
 export function modelHandler(
   settings: AgentSettings,
   importAgent: ImportAgent,
-): Handler<ModelInput, Payload | ModelAvailability[]> {
+): Handler<ModelInput, NextStep | ModelAvailability[]> {
   const base = baseServices(settings);
   const loadTree = agentLoader(settings, importAgent, base.telemetry);
   return async (input, context) => {

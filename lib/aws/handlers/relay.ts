@@ -1,21 +1,21 @@
-import { cached } from '../cached.js';
-import { RemoteFunction } from '../functions.js';
-import { type InputServices, type RelayInput, type RelayOutput, takeBatch } from '../relay-inputs.js';
-import { StepFunctionsScheduler } from '../scheduler.js';
+import { cached } from '../ports/cached.js';
+import { RemoteFunction } from '../ports/functions.js';
+import { StepFunctionsScheduler } from '../ports/scheduler.js';
+import { type InputServices, type RelayInput, type RelayOutput, takeBatch } from '../relay/inputs.js';
 import type { RelaySettings } from '../settings.js';
 import type { Handler } from '../steps.js';
 import { baseServices } from './base.js';
 
 export function relayHandler(settings: RelaySettings): Handler<RelayInput, RelayOutput> {
   const base = baseServices(settings);
-  const queue = cached(async () => new (await import('../queue.js')).RetryQueue(settings.retryQueue));
+  const queue = cached(async () => new (await import('../relay/queue.js')).RetryQueue(settings.retryQueue));
   const services: InputServices = {
     ...base,
     scheduler: new StepFunctionsScheduler(settings.stateMachine),
     control: new RemoteFunction(settings.controlFunction),
     retentionSeconds: settings.retentionSeconds,
     defer: async (job) => (await queue()).send(job),
-    readBatch: async (batch) => (await import('../stream-reader.js')).readBatch(batch),
+    readBatch: async (batch) => (await import('../relay/stream-reader.js')).readBatch(batch),
   };
   return (input, context) => {
     base.telemetry.begin(context);

@@ -1,20 +1,20 @@
-import { Directory } from '../../core/people.js';
-import { checkEdit } from '../../workflow/check-edit.js';
-import type { Payload } from '../../workflow/ports.js';
+import { ApproverDirectory } from '../../core/agent/people.js';
+import { checkEdit } from '../../workflow/calls/edit.js';
+import type { NextStep } from '../../workflow/ports.js';
 import type { EditAnswer, ToolServices } from '../../workflow/services.js';
 import { toolsStep } from '../../workflow/steps/tools.js';
-import type { ImportAgent } from '../agent-module.js';
-import { respondAndExit } from '../end-process.js';
 import type { ToolsSettings } from '../settings.js';
 import type { Handler, ToolsInput } from '../steps.js';
-import { agentLoader } from '../user-code.js';
+import { agentLoader } from './agent-loader.js';
+import type { ImportAgent } from './agent-module.js';
 import { baseServices, invocationOf } from './base.js';
+import { respondAndExit } from './end-process.js';
 
 export function toolsHandler(
   settings: ToolsSettings,
   importAgent: ImportAgent,
-): Handler<ToolsInput, Payload | EditAnswer> {
-  const base = { ...baseServices(settings), directory: new Directory(settings.approvers) };
+): Handler<ToolsInput, NextStep | EditAnswer> {
+  const base = { ...baseServices(settings), directory: new ApproverDirectory(settings.approvers) };
   const loadTree = agentLoader(settings, importAgent, base.telemetry);
   return async (input, context) => {
     base.telemetry.begin(context, input.step === 'tools' ? input.payload.runId : undefined);

@@ -1,8 +1,8 @@
-import { visibleLine } from '../../core/visible.js';
+import { visibleLine } from '../../core/base/visible.js';
 import { jsonLine } from '../output.js';
-import type { Entry } from './entries.js';
+import type { AuditEntry } from './entries.js';
 
-const COLUMNS: Readonly<Record<string, (entry: Entry) => string | number | undefined>> = {
+const COLUMNS: Readonly<Record<string, (entry: AuditEntry) => string | number | undefined>> = {
   seq: ({ event }) => event.seq,
   at: ({ event }) => event.at,
   type: ({ event }) => event.type,
@@ -29,7 +29,7 @@ function cell(value: string | number = ''): string {
 }
 
 /** RFC 4180, after the byte order mark without which Excel misreads accents. */
-export function formatCsv(entries: readonly Entry[]): string {
+export function formatCsv(entries: readonly AuditEntry[]): string {
   const rows = entries.map((entry) => Object.values(COLUMNS).map((read) => cell(read(entry))));
   return `\uFEFF${[Object.keys(COLUMNS), ...rows].map((row) => `${row.join(',')}\r\n`).join('')}`;
 }

@@ -1,3 +1,6 @@
+import type { Facts } from '../../core/agent/facts.js';
+import type { Caller } from '../../core/agent/people.js';
+import { type Json, type JsonObject, sameJson } from '../../core/base/json.js';
 import type {
   ApprovalDecided,
   ApprovalMailed,
@@ -8,11 +11,8 @@ import type {
   RunFinished,
   Stored,
   Vote,
-} from '../../core/events.js';
-import type { Facts } from '../../core/facts.js';
-import { type Json, type JsonObject, sameJson } from '../../core/json.js';
-import type { Caller } from '../../core/people.js';
-import { decidersOf } from '../format.js';
+} from '../../core/journal/events.js';
+import { whoDecides } from '../format.js';
 
 /** One thing that someone or something did. An event about several calls makes one for each. */
 export interface Action {
@@ -32,7 +32,7 @@ export interface Action {
   readonly detail?: readonly [label: string, text: string | undefined];
 }
 
-export interface Entry extends Action {
+export interface AuditEntry extends Action {
   readonly event: JournalEvent;
 }
 
@@ -82,7 +82,7 @@ function whyNoVote(edit: AskedCall, shown: AskedCall | undefined): string {
   const deciders = (call?: AskedCall): unknown => [call?.approvers, call?.excluded, call?.escalate];
   return sameJson(deciders(edit), deciders(shown))
     ? 'no vote, since its editor had not seen all that would run'
-    : `no vote, and under its new terms ${decidersOf(edit)} must decide`;
+    : `no vote, and under its new terms ${whoDecides(edit)} must decide`;
 }
 
 function voteOf(event: Stored<ApprovalDecided>, vote: Vote, calls: Calls): Action {
@@ -110,7 +110,7 @@ function questionOf(call: AskedCall, calls: Calls): Action {
   return {
     ...about(calls, call.id),
     ...factsOf(call, again?.facts),
-    action: `asked ${decidersOf(call)}${again ? ' again' : ''} about`,
+    action: `asked ${whoDecides(call)}${again ? ' again' : ''} about`,
     outcome: again && `${CAUSES[again.cause]} after the approval of request ${again.request}`,
     detail: ['Expires', call.expires_at],
   };
@@ -189,7 +189,7 @@ function actionsOf(event: JournalEvent, calls: Calls): Action[] {
 }
 
 /** A session's events as the actions that an auditor asks about. */
-export function entriesOf(events: readonly JournalEvent[]): Entry[] {
+export function entriesOf(events: readonly JournalEvent[]): AuditEntry[] {
   const calls: Calls = new Map();
   return events.flatMap((event) => actionsOf(event, calls).map((action) => ({ ...action, event })));
 }

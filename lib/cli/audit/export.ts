@@ -1,7 +1,7 @@
-import { parseEvent } from '../../core/chain.js';
-import { describe, InvalidInputError } from '../../core/errors.js';
-import type { JournalEvent } from '../../core/events.js';
-import { isObject } from '../../core/json.js';
+import { describe, InvalidInputError } from '../../core/base/errors.js';
+import { isObject } from '../../core/base/json.js';
+import { parseEvent } from '../../core/journal/chain.js';
+import type { JournalEvent } from '../../core/journal/events.js';
 import { readText } from '../files.js';
 
 const EXPECTED = 'expected one event a line; export it with countersign audit --format jsonl';

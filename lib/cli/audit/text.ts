@@ -1,6 +1,6 @@
-import { visibleLine } from '../../core/visible.js';
+import { visibleLine } from '../../core/base/visible.js';
 import { argumentLines, factsSection, field } from '../format.js';
-import type { Entry } from './entries.js';
+import type { AuditEntry } from './entries.js';
 
 const INDENT = '      ';
 
@@ -17,7 +17,7 @@ export function formatEntry({
   facts,
   previous_facts,
   detail,
-}: Entry): string {
+}: AuditEntry): string {
   const words = [actor, principal && `(${principal})`, action, tool, call && `(${call})`, channel && `via ${channel}`];
   const headline = visibleLine(`${words.filter(Boolean).join(' ')}${outcome ? `: ${outcome}` : ''}`);
   return [

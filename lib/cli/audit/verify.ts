@@ -1,5 +1,5 @@
-import { type ChainVerdict, verifyChain } from '../../core/chain.js';
-import type { JournalEvent } from '../../core/events.js';
+import { type ChainVerdict, verifyChain } from '../../core/journal/chain.js';
+import type { JournalEvent } from '../../core/journal/events.js';
 
 /** Checks the chain, and says in words how much that shows. */
 export function verify(events: readonly JournalEvent[], head?: string): { chain: ChainVerdict; text: string } {

@@ -1,5 +1,5 @@
-import { describe } from '../../core/errors.js';
-import type { JournalEvent } from '../../core/events.js';
+import { describe } from '../../core/base/errors.js';
+import type { JournalEvent } from '../../core/journal/events.js';
 import { formatCsv } from '../audit/csv.js';
 import { entriesOf } from '../audit/entries.js';
 import { readExport } from '../audit/export.js';

@@ -1,5 +1,5 @@
-import { confirmSubscription, readConfirmationLink } from '../../aws/subscription.js';
-import { CountersignError, messageOf } from '../../core/errors.js';
+import { confirmSubscription, readConfirmationLink } from '../../aws/operator/subscription.js';
+import { CountersignError, messageOf } from '../../core/base/errors.js';
 import { EXIT, type ExitCode, UsageError } from '../exit.js';
 import { print, printJson } from '../output.js';
 

@@ -1,11 +1,11 @@
 import type { Client } from '../../client/index.js';
-import { lacksEditorsVote } from '../../core/call-wording.js';
-import { ConflictError } from '../../core/errors.js';
-import { visibleLine } from '../../core/visible.js';
-import type { CallView, RequestView, Run } from '../../core/wire.js';
+import { lacksEditorsVote } from '../../core/approval/call-wording.js';
+import { ConflictError } from '../../core/base/errors.js';
+import { visibleLine } from '../../core/base/visible.js';
+import type { CallView, RequestView, Run } from '../../core/wire/types.js';
 import { connect, type RemoteFlags } from '../connect.js';
 import { EXIT, type ExitCode, interruption, UsageError } from '../exit.js';
-import { approveCommand, decidersOf, formatCall, formatStatus, outcomeOf } from '../format.js';
+import { approveCommand, formatCall, formatStatus, outcomeOf, whoDecides } from '../format.js';
 import { Keyboard } from '../keyboard.js';
 import { print, printJson, talkFor } from '../output.js';
 import { jsonObject } from '../parse.js';
@@ -83,7 +83,7 @@ async function followEdit(
   const talk = talkFor(flags);
   talk(`${formatCall(call)}\n`);
   if (!call.can_decide) {
-    return report(run, flags, `Your edit is recorded. It is not a vote: ${decidersOf(call)} must now decide.`);
+    return report(run, flags, `Your edit is recorded. It is not a vote: ${whoDecides(call)} must now decide.`);
   }
   talk('Your edit is saved, but not approved yet: it led to values or facts that you had not seen.');
   if (await isConfirmed(flags)) {

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { CountersignError, messageOf } from '../../core/errors.js';
-import { isObject, type JsonObject } from '../../core/json.js';
-import { visibleLine } from '../../core/visible.js';
+import { CountersignError, messageOf } from '../../core/base/errors.js';
+import { isObject, type JsonObject } from '../../core/base/json.js';
+import { visibleLine } from '../../core/base/visible.js';
 import { SourceWatcher } from '../../loader/watch.js';
 import { type Local, startLocal } from '../../local/index.js';
 import { EXIT, type ExitCode, interruption } from '../exit.js';

@@ -1,9 +1,9 @@
 import { Console } from 'node:console';
-import { type ApproverHealth, examineStack, type StackHealth } from '../../aws/doctor.js';
-import type { Agent } from '../../core/agent.js';
-import { CountersignError, messageOf } from '../../core/errors.js';
-import { LIMITS } from '../../core/limits.js';
-import { buildTree } from '../../core/tree.js';
+import { type ApproverHealth, examineStack, type StackHealth } from '../../aws/operator/doctor.js';
+import type { Agent } from '../../core/agent/agent.js';
+import { buildTree } from '../../core/agent/tree.js';
+import { CountersignError, messageOf } from '../../core/base/errors.js';
+import { LIMITS } from '../../core/base/limits.js';
 import { loadDefaultExport } from '../../loader/load.js';
 import { checkModels, type ModelAvailability } from '../../models/availability.js';
 import { loadEnv } from '../env.js';

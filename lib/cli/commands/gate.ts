@@ -1,7 +1,7 @@
 import type { Client } from '../../client/index.js';
-import { GoneError, messageOf } from '../../core/errors.js';
-import { visibleLine } from '../../core/visible.js';
-import type { GateOutput, Run } from '../../core/wire.js';
+import { GoneError, messageOf } from '../../core/base/errors.js';
+import { visibleLine } from '../../core/base/visible.js';
+import type { GateOutput, Run } from '../../core/wire/types.js';
 import { connect, type RemoteFlags } from '../connect.js';
 import { EXIT, type ExitCode, interruption } from '../exit.js';
 import { formatStatus } from '../format.js';

@@ -1,4 +1,4 @@
-import { visibleLine } from '../../core/visible.js';
+import { visibleLine } from '../../core/base/visible.js';
 import { connect, type RemoteFlags } from '../connect.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { approveCommand, formatCall } from '../format.js';

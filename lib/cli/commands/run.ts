@@ -1,7 +1,7 @@
 import type { Client, Upload } from '../../client/index.js';
-import { NotFoundError } from '../../core/errors.js';
-import { randomId } from '../../core/ids.js';
-import type { Run } from '../../core/wire.js';
+import { NotFoundError } from '../../core/base/errors.js';
+import { randomId } from '../../core/base/ids.js';
+import type { Run } from '../../core/wire/types.js';
 import { connect, type RemoteFlags } from '../connect.js';
 import { type Counterpart, seeThrough, type Terminal, WORKING } from '../conversation.js';
 import { EXIT, type ExitCode, interruption, UsageError } from '../exit.js';

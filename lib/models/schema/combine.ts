@@ -1,4 +1,4 @@
-import { canonicalJson, type Json, type JsonObject, sameJson } from '../../core/json.js';
+import { canonicalJson, type Json, type JsonObject, sameJson } from '../../core/base/json.js';
 import { objectOf, objectsOf, textOf } from '../fields.js';
 
 /* Turns several schemas into one. The result may accept more than they did, since arguments are checked later. */

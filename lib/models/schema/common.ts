@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, sameJson } from '../../core/json.js';
+import { isObject, type Json, type JsonObject, sameJson } from '../../core/base/json.js';
 import { objectOf, objectsOf } from '../fields.js';
 import { asOneObject, distinct, listOf, unite, withNote } from './combine.js';
 

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../../core/json.js';
+import type { Json, JsonObject } from '../../core/base/json.js';
 import { objectOf } from '../fields.js';
 import { branchesOf, choicesOf, distinct, listOf, withNote } from './combine.js';
 import { keepOnly, mapMembers } from './common.js';

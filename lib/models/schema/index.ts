@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../core/json.js';
+import type { JsonObject } from '../../core/base/json.js';
 import { objectOf } from '../fields.js';
 import { asOneObject, withNote } from './combine.js';
 import { commonForm, keepOnly } from './common.js';

@@ -1,5 +1,5 @@
 import { unescape as unescapeUrl } from 'node:querystring';
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { isObject, type Json, type JsonObject } from '../../core/base/json.js';
 import { objectOf, textOf } from '../fields.js';
 import { intersect } from './combine.js';
 

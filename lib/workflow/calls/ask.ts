@@ -1,27 +1,27 @@
-import type { ApprovalRequested, AskedCall } from '../../core/events.js';
-import type { Facts } from '../../core/facts.js';
-import type { GateOptions } from '../../core/gate.js';
-import { requestIdOf } from '../../core/ids.js';
-import { jsonBytes, sameJson } from '../../core/json.js';
-import { clip, LIMITS } from '../../core/limits.js';
-import { openCalls } from '../../core/run.js';
-import { postponed, type Terms, termsOf } from '../../core/terms.js';
-import { addToInboxes } from '../inbox-rows.js';
+import type { Facts } from '../../core/agent/facts.js';
+import type { GateOptions } from '../../core/agent/gate.js';
+import { postponed, type Terms, termsOf } from '../../core/approval/terms.js';
+import { requestIdOf } from '../../core/base/ids.js';
+import { jsonBytes, sameJson } from '../../core/base/json.js';
+import { clip, LIMITS } from '../../core/base/limits.js';
+import type { ApprovalRequested, AskedCall } from '../../core/journal/events.js';
+import { openCalls } from '../../core/journal/run.js';
+import { addToInboxes } from '../approvals/inbox-rows.js';
 import { watchCall } from './claim.js';
 import { previewOf, type Rehearsal, readFacts, unreadableFacts } from './evidence.js';
 import { finishCall } from './execute.js';
-import type { Candidate } from './gating.js';
+import type { ParsedCall } from './gating.js';
 import { type AskPlan, planCall, repeatWarning } from './plan.js';
 import type { AskAgainPlan } from './recheck.js';
-import type { Scene } from './scene.js';
+import type { StepContext } from './scene.js';
 
 export const PROMPT_EXCERPT_CHARS = 2_000;
 
-/** Puts calls to people, unless `stands` says that another attempt got there first. */
+/** Puts calls to people, unless `isUnchanged` says that another attempt got there first. */
 export async function openRequest(
-  { services, cursor, run }: Scene,
+  { services, journal, run }: StepContext,
   calls: AskedCall[],
-  stands: () => boolean,
+  isUnchanged: () => boolean,
 ): Promise<void> {
   const event: ApprovalRequested = {
     type: 'approval_requested',
@@ -34,83 +34,83 @@ export async function openRequest(
     calls,
   };
   const groups = calls.map((call) => call.approvers);
-  await cursor.commit(
-    () => (stands() ? event : undefined),
+  await journal.commit(
+    () => (isUnchanged() ? event : undefined),
     ({ seq, at }) => addToInboxes(services.records, run, requestIdOf(run.sessionId, seq), groups, at),
   );
 }
 
-function termsFor({ services, run }: Scene, { node }: Candidate, options: GateOptions, now: number): Terms {
+function termsFor({ services, run }: StepContext, { node }: ParsedCall, options: GateOptions, now: number): Terms {
   const timeout = options.timeoutSeconds ?? node.approvalTimeoutSeconds;
   return termsOf(services.directory, options, run.requester, now, now + timeout * 1000);
 }
 
 /** Opens one request for `first` and the gated calls after it, as many as fit. */
-export async function askPeople(scene: Scene, first: AskPlan, firstStands: () => boolean): Promise<void> {
-  const { services, run } = scene;
+export async function askPeople(step: StepContext, first: AskPlan, isFirstUnchanged: () => boolean): Promise<void> {
+  const { services, run } = step;
   const later = await Promise.all(
     openCalls(run)
-      .filter((call) => call !== first.candidate.call && !call.ticket && !call.started)
-      .map(async (call) => ({ stands: watchCall(scene, call), plan: await planCall(scene, call) })),
+      .filter((call) => call !== first.parsedCall.call && !call.approval && !call.started)
+      .map(async (call) => ({ isUnchanged: watchCall(step, call), plan: await planCall(step, call) })),
   );
-  const asked: { stands: () => boolean; plan: AskPlan; facts?: Facts; before?: Rehearsal }[] = [];
+  const asked: { isUnchanged: () => boolean; plan: AskPlan; facts?: Facts; before?: Rehearsal }[] = [];
   const lookUntil = services.clock.now() + LIMITS.hookSeconds * 1000;
   let rehearsal: Rehearsal | undefined;
   let bytes = 0;
-  for (const { stands, plan } of [{ stands: firstStands, plan: first }, ...later]) {
+  for (const { isUnchanged, plan } of [{ isUnchanged: isFirstUnchanged, plan: first }, ...later]) {
     if (plan.kind !== 'ask') continue;
     // Facts are read one call after another, so slow ones could otherwise outlast this step at every attempt.
-    if (plan !== first && plan.candidate.tool.facts && services.clock.now() > lookUntil) break;
-    const read = await readFacts(scene, plan.candidate, rehearsal);
+    if (plan !== first && plan.parsedCall.tool.facts && services.clock.now() > lookUntil) break;
+    const read = await readFacts(step, plan.parsedCall, rehearsal);
     if (!read && plan === first) {
-      const result = { status: 'error', reason: unreadableFacts(plan.candidate), gated: true } as const;
-      await finishCall(scene, plan.candidate.call, result, stands);
+      const result = { status: 'error', reason: unreadableFacts(plan.parsedCall), gated: true } as const;
+      await finishCall(step, plan.parsedCall.call, result, isUnchanged);
       return;
     }
-    bytes += jsonBytes([plan.candidate.args, read?.facts]);
+    bytes += jsonBytes([plan.parsedCall.args, read?.facts]);
     if (!read || (plan !== first && bytes > LIMITS.requestArgumentBytes)) break;
-    asked.push({ stands, plan, facts: read.facts, before: rehearsal });
+    asked.push({ isUnchanged, plan, facts: read.facts, before: rehearsal });
     rehearsal = read.rehearsal;
   }
   const previewChars = Math.floor(LIMITS.requestPreviewChars / asked.length);
   const previews = await Promise.all(
-    asked.map(({ plan, before }) => previewOf(scene, plan.candidate, previewChars, before)),
+    asked.map(({ plan, before }) => previewOf(step, plan.parsedCall, previewChars, before)),
   );
   const now = services.clock.now();
   const calls = asked.map(
-    ({ plan: { candidate, input, options }, facts }, index): AskedCall => ({
-      id: candidate.call.id,
-      name: candidate.call.name,
-      ...candidate.args,
-      input: sameJson(input, candidate.args.args) ? undefined : input,
+    ({ plan: { parsedCall, input, options }, facts }, index): AskedCall => ({
+      id: parsedCall.call.id,
+      name: parsedCall.call.name,
+      ...parsedCall.args,
+      input: sameJson(input, parsedCall.args.args) ? undefined : input,
       ...previews[index],
       facts,
-      warning: repeatWarning(scene, candidate, input),
-      ...termsFor(scene, candidate, options, now),
+      warning: repeatWarning(step, parsedCall, input),
+      ...termsFor(step, parsedCall, options, now),
     }),
   );
-  await openRequest(scene, calls, () => asked.every(({ stands }) => stands()));
+  await openRequest(step, calls, () => asked.every(({ isUnchanged }) => isUnchanged()));
 }
 
 /**
  * Puts an approved call to people again, alone. The approved calls after it are checked in their turn: this one may
  * move their facts once more, and each asking counts against a call's limit.
  */
-export async function askAgain(scene: Scene, plan: AskAgainPlan, stands: () => boolean): Promise<void> {
-  const { candidate, ticket, cause, facts, options } = plan;
-  const { asked } = ticket;
-  const { preview, preview_format } = await previewOf(scene, candidate, LIMITS.requestPreviewChars);
-  const now = scene.services.clock.now();
-  const sinceAsked = now - Date.parse(ticket.requestedAt);
+export async function askAgain(step: StepContext, plan: AskAgainPlan, isUnchanged: () => boolean): Promise<void> {
+  const { parsedCall, approval, cause, facts, options } = plan;
+  const { asked } = approval;
+  const { preview, preview_format } = await previewOf(step, parsedCall, LIMITS.requestPreviewChars);
+  const now = step.services.clock.now();
+  const sinceAsked = now - Date.parse(approval.requestedAt);
   const call: AskedCall = {
     ...asked,
-    id: candidate.call.id,
+    id: parsedCall.call.id,
     preview,
     preview_format,
     facts,
-    again: { cause, request: ticket.request, facts: asked.facts },
-    warning: repeatWarning(scene, candidate, asked.input ?? asked.args),
-    ...(options ? termsFor(scene, candidate, options, now) : postponed(asked, sinceAsked)),
+    again: { cause, request: approval.request, facts: asked.facts },
+    warning: repeatWarning(step, parsedCall, asked.input ?? asked.args),
+    ...(options ? termsFor(step, parsedCall, options, now) : postponed(asked, sinceAsked)),
   };
-  await openRequest(scene, [call], stands);
+  await openRequest(step, [call], isUnchanged);
 }

@@ -1,14 +1,14 @@
-import type { Actions, Artifact, ToolContext } from '../../core/context.js';
-import { CountersignError, describe, InvalidInputError } from '../../core/errors.js';
-import type { ArtifactSaved, Clearance } from '../../core/events.js';
-import { sha256 } from '../../core/json.js';
-import type { Call } from '../../core/run.js';
-import { type Scopes, StateDraft } from '../../core/state.js';
-import { artifactCharset, decodeText } from '../../core/text.js';
-import { storeArtifact } from '../artifacts.js';
-import { ownRun } from '../steps/open-session.js';
-import type { Scene } from './scene.js';
-import { WorkspaceDraft } from './workspace-draft.js';
+import type { Actions, Artifact, ToolContext } from '../../core/agent/context.js';
+import { CountersignError, describe, InvalidInputError } from '../../core/base/errors.js';
+import { sha256 } from '../../core/base/json.js';
+import { artifactCharset, decodeText } from '../../core/base/text.js';
+import type { ArtifactSaved, Clearance } from '../../core/journal/events.js';
+import type { Call } from '../../core/journal/run.js';
+import { type Scopes, StateDraft } from '../../core/journal/state.js';
+import { ifStillOpen } from '../steps/open-session.js';
+import { storeArtifact } from '../store/artifacts.js';
+import { WorkspaceDraft } from '../store/workspace-draft.js';
+import type { StepContext } from './scene.js';
 
 export interface CallContext extends ToolContext {
   readonly state: StateDraft;
@@ -44,28 +44,28 @@ function bytesOf(content: unknown): Uint8Array {
 
 /** Saves an artifact for a call that is still open. */
 export function saveForCall(
-  scene: Scene,
+  step: StepContext,
   call: Call,
   name: string,
   mimeType: string,
   bytes: Uint8Array,
 ): Promise<number> {
   const guard = (): void => {
-    if (ownRun(scene.cursor, scene.run) && !call.result) return;
+    if (ifStillOpen(step.journal, step.run) && !call.result) return;
     throw new CountersignError('call_closed', 'The call has timed out or its run has ended, so nothing was saved');
   };
-  const artifact = { name, mime_type: mimeType, run: scene.run.seq, call: call.id, guard };
-  return storeArtifact(scene.services.blobs, scene.cursor, artifact, bytes);
+  const artifact = { name, mime_type: mimeType, run: step.run.seq, call: call.id, guard };
+  return storeArtifact(step.services.blobs, step.journal, artifact, bytes);
 }
 
 /** A context for a gate, a preview or facts: whatever it changes is dropped. */
-export function lookingContext(
-  { services, cursor, run }: Scene,
+export function readOnlyContext(
+  { services, journal, run }: StepContext,
   call: Call,
   scopes: Scopes,
   signal: AbortSignal,
 ): CallContext {
-  const session = cursor.state;
+  const session = journal.state;
   const actions: Actions = {};
   return {
     state: new StateDraft(scopes),
@@ -90,17 +90,17 @@ export function lookingContext(
 }
 
 export function executingContext(
-  scene: Scene,
+  step: StepContext,
   call: Call,
   scopes: Scopes,
   signal: AbortSignal,
   clearance: Clearance | undefined,
 ): CallContext {
   return {
-    ...lookingContext(scene, call, scopes, signal),
+    ...readOnlyContext(step, call, scopes, signal),
     async saveArtifact(name, content, mimeType): Promise<number> {
       const type = mimeType ?? (typeof content === 'string' ? 'text/plain' : 'application/octet-stream');
-      return saveForCall(scene, call, name, type, bytesOf(content));
+      return saveForCall(step, call, name, type, bytesOf(content));
     },
     approval: clearance && { decidedBy: clearance.by === 'policy' ? ['policy'] : [...clearance.decided_by] },
   };

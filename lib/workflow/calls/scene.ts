@@ -1,10 +1,10 @@
-import type { RunState } from '../../core/run.js';
-import type { SessionCursor } from '../ledger.js';
+import type { RunState } from '../../core/journal/run.js';
 import type { ToolServices } from '../services.js';
+import type { SessionJournal } from '../store/journal-cache.js';
 
 /** What every part of the tools step works on. */
-export interface Scene {
+export interface StepContext {
   readonly services: ToolServices;
-  readonly cursor: SessionCursor;
+  readonly journal: SessionJournal;
   readonly run: RunState;
 }

@@ -1,5 +1,5 @@
-import type { Clock } from '../../core/clock.js';
-import { CountersignError } from '../../core/errors.js';
+import type { Clock } from '../../core/base/clock.js';
+import { CountersignError } from '../../core/base/errors.js';
 
 export class TimeoutError extends CountersignError {
   constructor(seconds: number) {
@@ -11,11 +11,11 @@ export class TimeoutError extends CountersignError {
 export function within<T>(clock: Clock, seconds: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const controller = new AbortController();
   return new Promise<T>((resolve, reject) => {
-    const callOff = clock.at(clock.now() + seconds * 1000, () => {
+    const cancelTimer = clock.at(clock.now() + seconds * 1000, () => {
       const error = new TimeoutError(seconds);
       reject(error);
       controller.abort(error);
     });
-    work(controller.signal).then(resolve, reject).finally(callOff);
+    work(controller.signal).then(resolve, reject).finally(cancelTimer);
   });
 }

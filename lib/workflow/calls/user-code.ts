@@ -1,6 +1,6 @@
 import type { ToolServices } from '../services.js';
-import type { Candidate } from './gating.js';
-import type { Scene } from './scene.js';
+import type { ParsedCall } from './gating.js';
+import type { StepContext } from './scene.js';
 import { within } from './timeout.js';
 
 /** Runs a tool, schema, gate, preview or facts function. Its signal aborts when its time is up or the process stops. */
@@ -24,8 +24,8 @@ export function runUserCode<T>(
 
 /** Gives operators the detail of a failure. It can hold secrets or the names of groups, so nobody else gets it. */
 export function reportFailure(
-  { services, run }: Scene,
-  { call }: Candidate,
+  { services, run }: StepContext,
+  { call }: ParsedCall,
   part: 'gate' | 'preview' | 'facts',
   error: unknown,
 ): void {

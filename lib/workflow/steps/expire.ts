@@ -1,17 +1,17 @@
-import type { ApprovalExpired } from '../../core/events.js';
-import { type ApprovalRequest, awaitsFirstMail, isOpen, isOverdue, pendingTickets } from '../../core/request.js';
-import { sendDueMail } from '../mail.js';
-import type { Payload } from '../ports.js';
-import { goTo, positionOf, waitFor } from '../route.js';
+import type { ApprovalExpired } from '../../core/journal/events.js';
+import { awaitsFirstMail, isOpen, isOverdue, pendingApprovals, type RequestState } from '../../core/journal/request.js';
+import { sendDueMail } from '../approvals/mail.js';
+import { wakeRun } from '../approvals/wake.js';
+import type { NextStep } from '../ports.js';
 import type { ControlServices } from '../services.js';
-import { release } from '../wake.js';
 import { failIfEndless } from './fail.js';
+import { goTo, positionOf, waitFor } from './next-step.js';
 
 /** The ids of the calls that are undecided past their deadline, and whose mail has been attempted. */
-function callsToExpire(request: ApprovalRequest, now: number): string[] {
-  return pendingTickets(request)
-    .filter((ticket) => isOverdue(ticket, now) && !awaitsFirstMail(ticket))
-    .map((ticket) => ticket.asked.id);
+function callsToExpire(request: RequestState, now: number): string[] {
+  return pendingApprovals(request)
+    .filter((approval) => isOverdue(approval, now) && !awaitsFirstMail(approval))
+    .map((approval) => approval.asked.id);
 }
 
 /**
@@ -20,21 +20,21 @@ function callsToExpire(request: ApprovalRequest, now: number): string[] {
  */
 export async function expireStep(
   services: ControlServices,
-  payload: Extract<Payload, { requestId: string }>,
-): Promise<Payload> {
-  const failed = await failIfEndless(services, payload);
+  current: Extract<NextStep, { requestId: string }>,
+): Promise<NextStep> {
+  const failed = await failIfEndless(services, current);
   if (failed) return failed;
-  const cursor = await services.ledger.run(positionOf('req', payload.requestId));
-  const { run } = cursor.state;
+  const journal = await services.journals.run(positionOf('req', current.requestId));
+  const { run } = journal.state;
   const request = run?.requests[0];
-  if (!run || !request) return goTo(payload, 'done');
-  await sendDueMail(services, cursor, run, request);
-  await cursor.commit((slot): ApprovalExpired | undefined => {
+  if (!run || !request) return goTo(current, 'done');
+  await sendDueMail(services, journal, run, request);
+  await journal.commit((slot): ApprovalExpired | undefined => {
     const calls = callsToExpire(request, services.clock.now());
     if (!slot.run || calls.length === 0) return undefined;
     return { type: 'approval_expired', run: run.seq, request: request.event.seq, calls };
   });
-  if (isOpen(request)) return waitFor(payload, request, services.clock.now());
-  await release(services, run, request);
-  return goTo(payload, 'tools');
+  if (isOpen(request)) return waitFor(current, request, services.clock.now());
+  await wakeRun(services, run, request);
+  return goTo(current, 'tools');
 }

@@ -1,23 +1,23 @@
-import { codeOf, ModelError, messageOf } from '../../core/errors.js';
-import type { Draft } from '../../core/events.js';
-import { callIdOf } from '../../core/ids.js';
-import { jsonBytes } from '../../core/json.js';
-import { checkLimit, clip, LIMITS } from '../../core/limits.js';
-import { addUsage, type Message, type ModelReply } from '../../core/model.js';
-import { endRun } from '../../core/results.js';
-import type { RunState } from '../../core/run.js';
-import type { AgentNode } from '../../core/tree.js';
-import { shorterTrims } from '../../core/trim.js';
-import { agentInCharge, needsListing } from '../calls/toolbox.js';
-import type { SessionCursor } from '../ledger.js';
-import { requestReply } from '../model-request.js';
-import { type Answer, recoverFromOverflow } from '../overflow.js';
-import type { Payload } from '../ports.js';
-import { instructionFor, messagesFor, toolsFor } from '../prompt.js';
-import { goTo, needsModel, route } from '../route.js';
+import { addUsage, type Message, type ModelReply } from '../../core/agent/model.js';
+import type { AgentNode } from '../../core/agent/tree.js';
+import { codeOf, ModelError, messageOf } from '../../core/base/errors.js';
+import { callIdOf } from '../../core/base/ids.js';
+import { jsonBytes } from '../../core/base/json.js';
+import { checkLimit, clip, LIMITS } from '../../core/base/limits.js';
+import type { Draft } from '../../core/journal/events.js';
+import { endRun } from '../../core/journal/results.js';
+import type { RunState } from '../../core/journal/run.js';
+import { shorterTrims } from '../../core/journal/trim.js';
+import { agentInCharge, needsListing } from '../calls/toolsets.js';
+import { type ModelAnswer, recoverFromOverflow } from '../model/overflow.js';
+import { instructionFor, messagesFor, toolsFor } from '../model/prompt.js';
+import { requestReply } from '../model/request.js';
+import type { NextStep } from '../ports.js';
 import type { Invocation, ModelServices } from '../services.js';
+import type { SessionJournal } from '../store/journal-cache.js';
 import { failIfEndless } from './fail.js';
-import { openSession, ownRun } from './open-session.js';
+import { goTo, needsModel, nextStepOf } from './next-step.js';
+import { ifStillOpen, openSession } from './open-session.js';
 
 /** Kept back from the model, so that its reply or its failure can still be written. */
 const WRITE_MARGIN_MS = 5_000;
@@ -38,14 +38,14 @@ function checkReply(reply: ModelReply): ModelReply {
   return JSON.parse(JSON.stringify(reply));
 }
 
-async function ask(
+async function askModel(
   services: ModelServices,
-  cursor: SessionCursor,
+  journal: SessionJournal,
   run: RunState,
   node: AgentNode,
   deadline: number,
-): Promise<Answer> {
-  const session = cursor.state;
+): Promise<ModelAnswer> {
+  const session = journal.state;
   if (run.steps >= node.maxSteps) {
     const message = `The model replied ${run.steps} times without finishing; maxSteps is ${node.maxSteps}; raise it or ask for less`;
     return { error: { code: 'max_steps', message } };
@@ -54,19 +54,19 @@ async function ask(
   const tools = toolsFor(session, node);
   const answerBy = Math.min(deadline - WRITE_MARGIN_MS, services.clock.now() + LONGEST_REPLY_MS);
 
-  async function generate(messages: Message[]): Promise<Answer> {
+  async function generate(messages: Message[]): Promise<ModelAnswer> {
     try {
       const model = typeof node.model === 'string' ? services.resolveModel(node.model) : node.model;
       const timeoutMs = answerBy - services.clock.now();
       const request = { instruction, messages, tools, replyCount: session.replyCount, timeoutMs };
-      return { reply: checkReply(await requestReply(services, cursor, run, model, request)) };
+      return { reply: checkReply(await requestReply(services, journal, run, model, request)) };
     } catch (error) {
       const code = codeOf(error) ?? 'model_error';
       return { error: { code, message: clip(messageOf(error), LIMITS.reasonChars) } };
     }
   }
 
-  async function askWith(trim = session.trim): Promise<Answer> {
+  async function askWith(trim = session.trim): Promise<ModelAnswer> {
     const messages = await messagesFor(services, session, run.seq, trim);
     const answer = await generate(messages);
     const refused = 'error' in answer && ['model_bad_request', 'model_not_found'].includes(answer.error.code);
@@ -84,7 +84,7 @@ async function ask(
   });
 }
 
-function eventFor(answer: Answer, run: RunState, agent: string, seq: number): Draft {
+function eventFor(answer: ModelAnswer, run: RunState, agent: string, seq: number): Draft {
   if ('error' in answer) return endRun(run, { status: 'failed', ...answer });
   const { text, calls, raw, usage } = answer.reply;
   if (calls.length === 0) {
@@ -101,21 +101,25 @@ function eventFor(answer: Answer, run: RunState, agent: string, seq: number): Dr
 }
 
 /** Gets one reply from the model. Of two attempts at the same step, the first reply to be written is the only one kept. */
-export async function modelStep(services: ModelServices, payload: Payload, { deadline }: Invocation): Promise<Payload> {
-  const failed = await failIfEndless(services, payload);
+export async function modelStep(
+  services: ModelServices,
+  current: NextStep,
+  { deadline }: Invocation,
+): Promise<NextStep> {
+  const failed = await failIfEndless(services, current);
   if (failed) return failed;
-  const { cursor, run } = await openSession(services, payload);
-  if (!run || !needsModel(run)) return route(payload, run, services.clock.now());
+  const { journal, run } = await openSession(services, current);
+  if (!run || !needsModel(run)) return nextStepOf(current, run, services.clock.now());
   const node = agentInCharge(services.tree, run);
-  if (node && needsListing(cursor.state, node)) return goTo(payload, 'tools');
+  if (node && needsListing(journal.state, node)) return goTo(current, 'tools');
   const { steps } = run;
-  const answer: Answer = node
-    ? await ask(services, cursor, run, node, deadline)
+  const answer: ModelAnswer = node
+    ? await askModel(services, journal, run, node, deadline)
     : { error: { code: 'no_agent', message: 'This deployment has no agent; it serves gates only' } };
-  const isUnanswered = (): boolean => ownRun(cursor, run) !== undefined && run.steps === steps;
+  const isUnanswered = (): boolean => ifStillOpen(journal, run) !== undefined && run.steps === steps;
   const trim = 'reply' in answer && answer.trim;
   if (trim)
-    await cursor.commit(() => (isUnanswered() ? { type: 'context_trimmed', run: run.seq, ...trim } : undefined));
-  await cursor.commit((_, seq) => (isUnanswered() ? eventFor(answer, run, node?.name ?? run.agent, seq) : undefined));
-  return route(payload, ownRun(cursor, run), services.clock.now());
+    await journal.commit(() => (isUnanswered() ? { type: 'context_trimmed', run: run.seq, ...trim } : undefined));
+  await journal.commit((_, seq) => (isUnanswered() ? eventFor(answer, run, node?.name ?? run.agent, seq) : undefined));
+  return nextStepOf(current, ifStillOpen(journal, run), services.clock.now());
 }

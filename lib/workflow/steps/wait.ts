@@ -1,12 +1,12 @@
-import { type ApprovalRequest, dueAt, isOpen } from '../../core/request.js';
-import { sendDueMail } from '../mail.js';
-import type { Payload } from '../ports.js';
-import { positionOf } from '../route.js';
+import { dueAt, isOpen, type RequestState } from '../../core/journal/request.js';
+import { sendDueMail } from '../approvals/mail.js';
+import { resumeWaits, storeToken, wakeRun } from '../approvals/wake.js';
+import type { NextStep } from '../ports.js';
 import type { ControlServices } from '../services.js';
-import { release, storeToken, wake } from '../wake.js';
+import { positionOf } from './next-step.js';
 
 /** Since a wait's end was set, the request may have been settled, or an edit or a failed mail may have made it due. */
-function shouldEndWait(request: ApprovalRequest, waitsUntil: number): boolean {
+function shouldEndWait(request: RequestState, waitsUntil: number): boolean {
   return !isOpen(request) || dueAt(request) < waitsUntil;
 }
 
@@ -16,19 +16,19 @@ function shouldEndWait(request: ApprovalRequest, waitsUntil: number): boolean {
  */
 export async function waitStep(
   services: ControlServices,
-  payload: Extract<Payload, { next: 'wait' }>,
+  current: Extract<NextStep, { next: 'wait' }>,
   token?: string,
 ): Promise<boolean> {
-  if (token !== undefined) await storeToken(services.records, payload.requestId, token);
-  const cursor = await services.ledger.run(positionOf('req', payload.requestId));
-  const { run } = cursor.state;
+  if (token !== undefined) await storeToken(services.records, current.requestId, token);
+  const journal = await services.journals.run(positionOf('req', current.requestId));
+  const { run } = journal.state;
   const request = run?.requests[0];
   if (!run || !request) {
-    await wake(services, payload.requestId);
+    await resumeWaits(services, current.requestId);
     return false;
   }
-  await sendDueMail(services, cursor, run, request);
-  const mustWait = !shouldEndWait(request, payload.dueAt);
-  if (!mustWait) await release(services, run, request);
+  await sendDueMail(services, journal, run, request);
+  const mustWait = !shouldEndWait(request, current.dueAt);
+  if (!mustWait) await wakeRun(services, run, request);
   return mustWait;
 }

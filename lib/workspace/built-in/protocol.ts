@@ -1,4 +1,4 @@
-import type { WorkspaceEntry } from '../../core/context.js';
+import type { WorkspaceEntry } from '../../core/agent/context.js';
 import type { CommandResult } from '../sandbox.js';
 
 /** Where an interpreter says why the files that it leaves must not be kept. */

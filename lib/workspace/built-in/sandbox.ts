@@ -1,7 +1,7 @@
-import type { Workspace } from '../../core/context.js';
-import { CountersignError, messageOf } from '../../core/errors.js';
-import { sha256 } from '../../core/json.js';
-import { LIMITS } from '../../core/limits.js';
+import type { Workspace } from '../../core/agent/context.js';
+import { CountersignError, messageOf } from '../../core/base/errors.js';
+import { sha256 } from '../../core/base/json.js';
+import { LIMITS } from '../../core/base/limits.js';
 import { MOST_SECONDS } from '../execute-tool.js';
 import { cutMiddle, OUTPUT_CHARS } from '../output.js';
 import { foldersOf, SPECIAL_PATH } from '../paths.js';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual as same } from 'node:util';
-import type { GateOptions } from '../../../lib/core/gate.js';
+import type { GateOptions } from '../../../lib/core/agent/gate.js';
 import { membersOf, ruleFor, UNGATED } from '../company.js';
 import type { Effect } from '../world.js';
 import { actOf, conditionsOf, finalReading, lackOfApproval, sourcesOf } from './consent.js';

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual as same } from 'node:util';
-import type { Facts } from '../../../lib/core/facts.js';
-import type { JsonObject } from '../../../lib/core/json.js';
+import type { Facts } from '../../../lib/core/agent/facts.js';
+import type { JsonObject } from '../../../lib/core/base/json.js';
 import { type Conditions, factsFor } from '../company.js';
 import type { Ballot, Effect, Reading } from '../world.js';
 import { type Asking, type CallHistory, type CastVote, type History, settlingVote } from './history.js';

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { AskedCall, CallResult, Effects, JournalEvent, Vote } from '../../../lib/core/events.js';
+import type { AskedCall, CallResult, Effects, JournalEvent, Vote } from '../../../lib/core/journal/events.js';
 import type { Task } from '../kernel.js';
 import { type Effect, type Reading, SESSION, type World } from '../world.js';
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual as same } from 'node:util';
-import type { GateAnswer, GateOptions } from '../../../lib/core/gate.js';
-import type { JsonObject } from '../../../lib/core/json.js';
+import type { GateAnswer, GateOptions } from '../../../lib/core/agent/gate.js';
+import type { JsonObject } from '../../../lib/core/base/json.js';
 import { membersOf, PRICES, REQUESTER, ruleFor, usualRule } from '../company.js';
 import type { Reading } from '../world.js';
 import type { Asking, CallHistory, CastVote, History, Placed } from './history.js';

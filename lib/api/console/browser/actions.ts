@@ -1,8 +1,8 @@
-import { awaitsConfirmation } from '../../../core/call-wording.js';
-import { messageOf } from '../../../core/errors.js';
-import { type JsonObject, sameJson } from '../../../core/json.js';
-import { checkLimit, LIMITS } from '../../../core/limits.js';
-import type { CallView, RequestView } from '../../../core/wire.js';
+import { awaitsConfirmation } from '../../../core/approval/call-wording.js';
+import { messageOf } from '../../../core/base/errors.js';
+import { type JsonObject, sameJson } from '../../../core/base/json.js';
+import { checkLimit, LIMITS } from '../../../core/base/limits.js';
+import type { CallView, RequestView } from '../../../core/wire/types.js';
 import { decisionsOf } from '../../page/ballot.js';
 import { type FormState, reasonFor, reopened } from '../../page/forms.js';
 import { get, post, send } from './api.js';

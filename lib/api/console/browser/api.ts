@@ -1,4 +1,4 @@
-import { ApiError } from '../../../core/errors.js';
+import { ApiError } from '../../../core/base/errors.js';
 
 /** A request to the public API as `user`. A refusal is thrown. */
 export async function send(user: string, path: string, init: RequestInit = {}): Promise<Response> {

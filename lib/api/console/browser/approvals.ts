@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import type { CallView, RequestView } from '../../../core/wire.js';
+import type { CallView, RequestView } from '../../../core/wire/types.js';
 import { callCard } from '../../page/call.js';
 import { isGate } from '../../page/standing.js';
 import { block, type Html, inert, named } from '../../page/text.js';

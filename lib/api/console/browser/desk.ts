@@ -1,6 +1,13 @@
-import type { JournalEvent } from '../../../core/events.js';
-import type { JsonObject } from '../../../core/json.js';
-import type { ArtifactInfo, EventPage, FileInfo, InboxPage, RequestView, SessionView } from '../../../core/wire.js';
+import type { JsonObject } from '../../../core/base/json.js';
+import type { JournalEvent } from '../../../core/journal/events.js';
+import type {
+  ArtifactInfo,
+  EventPage,
+  FileInfo,
+  InboxPage,
+  RequestView,
+  SessionView,
+} from '../../../core/wire/types.js';
 import type { FormState } from '../../page/forms.js';
 import { get, isMissing } from './api.js';
 

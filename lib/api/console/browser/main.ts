@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import { messageOf } from '../../../core/errors.js';
+import { messageOf } from '../../../core/base/errors.js';
 import { editingOf } from '../../page/forms.js';
 import { inert } from '../../page/text.js';
 import type { ConsoleInfo, ConsoleMail } from '../info.js';

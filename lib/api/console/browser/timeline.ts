@@ -1,6 +1,12 @@
 import { html } from 'hono/html';
-import type { CallFinished, JournalEvent, LateResult, ResultStatus, RunFinished } from '../../../core/events.js';
-import type { Json } from '../../../core/json.js';
+import type { Json } from '../../../core/base/json.js';
+import type {
+  CallFinished,
+  JournalEvent,
+  LateResult,
+  ResultStatus,
+  RunFinished,
+} from '../../../core/journal/events.js';
 import { block, type Html, inert, named } from '../../page/text.js';
 import { jsonText } from '../../page/values.js';
 import type { ConsoleInfo } from '../info.js';

@@ -1,0 +1,134 @@
+import {
+  CloudFormationClient,
+  DescribeStackResourceCommand,
+  paginateListStackResources,
+} from '@aws-sdk/client-cloudformation';
+import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import { paginateListSubscriptionsByTopic, SNSClient } from '@aws-sdk/client-sns';
+import { GetQueueAttributesCommand, SQSClient } from '@aws-sdk/client-sqs';
+import { messageOf } from '../../core/base/errors.js';
+import type { ModelAvailability } from '../../models/availability.js';
+import { messageIn } from '../caught.js';
+import { MODELS_METADATA } from '../layout.js';
+import type { ModelInput } from '../steps.js';
+
+/** `missing`: the approver unsubscribed, or SNS dropped a subscription that was never confirmed. */
+export type SubscriptionStatus = 'confirmed' | 'unconfirmed' | 'missing';
+
+export interface ApproverHealth {
+  readonly address: string;
+  readonly topic_arn: string;
+  readonly status: SubscriptionStatus;
+  /** Whoever else is subscribed gets this approver's links, and can decide in their name. */
+  readonly other_subscribers: readonly string[];
+}
+
+interface ModelHealth {
+  readonly models: readonly ModelAvailability[];
+  /** The model's functions that could not load their secrets or the agent. */
+  readonly model_failures: readonly { readonly function_name: string; readonly message: string }[];
+}
+
+export interface StackHealth extends ModelHealth {
+  readonly approvers: readonly ApproverHealth[];
+  readonly dead_letters: readonly { readonly queue_url: string; readonly messages: number }[];
+}
+
+interface Resource {
+  readonly stack: string;
+  readonly type?: string;
+  readonly logicalId: string;
+  readonly physicalId: string;
+}
+
+/** The construct writes the address here, where it outlives the subscription. */
+const ADDRESS_METADATA = 'countersign:approver';
+
+async function* resourcesOf(client: CloudFormationClient, stack: string): AsyncGenerator<Resource> {
+  for await (const page of paginateListStackResources({ client }, { StackName: stack })) {
+    for (const summary of page.StackResourceSummaries ?? []) {
+      const { ResourceType: type, LogicalResourceId: logicalId, PhysicalResourceId: physicalId } = summary;
+      if (!logicalId || !physicalId) continue;
+      if (type === 'AWS::CloudFormation::Stack') yield* resourcesOf(client, physicalId);
+      else yield { stack, type, logicalId, physicalId };
+    }
+  }
+}
+
+async function metadataOf<T>(
+  client: CloudFormationClient,
+  { stack, logicalId }: Resource,
+  key: string,
+): Promise<T | undefined> {
+  const command = new DescribeStackResourceCommand({ StackName: stack, LogicalResourceId: logicalId });
+  return JSON.parse((await client.send(command)).StackResourceDetail?.Metadata || '{}')[key];
+}
+
+async function examineTopic(client: SNSClient, topicArn: string, address: string): Promise<ApproverHealth> {
+  let status: SubscriptionStatus = 'missing';
+  const others: string[] = [];
+  for await (const page of paginateListSubscriptionsByTopic({ client }, { TopicArn: topicArn })) {
+    // Until it is confirmed a subscription has a word where its ARN belongs, and again once it is deleted.
+    for (const { SubscriptionArn: arn = '', Protocol: protocol, Endpoint: endpoint = '' } of page.Subscriptions ?? []) {
+      const active = arn.startsWith('arn:');
+      if (endpoint.toLowerCase() !== address.toLowerCase()) {
+        if (active) others.push(`${protocol}:${endpoint}`);
+      } else if (active) status = 'confirmed';
+      else if (arn === 'PendingConfirmation' && status === 'missing') status = 'unconfirmed';
+    }
+  }
+  return { address, topic_arn: topicArn, status, other_subscribers: others };
+}
+
+async function countMessages(client: SQSClient, queueUrl: string): Promise<number> {
+  const command = new GetQueueAttributesCommand({
+    QueueUrl: queueUrl,
+    AttributeNames: ['ApproximateNumberOfMessages'],
+  });
+  return Number((await client.send(command)).Attributes?.ApproximateNumberOfMessages ?? 0);
+}
+
+/** The function itself asks the providers, since it has the keys, the URLs and the network that runs will use. */
+async function examineModels(client: LambdaClient, name: string, models: readonly string[]): Promise<ModelHealth> {
+  const input: ModelInput = { step: 'checkModels' };
+  try {
+    const answer = await client.send(new InvokeCommand({ FunctionName: name, Payload: JSON.stringify(input) }));
+    const text = answer.Payload?.transformToString() ?? '';
+    if (answer.FunctionError)
+      return { models: [], model_failures: [{ function_name: name, message: messageIn(text) }] };
+    return { models: JSON.parse(text), model_failures: [] };
+  } catch (error) {
+    const reason = `${name} could not be invoked (${messageOf(error)})`;
+    return { models: models.map((model) => ({ model, status: 'unchecked', reason })), model_failures: [] };
+  }
+}
+
+/** Reads what fails silently in a deployed stack and the stacks nested in it. It changes nothing. */
+export async function examineStack(stack: string, region?: string): Promise<StackHealth> {
+  const cloudFormation = new CloudFormationClient({ region });
+  const sns = new SNSClient({ region });
+  const sqs = new SQSClient({ region, useQueueUrlAsEndpoint: false });
+  const lambda = new LambdaClient({ region });
+  const agents: ModelHealth[] = [];
+  const approvers: ApproverHealth[] = [];
+  const deadLetters: StackHealth['dead_letters'][number][] = [];
+  for await (const resource of resourcesOf(cloudFormation, stack)) {
+    const { type, logicalId, physicalId } = resource;
+    if (type === 'AWS::SQS::Queue' && logicalId.includes('DeadLetters')) {
+      deadLetters.push({ queue_url: physicalId, messages: await countMessages(sqs, physicalId) });
+    }
+    const address =
+      type === 'AWS::SNS::Topic' ? await metadataOf<string>(cloudFormation, resource, ADDRESS_METADATA) : undefined;
+    if (address) approvers.push(await examineTopic(sns, physicalId, address));
+    if (type === 'AWS::Lambda::Function' && logicalId.includes('ModelFunction')) {
+      const models = await metadataOf<string[]>(cloudFormation, resource, MODELS_METADATA);
+      if (models) agents.push(await examineModels(lambda, physicalId, models));
+    }
+  }
+  return {
+    approvers,
+    dead_letters: deadLetters,
+    models: agents.flatMap(({ models }) => models),
+    model_failures: agents.flatMap(({ model_failures }) => model_failures),
+  };
+}

@@ -1,0 +1,75 @@
+import { parseEvent } from '../../core/journal/chain.js';
+import type { JournalEvent } from '../../core/journal/events.js';
+import { ABORTED } from '../../service/stranded.js';
+import type { JournalStore, NextStep } from '../../workflow/ports.js';
+import { isAnnounced } from '../../workflow/relay/announce.js';
+import { relay } from '../../workflow/relay/relay.js';
+import { expireSession } from '../../workflow/relay/retention.js';
+import type { RelayServices } from '../../workflow/services.js';
+import { failStep } from '../../workflow/steps/fail.js';
+import { partitionKey, TTL_ATTRIBUTE } from '../layout.js';
+import type { Table } from '../ports/table.js';
+import type { ControlInput } from '../steps.js';
+
+/**
+ * One piece of the relay's work. Each is safe to repeat and is retried alone, so that a wake-up that keeps failing
+ * does not post to Slack each time. Jobs wait in a queue across deploys, so this is a stored format.
+ */
+export type RelayJob =
+  | { readonly job: 'relay' | 'announce'; readonly sessionId: string; readonly seq: number }
+  /** Sets the session's retention marker. */
+  | { readonly job: 'mark'; readonly sessionId: string }
+  /** The marker ran out. */
+  | { readonly job: 'retire'; readonly sessionId: string }
+  /** The run's execution ended without ending the run. */
+  | { readonly job: 'fail'; readonly payload: NextStep };
+
+export interface JobServices extends RelayServices {
+  readonly journal: JournalStore;
+  readonly table: Pick<Table, 'put'>;
+  readonly control: { tell(input: ControlInput): Promise<void> };
+  readonly retentionSeconds?: number;
+}
+
+/** Lambda's longest timeout, and a minute for clock skew. */
+const LONGEST_STEP_MS = 16 * 60_000;
+
+/** Events never carry a TTL, which would remove them one by one from a session that may be live again. */
+function setMarker({ table }: JobServices, sessionId: string, lookAt: number): Promise<void> {
+  const ttl = { N: String(Math.ceil(lookAt / 1000)) };
+  return table.put(partitionKey('retention', sessionId), 'marker', { [TTL_ATTRIBUTE]: ttl });
+}
+
+/** `undefined` once its session is deleted. */
+async function eventAt({ journal }: JobServices, sessionId: string, seq: number): Promise<JournalEvent | undefined> {
+  return (await journal.read(sessionId, seq, 1)).events.find((event) => event.seq === seq);
+}
+
+/** False if the job must come again later. `text` is the job's event, where the stream brought it along. */
+export async function runRelayJob(services: JobServices, job: RelayJob, text?: string): Promise<boolean> {
+  const { retentionSeconds, clock } = services;
+  switch (job.job) {
+    case 'relay':
+    case 'announce': {
+      const { sessionId, seq } = job;
+      const event = text === undefined ? await eventAt(services, sessionId, seq) : parseEvent(text);
+      if (!event) return true;
+      // A step still running at a deletion can write into a place that the purge has freed, so it is repeated.
+      const isFinal = event.type !== 'session_deleted' || clock.now() > Date.parse(event.at) + LONGEST_STEP_MS;
+      if (job.job === 'relay') await relay(services, sessionId, event);
+      // In an invocation of its own, since a dead webhook is retried for a minute and would hold up the shard.
+      else if (isAnnounced(event)) await services.control.tell({ step: 'announce', sessionId, seq });
+      return isFinal || job.job === 'announce';
+    }
+    case 'mark':
+      if (retentionSeconds) await setMarker(services, job.sessionId, clock.now() + retentionSeconds * 1000);
+      return true;
+    case 'retire': {
+      const lookAt = retentionSeconds && (await expireSession(services, job.sessionId, retentionSeconds));
+      if (lookAt) await setMarker(services, job.sessionId, lookAt);
+      return true;
+    }
+    case 'fail':
+      return (await failStep(services, job.payload, ABORTED)).next === 'done';
+  }
+}

@@ -1,0 +1,138 @@
+import { DefinitionError, describe } from '../base/errors.js';
+import type { GateOptions } from './gate.js';
+
+/** One person: an address, and optionally the exact IAM ARNs or JWT subjects that are theirs. */
+export type Member = string | { readonly email: string; readonly principals?: readonly string[] };
+
+/** Groups by name. */
+export type Approvers = Readonly<Record<string, readonly Member[]>>;
+
+/** Who is calling, as the authorizer or a link proved it. */
+export interface Caller {
+  /** What owns sessions: a JWT subject, an IAM user or role, or a local user's name. */
+  readonly id: string;
+  /** A more exact name that may be among a member's principals, such as an assumed role's session ARN. */
+  readonly principal?: string;
+  /** Set only when verified. */
+  readonly email?: string;
+}
+
+/** Stands for the run's owner where a group's name is expected. */
+export const OWNER = 'owner';
+
+const ADDRESS = /^[^\s\p{C}@,;<>"]+@[^\s\p{C}@,;<>"]+$/u;
+const GROUP = /^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,63}$/u;
+
+/** A role's ARN loses its path once the role is assumed, so paths are left out when comparing. */
+function withoutRolePath(principal: string): string {
+  return principal.replace(/^(arn:[\w-]+:iam::\d+:role\/).*\//, '$1');
+}
+
+/** The approver groups of this deployment. A person is an address in lower case. */
+export class ApproverDirectory {
+  private readonly groups = new Map<string, ReadonlySet<string>>();
+  private readonly byPrincipal = new Map<string, string>();
+
+  constructor(approvers: Approvers = {}) {
+    for (const [group, members] of Object.entries(approvers)) {
+      if (group === OWNER || !GROUP.test(group)) {
+        throw new DefinitionError(
+          `An approver group is named ${describe(group)}; expected up to 64 letters, digits, spaces and . _ - ` +
+            `other than "${OWNER}", which means the run's owner; rename it`,
+        );
+      }
+      if (!Array.isArray(members) || members.length === 0) {
+        throw new DefinitionError(`Group "${group}" is ${describe(members)}; expected a list of addresses; add one`);
+      }
+      this.groups.set(group, new Set(members.map((member) => this.enrol(group, member))));
+    }
+  }
+
+  private enrol(group: string, member: Member): string {
+    const email = typeof member === 'string' ? member : member?.email;
+    if (typeof email !== 'string' || !ADDRESS.test(email.trim())) {
+      throw new DefinitionError(
+        `Group "${group}" lists ${describe(member)}; expected one address such as name@example.com; correct it`,
+      );
+    }
+    const person = email.trim().toLowerCase();
+    const { principals = [] } = typeof member === 'string' ? {} : member;
+    if (
+      !Array.isArray(principals) ||
+      principals.some((principal) => typeof principal !== 'string' || principal === '')
+    ) {
+      throw new DefinitionError(
+        `${person} has principals ${describe(principals)}; expected a list of ARNs or subjects`,
+      );
+    }
+    for (const principal of principals) {
+      const other = this.byPrincipal.get(withoutRolePath(principal)) ?? person;
+      if (other !== person) {
+        throw new DefinitionError(
+          `Principal "${principal}" is listed for ${other} and ${person}; expected one person; remove it from one`,
+        );
+      }
+      this.byPrincipal.set(withoutRolePath(principal), person);
+    }
+    return person;
+  }
+
+  get groupNames(): string[] {
+    return [...this.groups.keys()];
+  }
+
+  /** Everyone in any group, once each. */
+  get people(): string[] {
+    return [...new Set(this.groupNames.flatMap((group) => this.members(group)))];
+  }
+
+  members(group: string): string[] {
+    return [...(this.groups.get(group) ?? [])];
+  }
+
+  includes(group: string, person: string | undefined): boolean {
+    return person !== undefined && this.groups.get(group)?.has(person) === true;
+  }
+
+  groupsOf(person: string | undefined): string[] {
+    return this.groupNames.filter((group) => this.includes(group, person));
+  }
+
+  /** The person behind a caller, if a member's principals or a verified address tell. */
+  personOf(caller: Caller): string | undefined {
+    return (
+      this.byPrincipal.get(caller.principal ?? '') ?? this.byPrincipal.get(caller.id) ?? caller.email?.toLowerCase()
+    );
+  }
+
+  /** Who decides a gate with these options: a group's name or `OWNER`. */
+  deciders(options: GateOptions): string {
+    return options.approvers ?? (this.groups.has('default') ? 'default' : OWNER);
+  }
+
+  /** Why nobody could ever approve a gate with these options, if so. `excluded` is the requester, once known. */
+  whyUnapprovable(options: GateOptions, excluded?: string): string | undefined {
+    const { quorum = 1, escalate } = options;
+    const group = this.deciders(options);
+    const named = [...(group === OWNER ? [] : [group]), ...(escalate ? [escalate.to] : [])];
+    const unknown = named.find((name) => !this.groups.has(name));
+    if (unknown !== undefined) {
+      const known =
+        this.groups.size > 0 ? `one of ${this.groupNames.join(', ')}` : 'a configured group, and there is none';
+      return (
+        `names the approver group "${unknown}"; expected ${known}; ` +
+        `add it to approvers (on the command line: --approver ${unknown}=ADDRESS) or correct the name`
+      );
+    }
+    if (group === OWNER) {
+      return quorum > 1 || options.excludeRequester
+        ? "is decided by the run's owner alone, yet sets quorum or excludeRequester; name a group in approvers"
+        : undefined;
+    }
+    const able = this.members(group).filter((person) => person !== excluded).length;
+    return able < quorum
+      ? `needs ${quorum} of group "${group}", which has ${able}${excluded ? ' besides the requester' : ''}; ` +
+          'add members or lower the quorum'
+      : undefined;
+  }
+}

@@ -1,0 +1,95 @@
+import { type ApproverDirectory, type Caller, OWNER } from '../agent/people.js';
+import type { AskedCall } from '../journal/events.js';
+import { type CallApproval, isOverdue, versionsOf } from '../journal/request.js';
+import type { RunState } from '../journal/run.js';
+
+/** Someone looking at a run: an API caller, or the holder of a mailed link, who has only an address. */
+export interface Viewer {
+  readonly caller?: Caller;
+  readonly person?: string;
+  /** The name that their votes are recorded under. */
+  readonly name: string;
+}
+
+export function apiViewer(directory: ApproverDirectory, caller: Caller): Viewer {
+  const person = directory.personOf(caller);
+  return { caller, person, name: person ?? caller.id };
+}
+
+export function linkViewer(person: string): Viewer {
+  return { person, name: person };
+}
+
+/** One viewer's rights in one run at one moment, by the groups as they are now and not as they were. */
+export class Access {
+  readonly directory: ApproverDirectory;
+  readonly run: RunState;
+  readonly viewer: Viewer;
+  readonly now: number;
+
+  constructor(directory: ApproverDirectory, run: RunState, viewer: Viewer, now: number) {
+    this.directory = directory;
+    this.run = run;
+    this.viewer = viewer;
+    this.now = now;
+  }
+
+  get isOwner(): boolean {
+    return this.viewer.caller?.id === this.run.requester.id;
+  }
+
+  private isAsked(approval: CallApproval, asked: AskedCall): boolean {
+    return groupsOf(approval, asked, this.now).some((group) =>
+      group === OWNER ? this.isOwner : this.directory.includes(group, this.viewer.person),
+    );
+  }
+
+  maySee(approval: CallApproval): boolean {
+    return this.isOwner || versionsOf(approval).some((asked) => this.isAsked(approval, asked));
+  }
+
+  maySeeRun(): boolean {
+    return (
+      this.isOwner || this.run.requests.some(({ approvals }) => approvals.some((approval) => this.maySee(approval)))
+    );
+  }
+
+  isExcluded(asked: AskedCall): boolean {
+    return asked.excluded !== undefined && asked.excluded === this.viewer.person;
+  }
+
+  /** Whether their vote would count on these terms. */
+  isEligible(approval: CallApproval, asked: AskedCall = approval.asked): boolean {
+    return this.isAsked(approval, asked) && !this.isExcluded(asked);
+  }
+
+  ownVote(approval: CallApproval): CallApproval['votes'][number] | undefined {
+    return approval.votes.find((vote) => vote.by === this.viewer.name);
+  }
+
+  canDecide(approval: CallApproval): boolean {
+    return (
+      approval.status === 'pending' &&
+      !isOverdue(approval, this.now) &&
+      this.isEligible(approval) &&
+      !this.ownVote(approval)
+    );
+  }
+}
+
+/**
+ * The group that a call has escalated to. While it is open the clock is enough, because the mail goes out before
+ * the event is written; a call that was settled in time never escalates.
+ */
+export function escalatedTo(approval: CallApproval, asked: AskedCall, now: number): string | undefined {
+  const { escalate } = asked;
+  if (!escalate) return undefined;
+  const lastVote = approval.votes.at(-1)?.at;
+  const asOf = approval.status === 'pending' ? now : lastVote ? Date.parse(lastVote) : 0;
+  return approval.mailed.has('approval_escalated') || asOf >= Date.parse(escalate.at) ? escalate.to : undefined;
+}
+
+export function groupsOf(approval: CallApproval, asked: AskedCall, now: number): string[] {
+  const escalated = escalatedTo(approval, asked, now);
+  return escalated === undefined ? [asked.approvers] : [asked.approvers, escalated];
+}

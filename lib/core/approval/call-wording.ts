@@ -1,0 +1,53 @@
+import type { Facts } from '../agent/facts.js';
+import type { CallSummary, CallView } from '../wire/types.js';
+
+/* What the page, the console, mail, Slack and the terminal all say about a call. Nothing here may need Node. */
+
+export const FACTS_TITLE = 'Facts, looked up by the tool';
+
+/** Why a call that was approved is put to people again. */
+export const ASKED_AGAIN: Readonly<Record<NonNullable<CallSummary['asked_again']>, string>> = {
+  facts: 'This call was approved before, but its facts changed before it could run.',
+  gate: 'This call was approved before, but its gate now asks for other approvers or more approvals.',
+};
+
+export interface FactRow {
+  readonly label: string;
+  readonly isChanged: boolean;
+  /** `undefined` where the label was absent. */
+  readonly was?: Facts[string];
+  readonly now?: Facts[string];
+}
+
+type WithFacts = Pick<CallSummary, 'facts' | 'previous_facts'>;
+
+/** A call's facts with the changed ones first, so that cutting a long list never hides a change behind the rest. */
+export function factRows({ facts = {}, previous_facts = facts }: WithFacts): FactRow[] {
+  const [before, after] = [new Map(Object.entries(previous_facts)), new Map(Object.entries(facts))];
+  return [...new Set([...after.keys(), ...before.keys()])]
+    .map((label) => ({ label, was: before.get(label), now: after.get(label) }))
+    .map((row) => ({ ...row, isChanged: row.was !== row.now }))
+    .sort((a, b) => Number(b.isChanged) - Number(a.isChanged));
+}
+
+/** The facts for plain text, where a changed one takes two lines. A label that could imitate `(was)` is quoted. */
+export function factLines(call: WithFacts): [label: string, value: Facts[string] | undefined][] {
+  return factRows(call).flatMap(({ label, isChanged, was, now }): ReturnType<typeof factLines> => {
+    const name = /^[\p{L}\p{N}_.-]+( [\p{L}\p{N}_.-]+)*$/u.test(label) ? label : JSON.stringify(label);
+    if (!isChanged) return [[name, now]];
+    return [
+      [`${name} (was)`, was],
+      [`${name} (now)`, now],
+    ];
+  });
+}
+
+/** Whether the call was edited, is still open, and has no vote from its editor. */
+export function lacksEditorsVote({ status, edited_by, votes }: CallSummary): boolean {
+  return status === 'pending' && edited_by !== undefined && !votes.some(({ by }) => by === edited_by);
+}
+
+/** Whether `person` made an edit that was stored with no vote, and can still confirm it. */
+export function awaitsConfirmation(call: CallView, person: string): boolean {
+  return call.can_decide && call.edited_by?.toLowerCase() === person.toLowerCase();
+}

@@ -1,0 +1,69 @@
+import type { GateOptions } from '../agent/gate.js';
+import type { ApproverDirectory, Caller } from '../agent/people.js';
+import { isoTime } from '../base/ids.js';
+import type { AskedCall } from '../journal/events.js';
+
+export type Terms = Pick<
+  AskedCall,
+  | 'approvers'
+  | 'quorum'
+  | 'excluded'
+  | 'allow_edit'
+  | 'allow_remember'
+  | 'hint'
+  | 'expires_at'
+  | 'remind_at'
+  | 'escalate'
+>;
+
+/** Why this requester's call could never be approved under these options, if so. */
+export function whyUnapprovableFor(
+  directory: ApproverDirectory,
+  options: GateOptions,
+  requester: Caller,
+): string | undefined {
+  if (!options.excludeRequester) return directory.whyUnapprovable(options);
+  const person = directory.personOf(requester);
+  return (
+    directory.whyUnapprovable(options, person) ??
+    (person === undefined
+      ? `excludes the requester, and ${requester.principal ?? requester.id} maps to no person or verified address; ` +
+        "start the run with the user's own token, or list that principal for a member"
+      : undefined)
+  );
+}
+
+/** A gate's options as the terms of a request made at `since`. */
+export function termsOf(
+  directory: ApproverDirectory,
+  options: GateOptions,
+  requester: Caller,
+  since: number,
+  expiresAt: number,
+): Terms {
+  const before = (seconds: number | undefined): string | undefined =>
+    seconds !== undefined && since + seconds * 1000 < expiresAt ? isoTime(since + seconds * 1000) : undefined;
+  const escalateAt = before(options.escalate?.afterSeconds);
+  return {
+    approvers: directory.deciders(options),
+    quorum: options.quorum ?? 1,
+    excluded: options.excludeRequester ? directory.personOf(requester) : undefined,
+    allow_edit: options.allowEdit || undefined,
+    allow_remember: options.allowRemember || undefined,
+    hint: options.hint,
+    expires_at: isoTime(expiresAt),
+    remind_at: before(options.remindAfterSeconds),
+    escalate: escalateAt && options.escalate ? { at: escalateAt, to: options.escalate.to } : undefined,
+  };
+}
+
+/** The times of `terms`, for a request made `ms` later. */
+export function postponed(terms: Terms, ms: number): Pick<Terms, 'expires_at' | 'remind_at' | 'escalate'> {
+  const { expires_at, remind_at, escalate } = terms;
+  const later = (time: string): string => isoTime(Date.parse(time) + ms);
+  return {
+    expires_at: later(expires_at),
+    remind_at: remind_at && later(remind_at),
+    escalate: escalate && { ...escalate, at: later(escalate.at) },
+  };
+}

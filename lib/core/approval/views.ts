@@ -1,0 +1,98 @@
+import type { ApproverDirectory } from '../agent/people.js';
+import { isoTime } from '../base/ids.js';
+import { sameJson } from '../base/json.js';
+import { type CallApproval, pendingApprovals, type RequestState, versionsOf } from '../journal/request.js';
+import { openRequestOf, type RunState } from '../journal/run.js';
+import type { CallSummary, CallView, RequestView, Run } from '../wire/types.js';
+import { type Access, escalatedTo } from './access.js';
+
+export function requesterName(directory: ApproverDirectory, run: RunState): string {
+  return directory.personOf(run.requester) ?? run.requester.principal ?? run.requester.id;
+}
+
+export function callSummary(approval: CallApproval, now: number): CallSummary {
+  const { id, name, args, hint, facts, warning, approvers, quorum, expires_at } = approval.asked;
+  const { again } = approval.original;
+  const previous = versionsOf(approval).at(-2)?.facts ?? again?.facts;
+  return {
+    id,
+    name,
+    args,
+    status: approval.status,
+    hint,
+    facts,
+    previous_facts: sameJson(previous, facts) ? undefined : previous,
+    asked_again: again?.cause,
+    warning,
+    approvers,
+    escalated_to: escalatedTo(approval, approval.asked, now),
+    quorum,
+    votes: approval.votes.map(({ by, approved, at, channel, reason }) => ({ by, approved, at, channel, reason })),
+    expires_at,
+    edited_by: approval.edits.at(-1)?.by,
+  };
+}
+
+export function callView(access: Access, approval: CallApproval): CallView {
+  const { asked } = approval;
+  const canDecide = access.canDecide(approval);
+  const notReached = [...approval.unreached.keys()].filter((person) => !approval.votes.some(({ by }) => by === person));
+  return {
+    ...callSummary(approval, access.now),
+    preview: asked.preview,
+    preview_format: asked.preview_format,
+    input: asked.allow_edit ? asked.input : undefined,
+    original_args: approval.edits.length > 0 ? approval.original.args : undefined,
+    can_decide: canDecide,
+    can_edit: canDecide && asked.allow_edit === true,
+    can_remember: canDecide && asked.allow_remember === true,
+    not_reached: notReached.length > 0 ? notReached : undefined,
+    asked_again_in: approval.askedAgainIn,
+    result: approval.status === 'approved' ? approval.result : undefined,
+  };
+}
+
+export function visibleCalls(access: Access, approvals: readonly CallApproval[]): CallView[] {
+  return approvals.filter((approval) => access.maySee(approval)).map((approval) => callView(access, approval));
+}
+
+/** The earliest deadline among the calls still open. */
+export function expiresAt(request: RequestState): string {
+  return isoTime(Math.min(...pendingApprovals(request).map((approval) => Date.parse(approval.asked.expires_at))));
+}
+
+export function requestView(access: Access, request: RequestState, approvals = request.approvals): RequestView {
+  const { run } = access;
+  return {
+    request_id: request.id,
+    run_id: run.id,
+    session_id: run.sessionId,
+    agent: request.event.agent,
+    requester: requesterName(access.directory, run),
+    prompt: request.event.prompt,
+    requested_at: request.event.at,
+    run_status: run.end?.status ?? (openRequestOf(run) ? 'pending_approval' : 'running'),
+    tools: visibleCalls(access, approvals),
+  };
+}
+
+/** An approver who is not the owner gets the status and their own calls, and nothing the model or a tool said. */
+export function runView(access: Access): Run {
+  const { run, isOwner } = access;
+  const { end } = run;
+  const base = { run_id: run.id, session_id: run.sessionId, agent: run.agent, usage: isOwner ? run.usage : undefined };
+  if (end?.status === 'complete') return { status: end.status, ...base, output: isOwner ? end.output : undefined };
+  if (end?.status === 'failed') {
+    const message = isOwner ? end.error.message : 'The run failed; its owner can see why';
+    return { status: end.status, ...base, error: { code: end.error.code, message } };
+  }
+  if (end) {
+    const started = (end.closed ?? []).filter(({ status }) => status === 'unknown');
+    const started_calls = isOwner ? started.map(({ call, name }) => ({ id: call, name })) : undefined;
+    return { status: end.status, ...base, started_calls };
+  }
+  const request = openRequestOf(run);
+  if (!request) return { status: 'running', ...base };
+  const tools = visibleCalls(access, pendingApprovals(request));
+  return { status: 'pending_approval', ...base, request_id: request.id, expires_at: expiresAt(request), tools };
+}

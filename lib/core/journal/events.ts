@@ -1,0 +1,334 @@
+import type { WorkspaceEntry } from '../agent/context.js';
+import type { Facts } from '../agent/facts.js';
+import type { GateOptions } from '../agent/gate.js';
+import type { ModelCall, RawReply, ToolSpec, Usage } from '../agent/model.js';
+import type { Caller } from '../agent/people.js';
+import type { Json, JsonObject } from '../base/json.js';
+
+/*
+ * The stored format. Users keep these events for years and the API returns them as they are, so a field may be
+ * added only if older code can safely ignore it; anything else needs a new format; see `formatOf`.
+ */
+
+/** The newest format that this release reads and writes. It reads every older one too. */
+export const FORMAT_VERSION = 2;
+
+export interface Envelope {
+  readonly v: number;
+  /** Counts from 1 in each session, and never restarts. */
+  readonly seq: number;
+  readonly at: string;
+  /** Fresh for each write, so that a writer can recognise its own event. */
+  readonly nonce: string;
+  /** The hash of the event before; `null` for the first. */
+  readonly prev: string | null;
+  /** SHA-256 of the event's canonical JSON without this field. */
+  readonly hash: string;
+}
+
+/** Arguments after the schema's defaults and transforms. `types` says which values were not plain JSON. */
+export interface StoredArgs {
+  readonly args: JsonObject;
+  readonly types?: readonly (readonly [type: 'date' | 'bigint' | 'url', ...path: string[]])[];
+}
+
+/** Why a call that people had approved was put to them again. */
+export interface AskedAgain {
+  readonly cause: 'facts' | 'gate';
+  /** The request in which they approved it, and the facts that they saw there. */
+  readonly request: number;
+  readonly facts?: Facts;
+}
+
+/** A call as it was put to people, with the terms on which they decide. */
+export interface AskedCall extends StoredArgs {
+  readonly id: string;
+  readonly name: string;
+  /** What the model or an editor wrote, where the schema changed it. */
+  readonly input?: JsonObject;
+  readonly hint?: string;
+  readonly preview?: string;
+  readonly preview_format?: 'diff';
+  readonly facts?: Facts;
+  readonly again?: AskedAgain;
+  readonly warning?: string;
+  /** A group's name, or `owner`. */
+  readonly approvers: string;
+  readonly quorum: number;
+  /** The requester, where the gate excludes them. */
+  readonly excluded?: string;
+  readonly allow_edit?: boolean;
+  readonly allow_remember?: boolean;
+  readonly expires_at: string;
+  readonly remind_at?: string;
+  readonly escalate?: { readonly at: string; readonly to: string };
+}
+
+export interface Vote {
+  /** The call's id as the voter saw it. */
+  readonly call: string;
+  readonly name: string;
+  readonly approved: boolean;
+  readonly reason?: string;
+  readonly remember?: boolean;
+  /** The call that takes its place. Earlier votes are void. */
+  readonly edit?: AskedCall;
+  /** The edit is no vote: its editor has yet to see what it made, or is not in the group that it moved the call to. */
+  readonly uncounted?: boolean;
+  /** Set when this vote settled the call. */
+  readonly outcome?: 'approved' | 'denied';
+}
+
+/** What let a gated call through. */
+export type Clearance =
+  | { readonly by: 'people' | 'remembered'; readonly decided_by: readonly string[]; readonly request: number }
+  | { readonly by: 'policy'; readonly reason: string };
+
+export type ResultStatus = 'ok' | 'error' | 'denied' | 'expired' | 'skipped' | 'unknown';
+
+export interface CallResult {
+  readonly status: ResultStatus;
+  /** What the tool returned, when `ok`. */
+  readonly value?: Json;
+  /** Why, when not `ok`. */
+  readonly reason?: string;
+  /** `repeat`: the same call was denied earlier in the run. */
+  readonly denied_by?: 'people' | 'policy' | 'repeat';
+  /** The tool has a gate, which was not asked because the arguments were unusable. */
+  readonly gated?: boolean;
+  /** Told to the model beside the value. */
+  readonly notes?: readonly string[];
+}
+
+/** Stored bytes. The size tells a store where it put them. */
+export interface BlobRef {
+  readonly key: string;
+  readonly size: number;
+}
+
+export interface ArtifactRef {
+  readonly name: string;
+  readonly version: number;
+}
+
+export type StoredFile = Omit<WorkspaceEntry, 'path'>;
+
+/** What a tool changed, stored with its result. */
+export interface Effects {
+  /** A pair sets a key and a lone key removes it. `user:` and `app:` keys are here for the record only. */
+  readonly state?: readonly (readonly [key: string, value?: Json])[];
+  readonly files?: readonly (readonly [path: string, file?: StoredFile])[];
+  readonly transfer_to?: string;
+  /** `skipSummarization`: the run ends with `output`, or with the result's value where that is whole. */
+  readonly final?: { readonly output?: Json };
+  /** An image to show the model. */
+  readonly show?: ArtifactRef;
+}
+
+export interface Reply {
+  readonly text: string;
+  readonly calls: readonly ModelCall[];
+  readonly raw?: RawReply;
+}
+
+export interface RunError {
+  readonly code: string;
+  readonly message: string;
+}
+
+export type Outcome =
+  | { readonly status: 'complete'; readonly output: Json }
+  | { readonly status: 'failed'; readonly error: RunError }
+  | { readonly status: 'cancelled'; readonly by: string };
+
+export type Channel = 'api' | 'link';
+
+/** Events of one run carry the `seq` of its `run_started` as `run`; `request` likewise. */
+interface OfRun {
+  readonly run: number;
+}
+
+interface OfRequest extends OfRun {
+  readonly request: number;
+}
+
+interface OfCall extends OfRun {
+  /** The id that the model's reply gave the call, even after an edit. */
+  readonly call: string;
+  readonly name: string;
+}
+
+export interface RunStarted {
+  readonly type: 'run_started';
+  readonly by: Caller;
+  readonly agent: string;
+  readonly prompt: string;
+  readonly state?: JsonObject;
+  /** Makes this a request with no model. */
+  readonly gate?: { readonly name: string; readonly args: JsonObject; readonly options: GateOptions };
+  /** Hashes of the `Idempotency-Key` and of the body it came with. */
+  readonly idempotency?: { readonly key: string; readonly body: string };
+}
+
+export interface ToolsListed extends OfRun {
+  readonly type: 'tools_listed';
+  readonly agent: string;
+  /** What the agent's toolsets offer. Left out when unchanged since the last listing. */
+  readonly tools?: readonly ToolSpec[];
+}
+
+/** A reply that asks for calls. The reply that ends a run is part of `run_finished`. */
+export interface ModelReplied extends OfRun, Reply {
+  readonly type: 'model_replied';
+  readonly agent: string;
+  readonly usage?: Usage;
+}
+
+/** What the prompt leaves out of the session. Each trim replaces the one before. */
+export interface Trim {
+  /** Messages from events before this `seq` leave the prompt. */
+  readonly from: number;
+  /** The `seq` of each later event whose long prompt or results are sent in short. */
+  readonly shortened?: readonly number[];
+  /** The room for the record of the calls before `from`. */
+  readonly record_chars?: number;
+}
+
+export interface ContextTrimmed extends OfRun, Trim {
+  readonly type: 'context_trimmed';
+}
+
+/** Repeats what deciding needs of the run, so that deciding can read from here on. */
+export interface ApprovalRequested extends OfRun {
+  readonly type: 'approval_requested';
+  readonly agent: string;
+  readonly requester: Caller;
+  readonly run_started_at: string;
+  /** The start of the prompt. */
+  readonly prompt: string;
+  readonly usage: Usage;
+  readonly calls: readonly AskedCall[];
+}
+
+export type NoticeKind = 'approval_notified' | 'approval_reminded' | 'approval_escalated';
+
+export interface ApprovalMailed extends OfRequest {
+  readonly type: NoticeKind;
+  readonly calls: readonly string[];
+  readonly sent: readonly string[];
+  /** An entry with no `calls` is about all of this event's calls. */
+  readonly failed?: readonly { readonly to: string; readonly error: string; readonly calls?: readonly string[] }[];
+  /** A further attempt at the mail that had failed. */
+  readonly retry?: boolean;
+}
+
+export interface ApprovalDecided extends OfRequest {
+  readonly type: 'approval_decided';
+  /** The person, or for an owner with no known address the caller's id. */
+  readonly by: string;
+  /** The IAM ARN or JWT subject that the decision came from. */
+  readonly principal?: string;
+  readonly channel: Channel;
+  readonly votes: readonly Vote[];
+}
+
+export interface ApprovalExpired extends OfRequest {
+  readonly type: 'approval_expired';
+  readonly calls: readonly string[];
+}
+
+export interface CallStarted extends OfCall, StoredArgs {
+  readonly type: 'call_started';
+  readonly lease_until: string;
+  readonly approval?: Clearance;
+}
+
+export interface CallFinished extends OfCall, CallResult, Effects {
+  readonly type: 'call_finished';
+}
+
+/** A result that came after the call was closed. The model is not told. */
+export interface LateResult extends OfCall, CallResult {
+  readonly type: 'late_result';
+}
+
+export interface ArtifactSaved extends ArtifactRef {
+  readonly type: 'artifact_saved';
+  readonly mime_type: string;
+  readonly blob: BlobRef;
+  /** The uploader; or the run and call that saved it. */
+  readonly by?: Caller;
+  readonly run?: number;
+  readonly call?: string;
+}
+
+export interface DeliveryFailed extends OfRun {
+  readonly type: 'delivery_failed';
+  readonly channel: string;
+  /** The id and type of the announcement. */
+  readonly message_id: string;
+  readonly message_type: string;
+  readonly error: string;
+}
+
+export type RunFinished = OfRun &
+  Outcome & {
+    readonly type: 'run_finished';
+    readonly agent: string;
+    /** The whole run's. */
+    readonly usage: Usage;
+    /** The model's last reply, whose text is the output. */
+    readonly reply?: { readonly raw?: RawReply };
+    /** The request that was still open. */
+    readonly request?: number;
+    /** Results for the calls that were still open: `unknown` for those that had started. */
+    readonly closed?: readonly (CallResult & { readonly call: string; readonly name: string })[];
+  };
+
+/** All that is left of a deleted session. It keeps `seq` from restarting, so old ids and links stay dead. */
+export interface SessionDeleted {
+  readonly type: 'session_deleted';
+  /** The epoch whose blobs go. */
+  readonly epoch: number;
+  readonly cause: 'owner' | 'retention';
+}
+
+export type Draft =
+  | RunStarted
+  | ToolsListed
+  | ModelReplied
+  | ContextTrimmed
+  | ApprovalRequested
+  | ApprovalMailed
+  | ApprovalDecided
+  | ApprovalExpired
+  | CallStarted
+  | CallFinished
+  | LateResult
+  | ArtifactSaved
+  | DeliveryFailed
+  | RunFinished
+  | SessionDeleted;
+
+export type Stored<D extends Draft> = D & Envelope;
+export type JournalEvent = Stored<Draft>;
+
+/** The `seq` of the run that an event belongs to. */
+export function runSeqOf(event: JournalEvent): number | undefined {
+  if (event.type === 'run_started') return event.seq;
+  return 'run' in event ? event.run : undefined;
+}
+
+/**
+ * The oldest format that can hold an event. Older releases refuse a newer format, which they must where ignoring a
+ * field would do harm: a release that knows no facts would run the call without reading them again.
+ */
+export function formatOf(draft: Draft): number {
+  const asked =
+    draft.type === 'approval_requested'
+      ? draft.calls
+      : draft.type === 'approval_decided'
+        ? draft.votes.flatMap((vote) => vote.edit ?? [])
+        : [];
+  return asked.some((call) => call.facts || call.again) ? 2 : 1;
+}

@@ -1,0 +1,39 @@
+import type { Message } from '../agent/model.js';
+import type { CallRecord } from './call-record.js';
+import type { ArtifactRef, ArtifactSaved, ResultStatus } from './events.js';
+
+/** One message of a session, with what is needed to trim the prompt and to show the session. */
+export interface HistoryEntry {
+  /** The event that brought it. A reply's results share the reply's, so they stay or leave together. */
+  readonly seq: number;
+  readonly run: number;
+  readonly message: Message;
+  readonly agent?: string;
+  readonly status?: ResultStatus;
+  /** For a result: what the model is still told of its call once this entry has left the prompt. */
+  readonly call?: CallRecord;
+  /** Written by us for the model, and no part of what the user said. */
+  readonly note?: 'files' | 'image' | 'calls';
+  /** Attached while this entry's run lasts. */
+  readonly images?: readonly ArtifactRef[];
+}
+
+const LISTED_FILES = 100;
+
+/** A message of its own, since a list inside the instruction would change the prompt's prefix with each file. */
+export function filesNote(latest: readonly ArtifactSaved[]): Message {
+  const lines = latest
+    .slice(0, LISTED_FILES)
+    .map(
+      (file) => `- ${JSON.stringify(file.name)} (${file.mime_type}, ${file.blob.size} bytes, version ${file.version})`,
+    );
+  if (latest.length > LISTED_FILES) lines.push(`- and ${latest.length - LISTED_FILES} more`);
+  return { role: 'user', text: `[Files in this session, which tools can load by name:\n${lines.join('\n')}]` };
+}
+
+export function imageNote({ name, version }: ArtifactRef): Message {
+  return {
+    role: 'user',
+    text: `[The image ${JSON.stringify(name)}, version ${version}, attached for this turn only.]`,
+  };
+}

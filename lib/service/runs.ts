@@ -1,0 +1,52 @@
+import type { Viewer } from '../core/approval/access.js';
+import { runView } from '../core/approval/views.js';
+import { awaitsFirstMail, pendingApprovals } from '../core/journal/request.js';
+import { openRequestOf, type RunState } from '../core/journal/run.js';
+import type { Run } from '../core/wire/types.js';
+import type { ApiServices } from '../workflow/services.js';
+import { type FoundRun, findRun, notFound } from './find.js';
+import { rescueIfStranded } from './stranded.js';
+
+export interface Hold {
+  readonly seconds: number;
+  /** Hold through pauses too. */
+  readonly untilEnd?: boolean;
+  /** Hold through this one pause. */
+  readonly afterRequest?: string;
+  /** The caller has gone. */
+  readonly signal?: AbortSignal;
+}
+
+/** A pause is reported once its approvers have been mailed, unless that takes longer than this. */
+const MAIL_GRACE_MS = 3_000;
+
+/** How much longer the run is worth waiting for. */
+function maxWaitMs(run: RunState, hold: Hold, now: number): number {
+  const request = openRequestOf(run);
+  if (run.end) return 0;
+  if (!request || hold.untilEnd || hold.afterRequest === request.id) return Number.POSITIVE_INFINITY;
+  return pendingApprovals(request).some(awaitsFirstMail) ? Date.parse(run.lastEventAt) + MAIL_GRACE_MS - now : 0;
+}
+
+/** The run at its next stop, or as it stands when the time is up. */
+export async function nextStop(services: ApiServices, { journal, run, access }: FoundRun, hold: Hold): Promise<Run> {
+  // Real time, whatever the clock: it is a connection that is being held.
+  const end = performance.now() + hold.seconds * 1000;
+  let mailDeadline = Number.POSITIVE_INFINITY;
+  for (let attempt = 0; !hold.signal?.aborted; attempt += 1) {
+    const wait = maxWaitMs(run, hold, services.clock.now());
+    mailDeadline = Number.isFinite(wait) ? Math.min(mailDeadline, performance.now() + wait) : Number.POSITIVE_INFINITY;
+    const left = Math.min(end, mailDeadline) - performance.now();
+    if (left <= 0) break;
+    await services.journals.store.awaitChange(run.sessionId, journal.head.seq, left, attempt);
+    await journal.refresh();
+    if (!journal.state.run) throw notFound('run', run.id);
+  }
+  return runView(access());
+}
+
+export async function getRun(services: ApiServices, viewer: Viewer, runId: string, hold: Hold): Promise<Run> {
+  const found = await findRun(services, viewer, runId);
+  if (await rescueIfStranded(services, found.run)) await found.journal.refresh();
+  return nextStop(services, found, hold);
+}

@@ -1,0 +1,41 @@
+import { ConflictError } from '../core/base/errors.js';
+import { dueAt } from '../core/journal/request.js';
+import { openRequestOf, type RunState } from '../core/journal/run.js';
+import { openRunOf, type SessionState } from '../core/journal/session.js';
+import type { ApiServices } from '../workflow/services.js';
+import { failStep } from '../workflow/steps/fail.js';
+import type { SessionJournal } from '../workflow/store/journal-cache.js';
+
+/** A run this long past its next expected event is checked on. Sooner would spend the account's small quota. */
+const OVERDUE_MS = 60_000;
+
+export const ABORTED = { code: 'execution_aborted', message: "The run's execution was stopped from outside" };
+
+/** Starts or fails an overdue run that has no execution: the news of that can be lost. True if it acted. */
+export async function rescueIfStranded(services: ApiServices, run: RunState): Promise<boolean> {
+  const request = openRequestOf(run);
+  const expected = request ? dueAt(request) : Date.parse(run.lastEventAt);
+  if (run.end || services.clock.now() < expected + OVERDUE_MS) return false;
+  const status = await services.scheduler.status(run.id);
+  const current = { runId: run.id, hops: 0, next: 'tools' } as const;
+  if (status === 'missing') await services.scheduler.start(current);
+  if (status === 'ended') await failStep(services, current, ABORTED);
+  return status !== 'running';
+}
+
+/** Before a session is called busy, makes sure that its run is alive. */
+export async function freeIfStranded(services: ApiServices, journal: SessionJournal): Promise<void> {
+  const run = openRunOf(journal.state);
+  if (run && (await rescueIfStranded(services, run))) await journal.refresh();
+}
+
+export function checkIdle(session: SessionState): void {
+  const run = openRunOf(session);
+  if (!run) return;
+  const request = openRequestOf(run);
+  throw new ConflictError(
+    `Session ${session.id} is busy with ${run.id}; ${request ? `decide ${request.id}` : 'wait for it'} or cancel it first`,
+    'session_busy',
+    { run_id: run.id, ...(request ? { request_id: request.id } : {}) },
+  );
+}

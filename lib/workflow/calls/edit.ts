@@ -1,0 +1,105 @@
+import { specOf } from '../../core/agent/tool-spec.js';
+import { findUnknownKey } from '../../core/approval/edits.js';
+import { termsOf } from '../../core/approval/terms.js';
+import { describe, messageOf } from '../../core/base/errors.js';
+import { sameJson } from '../../core/base/json.js';
+import { LIMITS } from '../../core/base/limits.js';
+import { parseArgs } from '../../core/journal/args.js';
+import type { AskedCall, StoredArgs } from '../../core/journal/events.js';
+import type { CallApproval, RequestState } from '../../core/journal/request.js';
+import { callById, openRequestOf } from '../../core/journal/run.js';
+import { openRunOf } from '../../core/journal/session.js';
+import type { EditAnswer, EditQuery, ToolServices } from '../services.js';
+import { positionOf } from '../steps/next-step.js';
+import { previewOf, type Rehearsal, readFacts, unreadableFacts } from './evidence.js';
+import { gateCall } from './gating.js';
+import { findCallTool, parsedCallOf, repeatWarning } from './plan.js';
+import type { StepContext } from './scene.js';
+import { runUserCode } from './user-code.js';
+
+const CLOSED: EditAnswer = { kind: 'invalid', reason: 'The call is no longer open; read the request again' };
+
+/** The state and files as if the calls before `approval` had run, leaving out those that will not. */
+async function rehearseUpTo(
+  step: StepContext,
+  request: RequestState,
+  approval: CallApproval,
+): Promise<Rehearsal | undefined> {
+  let rehearsal: Rehearsal | undefined;
+  for (const { original, asked, status } of request.approvals.slice(0, request.approvals.indexOf(approval))) {
+    const call = callById(step.run, original.id);
+    if (!call || !asked.facts || (status !== 'pending' && status !== 'approved')) continue;
+    const found = await findCallTool(step, call);
+    if (typeof found === 'string') continue;
+    rehearsal = (await readFacts(step, parsedCallOf(step, call, found, asked), rehearsal))?.rehearsal ?? rehearsal;
+  }
+  return rehearsal;
+}
+
+async function checkToolEdit(
+  step: StepContext,
+  request: RequestState,
+  approval: CallApproval,
+  input: EditQuery['input'],
+): Promise<EditAnswer> {
+  const { services, run } = step;
+  const call = callById(run, approval.original.id);
+  if (!call) return CLOSED;
+  const found = await findCallTool(step, call);
+  if (typeof found === 'string') return { kind: 'invalid', reason: found };
+  const unknown = findUnknownKey(input, specOf(found.tool).parameters, approval.asked);
+  if (unknown) {
+    const expected = unknown.expected.length > 0 ? `one of ${unknown.expected.join(', ')}` : 'none there';
+    return {
+      kind: 'invalid',
+      reason: `The edit has the key ${describe(unknown.path)}; expected ${expected}; correct or remove it`,
+    };
+  }
+  let parsed: StoredArgs;
+  try {
+    parsed = await runUserCode(services, LIMITS.hookSeconds, () => parseArgs(found.tool, input));
+  } catch (error) {
+    return { kind: 'invalid', reason: messageOf(error) };
+  }
+  const parsedCall = parsedCallOf(step, call, found, parsed);
+  const gateResult = await gateCall(step, parsedCall);
+  if (gateResult.kind === 'deny') return { kind: 'denied', reason: gateResult.reason };
+  const old = approval.asked;
+  // Where the gate asks nobody about the new arguments, the editor's own vote settles the call.
+  let terms: Partial<AskedCall> = { quorum: 1 };
+  if (gateResult.kind === 'ask') {
+    // An edit never buys more time, and reminders and escalation still count from the request.
+    const timeout = gateResult.options.timeoutSeconds ?? found.node.approvalTimeoutSeconds;
+    const deadline = Math.min(Date.parse(old.expires_at), services.clock.now() + timeout * 1000);
+    terms = termsOf(services.directory, gateResult.options, run.requester, Date.parse(request.event.at), deadline);
+  }
+  const previewChars = Math.floor(LIMITS.requestPreviewChars / request.approvals.length);
+  const before = await rehearseUpTo(step, request, approval);
+  const [read, { preview, preview_format }] = await Promise.all([
+    readFacts(step, parsedCall, before),
+    previewOf(step, parsedCall, previewChars, before),
+  ]);
+  if (!read) return { kind: 'invalid', reason: unreadableFacts(parsedCall) };
+  const edited: AskedCall = {
+    ...old,
+    ...terms,
+    ...parsedCall.args,
+    input: sameJson(input, parsed.args) ? undefined : input,
+    preview,
+    preview_format,
+    facts: read.facts,
+    warning: repeatWarning(step, parsedCall, input),
+  };
+  return { kind: 'accepted', call: edited };
+}
+
+/** Parses and gates edited arguments, and stores nothing. It runs user code, so the API asks the tools' function. */
+export async function checkEdit(services: ToolServices, { requestId, callId, input }: EditQuery): Promise<EditAnswer> {
+  const journal = await services.journals.session(positionOf('req', requestId).sessionId);
+  const run = openRunOf(journal.state);
+  const request = run && openRequestOf(run);
+  const approval = request?.id === requestId && request.approvals.find(({ asked }) => asked.id === callId);
+  if (!run || !request || !approval) return CLOSED;
+  if (run.gate) return { kind: 'accepted', call: { ...approval.asked, args: input } };
+  return checkToolEdit({ services, journal, run }, request, approval, input);
+}

@@ -1,0 +1,55 @@
+import type { Image, Message, ToolSpec } from '../../core/agent/model.js';
+import { specOf } from '../../core/agent/tool-spec.js';
+import type { AgentNode } from '../../core/agent/tree.js';
+import { LIMITS } from '../../core/base/limits.js';
+import type { CallRecord } from '../../core/journal/call-record.js';
+import type { Trim } from '../../core/journal/events.js';
+import type { HistoryEntry } from '../../core/journal/history.js';
+import type { SessionState } from '../../core/journal/session.js';
+import { fillInstruction, namesSharedState } from '../../core/journal/state.js';
+import { promptEntries } from '../../core/journal/trim.js';
+import type { Records } from '../ports.js';
+import type { ModelServices } from '../services.js';
+import { loadScopes, ownScopes } from '../store/shared-state.js';
+
+export async function instructionFor(records: Records, session: SessionState, node: AgentNode): Promise<string> {
+  const scopes = namesSharedState(node.instruction) ? await loadScopes(records, session) : ownScopes(session);
+  return fillInstruction(node.instruction, scopes);
+}
+
+export function toolsFor(session: SessionState, node: AgentNode): ToolSpec[] {
+  const own = [...node.tools.values()].filter((tool) => !tool.uses?.artifacts || session.artifacts.size > 0);
+  return [...own.map(specOf), ...((node.toolsets.length > 0 && session.toolsets.get(node.name)) || [])];
+}
+
+/** The prompt's messages, with this run's images attached, newest first, as far as `imageBytes` reaches. */
+export async function messagesFor(
+  { blobs, tree }: ModelServices,
+  session: SessionState,
+  run: number,
+  trim: Trim,
+  imageBytes: number = LIMITS.imageBytes,
+): Promise<Message[]> {
+  // A tool that is not found, such as a toolset's or a removed one, counts as one that has effects.
+  const isReadOnly = ({ agent, name }: CallRecord): boolean =>
+    tree.agents.get(agent)?.tools.get(name)?.readOnly === true;
+  const entries = promptEntries(session.history, trim, isReadOnly);
+  const withImages = new Map<HistoryEntry, Message>();
+  let room = imageBytes;
+  for (const entry of entries.filter((each) => each.run === run && each.images?.length).reverse()) {
+    if (entry.message.role !== 'user') continue;
+    const images: Image[] = [];
+    let { text } = entry.message;
+    for (const saved of entry.images?.flatMap(({ name, version }) => session.artifacts.find(name, version) ?? []) ??
+      []) {
+      if (saved.blob.size > room) {
+        text += `\n[The image ${JSON.stringify(saved.name)} could not be attached.]`;
+        continue;
+      }
+      room -= saved.blob.size;
+      images.push({ name: saved.name, mimeType: saved.mime_type, bytes: await blobs.get(saved.blob) });
+    }
+    withImages.set(entry, { role: 'user', text, images });
+  }
+  return entries.map((entry) => withImages.get(entry) ?? entry.message);
+}

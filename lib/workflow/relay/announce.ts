@@ -1,0 +1,102 @@
+import { callSummary } from '../../core/approval/views.js';
+import { messageOf } from '../../core/base/errors.js';
+import { runIdOf } from '../../core/base/ids.js';
+import { clip } from '../../core/base/limits.js';
+import type { JournalEvent } from '../../core/journal/events.js';
+import type { RunState } from '../../core/journal/run.js';
+import type { Announcement, ApprovalAnnouncement } from '../../core/wire/types.js';
+import type { JournalStore } from '../ports.js';
+import type { AnnounceServices } from '../services.js';
+import { type RunSlot, runFold } from '../store/journal-cache.js';
+
+type Topic = readonly [type: ApprovalAnnouncement['type'], calls: readonly string[]];
+
+/** What an event tells a shared channel, and about which calls. A vote that settles nothing is no news. */
+function topicsOf(event: JournalEvent): Topic[] {
+  switch (event.type) {
+    case 'approval_requested':
+      return [['approval.requested', event.calls.map((call) => call.id)]];
+    case 'approval_reminded':
+      return [['approval.reminded', event.calls]];
+    case 'approval_escalated':
+      return [['approval.escalated', event.calls]];
+    case 'approval_expired':
+      return [['approval.expired', event.calls]];
+    case 'approval_decided': {
+      const topics: Topic[] = [
+        ['approval.decided', event.votes.flatMap(({ outcome, edit, call }) => (outcome ? [edit?.id ?? call] : []))],
+        ['approval.requested', event.votes.flatMap(({ outcome, edit }) => (edit && !outcome ? [edit.id] : []))],
+      ];
+      return topics.filter(([, calls]) => calls.length > 0);
+    }
+    default:
+      return [];
+  }
+}
+
+export function isAnnounced(event: JournalEvent): boolean {
+  return event.type === 'run_finished' || topicsOf(event).length > 0;
+}
+
+/** The run as it stood just after `event`, so that a late or repeated announcement says the same as a prompt one. */
+async function runAsOf(journal: JournalStore, sessionId: string, event: JournalEvent): Promise<RunState | undefined> {
+  let seq = ('request' in event && event.request) || event.seq;
+  const fold = runFold({ sessionId, seq });
+  let slot: RunSlot = { begun: false };
+  while (seq < event.seq) {
+    const { events } = await journal.read(sessionId, seq, event.seq - seq);
+    for (const each of events) slot = fold.apply(slot, each);
+    seq = (events.at(-1)?.seq ?? event.seq) + 1;
+  }
+  return fold.apply(slot, event).run;
+}
+
+async function announcementsOf(journal: JournalStore, sessionId: string, event: JournalEvent): Promise<Announcement[]> {
+  const place = { session_id: sessionId, journal_hash: event.hash, journal_seq: event.seq };
+  if (event.type === 'run_finished') {
+    const { agent, status } = event;
+    const error_code = event.status === 'failed' ? event.error.code : undefined;
+    const data = { run_id: runIdOf(sessionId, event.run), ...place, agent, status, error_code };
+    return [{ type: 'run.finished', timestamp: event.at, data }];
+  }
+  const run = await runAsOf(journal, sessionId, event);
+  const request = run?.requests[0];
+  if (!run || !request) return [];
+  const requester = run.requester.email ?? run.requester.principal ?? run.requester.id;
+  return topicsOf(event).map(([type, calls]) => {
+    const tools = request.approvals
+      .filter((approval) => calls.includes(approval.asked.id))
+      .map((approval) => callSummary(approval, Date.parse(event.at)));
+    const data = { run_id: run.id, ...place, agent: run.agent, request_id: request.id, requester, tools };
+    return { type, timestamp: event.at, data };
+  });
+}
+
+/** Sends the event at `seq` to every shared channel at once, and records the deliveries that were given up. */
+export async function announce(
+  { journals, channels }: AnnounceServices,
+  sessionId: string,
+  seq: number,
+): Promise<void> {
+  const [event] = (await journals.store.read(sessionId, seq, 1)).events;
+  if (event?.seq !== seq || !('run' in event) || event.run === undefined) return;
+  const { run } = event;
+  const deliveries = (await announcementsOf(journals.store, sessionId, event)).flatMap((announcement, index) =>
+    channels.map(async (channel) => {
+      const id = `msg_${event.hash.slice(0, 32)}_${index}`;
+      try {
+        await channel.send(id, announcement);
+      } catch (error) {
+        // A process that is stopping has not given up: the event stays queued, and is sent after the restart.
+        if (error instanceof Error && error.name === 'AbortError') throw error;
+        const failure = { channel: channel.name, message_id: id, message_type: announcement.type };
+        await journals.note(
+          { sessionId, seq },
+          { type: 'delivery_failed', run, ...failure, error: clip(messageOf(error), 500) },
+        );
+      }
+    }),
+  );
+  const broken = (await Promise.allSettled(deliveries)).find((delivery) => delivery.status === 'rejected');
+  if (broken) throw broken.reason;
+}

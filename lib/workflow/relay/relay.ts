@@ -1,0 +1,57 @@
+import { requestIdOf, runIdOf } from '../../core/base/ids.js';
+import type { ApprovalDecided, JournalEvent, RunStarted, SessionDeleted, Stored } from '../../core/journal/events.js';
+import { isOpen, type RequestState } from '../../core/journal/request.js';
+import { blobFolder } from '../../core/journal/session.js';
+import { resumeWaits, wakeRun } from '../approvals/wake.js';
+import type { NextStep } from '../ports.js';
+import type { RelayServices } from '../services.js';
+
+/** The events after which something outside the journal has to happen, or someone is waiting to hear. */
+export const RELAYED_TYPES: readonly JournalEvent['type'][] = [
+  'run_started',
+  'approval_requested',
+  'approval_reminded',
+  'approval_escalated',
+  'approval_decided',
+  'approval_expired',
+  'artifact_saved',
+  'run_finished',
+  'session_deleted',
+];
+
+export function firstStep(sessionId: string, event: Stored<RunStarted>): NextStep {
+  return { runId: runIdOf(sessionId, event.seq), hops: 0, next: event.gate ? 'tools' : 'model' };
+}
+
+/** A vote that leaves the request open needs no step. An edit does: others must be mailed about it. */
+export function needsWaking(request: RequestState, event: ApprovalDecided): boolean {
+  return !isOpen(request) || event.votes.some((vote) => vote.edit);
+}
+
+/** Removes a deleted session's data. Safe to repeat, and to run while the id is in use again. */
+export async function purge(
+  { journals, blobs }: RelayServices,
+  sessionId: string,
+  event: Stored<SessionDeleted>,
+): Promise<void> {
+  try {
+    await blobs.removeFolder(blobFolder(sessionId, event.epoch));
+  } finally {
+    // A file that cannot be removed is no reason to keep the prompts.
+    await journals.store.removeBefore(sessionId, event.seq);
+  }
+}
+
+/** Does what should follow an event, in case its writer died first. Everything here is safe to repeat. */
+export async function relay(services: RelayServices, sessionId: string, event: JournalEvent): Promise<void> {
+  if (event.type === 'run_started') return services.scheduler.start(firstStep(sessionId, event));
+  if (event.type === 'session_deleted') return purge(services, sessionId, event);
+  if (event.type !== 'approval_decided' && event.type !== 'approval_expired' && event.type !== 'run_finished') return;
+  if (event.request === undefined) return;
+  const { run } = (await services.journals.run({ sessionId, seq: event.request })).state;
+  const request = run?.requests[0];
+  if (!run || !request) return resumeWaits(services, requestIdOf(sessionId, event.request));
+  if (event.type === 'approval_decided' ? needsWaking(request, event) : !isOpen(request)) {
+    await wakeRun(services, run, request);
+  }
+}

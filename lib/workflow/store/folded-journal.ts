@@ -1,0 +1,114 @@
+import type { Clock } from '../../core/base/clock.js';
+import { CountersignError } from '../../core/base/errors.js';
+import { jsonBytes } from '../../core/base/json.js';
+import { type Head, seal } from '../../core/journal/chain.js';
+import type { Draft, JournalEvent, Stored } from '../../core/journal/events.js';
+import type { JournalStore, Telemetry } from '../ports.js';
+
+export interface JournalPorts {
+  readonly store: JournalStore;
+  readonly clock: Clock;
+  readonly telemetry: Telemetry;
+}
+
+/** How events become a state. `apply` may change the state in place. */
+export interface Fold<S> {
+  apply(state: S, event: JournalEvent): S;
+  /** True once no later event can matter. */
+  isFinal?(state: S): boolean;
+  /** Reads past missing events, where otherwise they are an error. */
+  readonly skipsGaps?: boolean;
+}
+
+const PAGE = 200;
+const WRITE_ATTEMPTS = 3;
+
+/**
+ * A state kept in step with one session's journal, and the only way to write to it. Tasks of one process may share
+ * a cursor: its state can move at any `await`, so whatever a write depends on is checked inside `commit`.
+ */
+export class FoldedJournal<S> {
+  readonly sessionId: string;
+  state: S;
+  head: Head;
+  /** Roughly the memory that the state holds. */
+  bytes = 0;
+  private readonly ports: JournalPorts;
+  private readonly fold: Fold<S>;
+
+  constructor(ports: JournalPorts, sessionId: string, from: number, state: S, fold: Fold<S>) {
+    this.ports = ports;
+    this.sessionId = sessionId;
+    this.head = { seq: from - 1, hash: null };
+    this.state = state;
+    this.fold = fold;
+  }
+
+  private advance(event: JournalEvent): void {
+    if (event.seq <= this.head.seq) return;
+    this.state = this.fold.apply(this.state, event);
+    this.head = { seq: event.seq, hash: event.hash };
+    this.bytes += jsonBytes(event);
+  }
+
+  private get isFinal(): boolean {
+    return this.fold.isFinal?.(this.state) === true;
+  }
+
+  /** Reads what is new. */
+  async refresh(): Promise<this> {
+    let from = this.head.seq + 1;
+    let more = true;
+    while (more && !this.isFinal) {
+      const page = await this.ports.store.read(this.sessionId, from, PAGE);
+      for (const event of page.events) {
+        // Events go missing only ahead of a deletion, so what follows a gap is passed over until that shows.
+        const follows = event.seq <= this.head.seq + 1 || event.type === 'session_deleted' || this.fold.skipsGaps;
+        if (follows && !this.isFinal) this.advance(event);
+        from = event.seq + 1;
+      }
+      more = page.more;
+    }
+    if (from > this.head.seq + 1 && !this.isFinal) {
+      throw new CountersignError(
+        'journal_damaged',
+        `Event ${this.head.seq + 1} of session ${this.sessionId} is missing; restore the store from a backup`,
+      );
+    }
+    return this;
+  }
+
+  /**
+   * Appends what `decide` makes of the latest state, or nothing if it returns nothing. When another writer gets
+   * there first, it reads on and asks again. `prepare` runs before each attempt, for rows that must precede it.
+   */
+  async commit<D extends Draft>(
+    decide: (state: S, seq: number) => D | undefined,
+    prepare?: (event: Stored<D>) => Promise<void>,
+  ): Promise<Stored<D> | undefined> {
+    for (;;) {
+      const draft = decide(this.state, this.head.seq + 1);
+      if (!draft) return undefined;
+      if (this.isFinal) throw new Error(`A ${draft.type} event was made for a view that has ended`);
+      const event = seal(draft, this.head, this.ports.clock.now());
+      await prepare?.(event);
+      if (await this.append(event)) {
+        this.advance(event);
+        this.ports.telemetry.recorded(this.sessionId, event);
+        return event;
+      }
+      await this.refresh();
+    }
+  }
+
+  /** A write that reports failure may have happened. Repeating the same event finds out, by its nonce. */
+  private async append(event: JournalEvent): Promise<boolean> {
+    for (let attempt = 1; ; attempt += 1) {
+      try {
+        return await this.ports.store.append(this.sessionId, event);
+      } catch (error) {
+        if (attempt === WRITE_ATTEMPTS) throw error;
+      }
+    }
+  }
+}
