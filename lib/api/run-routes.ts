@@ -1,11 +1,10 @@
 import type { Context } from 'hono';
 import { checkLimit } from '../core/base/limits.js';
-import { cancelRun } from '../service/cancel.js';
 import { decide } from '../service/decide.js';
 import { findRequest } from '../service/find.js';
 import { listInbox } from '../service/inbox.js';
 import { showRequest } from '../service/requests.js';
-import { getRun, type Hold, nextStop } from '../service/runs.js';
+import { cancelRun, getRun, type Hold, nextStop } from '../service/runs.js';
 import { type StartOptions, startGate, startRun } from '../service/start.js';
 import * as replies from './replies.js';
 import { defineRoute, type Route } from './route.js';

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { describe, InvalidInputError } from '../core/base/errors.js';
 import { checkSessionId } from '../core/base/ids.js';
 import { checkLimit, LIMITS } from '../core/base/limits.js';
-import { isText } from '../core/journal/artifacts.js';
+import { isText } from '../core/base/media-types.js';
 import type { JournalEvent } from '../core/journal/events.js';
 import type { ArtifactInfo, EventPage, FileInfo, SessionView, UploadTarget } from '../core/wire/types.js';
 import { type Exchange, type Received, sendPresigned, type Transport } from './transport.js';

@@ -2,11 +2,10 @@ import { setImmediate, setTimeout } from 'node:timers/promises';
 import { messageOf } from '../core/base/errors.js';
 import type { NextStep, Scheduler } from '../workflow/ports.js';
 import type { ControlServices, ModelServices, ToolServices } from '../workflow/services.js';
-import { expireStep } from '../workflow/steps/expire.js';
 import { failStep } from '../workflow/steps/fail.js';
 import { modelStep } from '../workflow/steps/model.js';
 import { toolsStep } from '../workflow/steps/tools.js';
-import { waitStep } from '../workflow/steps/wait.js';
+import { expireStep, waitStep } from '../workflow/steps/wait.js';
 import { RETRY_STORE_MS } from './database.js';
 import type { Timetable } from './timetable.js';
 

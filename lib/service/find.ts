@@ -3,7 +3,7 @@ import { Access, type Viewer } from '../core/approval/access.js';
 import { describe, NotFoundError } from '../core/base/errors.js';
 import { checkSessionId, parseId, SESSION_ID } from '../core/base/ids.js';
 import type { RequestState } from '../core/journal/request.js';
-import type { RunState } from '../core/journal/run.js';
+import type { PartialRun, RunState } from '../core/journal/run.js';
 import type { SessionState } from '../core/journal/session.js';
 import type { ApiServices } from '../workflow/services.js';
 import type { RunJournal, SessionJournal } from '../workflow/store/journal-cache.js';
@@ -15,9 +15,9 @@ export function notFound(kind: string, id: string): NotFoundError {
   return new NotFoundError(`There is no ${kind} ${describe(id)} that you may see; check the id and who you call as`);
 }
 
-export interface FoundRun {
-  readonly journal: RunJournal;
-  readonly run: RunState;
+export interface FoundRun<Run extends PartialRun = PartialRun> {
+  readonly journal: RunJournal<Run>;
+  readonly run: Run;
   /** The viewer's rights as of now. */
   access(): Access;
 }
@@ -26,31 +26,37 @@ export interface FoundRequest extends FoundRun {
   readonly request: RequestState;
 }
 
-export async function locate(
-  { journals, directory, clock }: ApiServices,
-  viewer: Viewer,
-  kind: 'run' | 'req',
-  id: string,
-): Promise<FoundRun | undefined> {
-  const position = parseId(kind, id);
-  const journal = position && (await journals.run(position));
-  const run = journal?.state.run;
-  if (!journal || !run || (kind === 'run' ? run.id : run.requests[0]?.id) !== id) {
-    return undefined;
-  }
-  return { journal, run, access: () => new Access(directory, run, viewer, clock.now()) };
+function accessTo({ directory, clock }: ApiServices, run: PartialRun, viewer: Viewer): () => Access {
+  return () => new Access(directory, run, viewer, clock.now());
 }
 
-export async function findRun(services: ApiServices, viewer: Viewer, runId: string): Promise<FoundRun> {
-  const found = await locate(services, viewer, 'run', runId);
-  if (found?.access().maySeeRun()) return found;
+export async function findRun(services: ApiServices, viewer: Viewer, runId: string): Promise<FoundRun<RunState>> {
+  const position = parseId('run', runId);
+  const journal = position && (await services.journals.run(position));
+  const run = journal?.state.run;
+  const access = run && accessTo(services, run, viewer);
+  if (journal && run && access?.().maySeeRun()) return { journal, run, access };
   throw notFound('run', runId);
 }
 
+/** A request, whether or not the viewer may see it. */
+export async function locateRequest(
+  services: ApiServices,
+  viewer: Viewer,
+  requestId: string,
+): Promise<FoundRequest | undefined> {
+  const position = parseId('req', requestId);
+  const opened = position && (await services.journals.request(position));
+  return opened && { ...opened, access: accessTo(services, opened.run, viewer) };
+}
+
+export function maySeeRequest({ request, access }: FoundRequest): boolean {
+  return request.approvals.some((approval) => access().maySee(approval));
+}
+
 export async function findRequest(services: ApiServices, viewer: Viewer, requestId: string): Promise<FoundRequest> {
-  const found = await locate(services, viewer, 'req', requestId);
-  const request = found?.run.requests[0];
-  if (found && request?.approvals.some((approval) => found.access().maySee(approval))) return { ...found, request };
+  const found = await locateRequest(services, viewer, requestId);
+  if (found && maySeeRequest(found)) return found;
   throw notFound('request', requestId);
 }
 

@@ -5,7 +5,7 @@ import { isOpen, pendingApprovals } from '../core/journal/request.js';
 import type { InboxEntry, InboxPage } from '../core/wire/types.js';
 import { inboxOf, requestIdOfRow } from '../workflow/approvals/inbox-rows.js';
 import type { ApiServices } from '../workflow/services.js';
-import { locate } from './find.js';
+import { locateRequest } from './find.js';
 import { badCursor, type PageQuery, takePage } from './pagination.js';
 
 const DEFAULT_PAGE = 25;
@@ -40,15 +40,14 @@ async function nextRows(
 }
 
 async function entryFor(services: ApiServices, viewer: Viewer, row: Row): Promise<InboxEntry | undefined> {
-  const found = await locate(services, viewer, 'req', requestIdOfRow(row.key));
-  const request = found?.run.requests[0];
-  if (!found || !request || !isOpen(request)) {
-    if (request || services.clock.now() - Date.parse(row.writtenAt) > ORPHAN_AFTER_MS) {
+  const found = await locateRequest(services, viewer, requestIdOfRow(row.key));
+  if (!found || !isOpen(found.request)) {
+    if (found || services.clock.now() - Date.parse(row.writtenAt) > ORPHAN_AFTER_MS) {
       await Promise.all(row.inboxes.map((inbox) => services.records.remove(inbox, row.key)));
     }
     return undefined;
   }
-  const { run } = found;
+  const { run, request } = found;
   const tools = visibleCalls(found.access(), pendingApprovals(request));
   if (!tools.some((call) => call.can_decide)) return undefined;
   return {

@@ -5,7 +5,7 @@ import type { RequestView } from '../core/wire/types.js';
 import { editCount, linkNonce, readLinkToken } from '../workflow/approvals/link.js';
 import { PROMPT_EXCERPT_CHARS } from '../workflow/calls/ask.js';
 import type { ApiServices } from '../workflow/services.js';
-import { type FoundRequest, locate } from './find.js';
+import { type FoundRequest, locateRequest, maySeeRequest } from './find.js';
 
 export interface FoundByLink extends FoundRequest {
   /** Nothing was edited after this link was mailed. */
@@ -16,15 +16,14 @@ export interface FoundByLink extends FoundRequest {
 export async function findByLink(services: ApiServices, token: string): Promise<FoundByLink> {
   const claim = await readLinkToken(services.links, token);
   if (!claim) throw new NotFoundError('This link is not valid; open the whole link from the mail', 'invalid_link');
-  const found = await locate(services, linkViewer(claim.person), 'req', claim.requestId);
-  const request = found?.run.requests[0];
-  if (!found || !request || linkNonce(request) !== claim.nonce) {
+  const found = await locateRequest(services, linkViewer(claim.person), claim.requestId);
+  if (!found || linkNonce(found.request) !== claim.nonce) {
     throw new NotFoundError('The request behind this link has been deleted', 'request_deleted');
   }
-  if (!request.approvals.some((approval) => found.access().maySee(approval))) {
+  if (!maySeeRequest(found)) {
     throw new ForbiddenError(`${claim.person} is no longer an approver of this request`, 'not_an_approver');
   }
-  return { ...found, request, isCurrent: claim.edits === editCount(request) };
+  return { ...found, isCurrent: claim.edits === editCount(found.request) };
 }
 
 /** A request with its whole prompt, of which the request's own event has only the start. */

@@ -1,8 +1,11 @@
 import type { Viewer } from '../core/approval/access.js';
 import { runView } from '../core/approval/views.js';
+import { ForbiddenError } from '../core/base/errors.js';
 import { awaitsFirstMail, pendingApprovals } from '../core/journal/request.js';
-import { openRequestOf, type RunState } from '../core/journal/run.js';
+import { endRun } from '../core/journal/results.js';
+import { openRequestOf, type PartialRun } from '../core/journal/run.js';
 import type { Run } from '../core/wire/types.js';
+import { relay } from '../workflow/relay/relay.js';
 import type { ApiServices } from '../workflow/services.js';
 import { type FoundRun, findRun, notFound } from './find.js';
 import { rescueIfStranded } from './stranded.js';
@@ -21,14 +24,14 @@ export interface Hold {
 const MAIL_GRACE_MS = 3_000;
 
 /** How much longer the run is worth waiting for. */
-function maxWaitMs(run: RunState, hold: Hold, now: number): number {
+function maxWaitMs(run: PartialRun, hold: Hold, now: number): number {
   const request = openRequestOf(run);
   if (run.end) return 0;
   if (!request || hold.untilEnd || hold.afterRequest === request.id) return Number.POSITIVE_INFINITY;
   return pendingApprovals(request).some(awaitsFirstMail) ? Date.parse(run.lastEventAt) + MAIL_GRACE_MS - now : 0;
 }
 
-/** The run at its next stop, or as it stands when the time is up. */
+/** Waits until the run has ended or needs people, and returns it. If the time is up first, returns it as it is. */
 export async function nextStop(services: ApiServices, { journal, run, access }: FoundRun, hold: Hold): Promise<Run> {
   // Real time, whatever the clock: it is a connection that is being held.
   const end = performance.now() + hold.seconds * 1000;
@@ -49,4 +52,19 @@ export async function getRun(services: ApiServices, viewer: Viewer, runId: strin
   const found = await findRun(services, viewer, runId);
   if (await rescueIfStranded(services, found.run)) await found.journal.refresh();
   return nextStop(services, found, hold);
+}
+
+/** No call starts once this returns. A run that has already ended is returned as it is. */
+export async function cancelRun(services: ApiServices, viewer: Viewer, runId: string): Promise<Run> {
+  const { journal, run, access } = await findRun(services, viewer, runId);
+  if (!access().isOwner) throw new ForbiddenError("Only the run's owner may cancel it; deny its calls instead");
+  const event = await journal.commit((slot) =>
+    slot.run && !run.end ? endRun(run, { status: 'cancelled', by: viewer.name }) : undefined,
+  );
+  if (event) {
+    await relay(services, run.sessionId, event).catch((error) =>
+      services.telemetry.problem('Waking a cancelled run failed', error, { run_id: runId }),
+    );
+  }
+  return runView(access());
 }

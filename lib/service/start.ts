@@ -6,7 +6,7 @@ import { randomId, runIdOf } from '../core/base/ids.js';
 import { canonicalJson, jsonBytes, sha256 } from '../core/base/json.js';
 import { checkLimit, LIMITS } from '../core/base/limits.js';
 import { checkArgumentSize } from '../core/journal/args.js';
-import type { RunStarted } from '../core/journal/events.js';
+import { GATE_RUN_LABELS, type RunStarted } from '../core/journal/events.js';
 import type { SessionState } from '../core/journal/session.js';
 import { isShared, StateDraft } from '../core/journal/state.js';
 import type { GateInput, Run, RunInput } from '../core/wire/types.js';
@@ -125,8 +125,7 @@ export async function startGate(
   const problem = services.directory.whyUnapprovable(gate);
   if (problem) throw new InvalidInputError(`The gate ${problem}`);
   return start(services, caller, input, options, () => ({
-    agent: 'gate',
-    prompt: '',
+    ...GATE_RUN_LABELS,
     gate: { name, args, options: gate },
   }));
 }

@@ -1,6 +1,6 @@
 import { ConflictError } from '../core/base/errors.js';
 import { dueAt } from '../core/journal/request.js';
-import { openRequestOf, type RunState } from '../core/journal/run.js';
+import { openRequestOf, type PartialRun } from '../core/journal/run.js';
 import { openRunOf, type SessionState } from '../core/journal/session.js';
 import type { ApiServices } from '../workflow/services.js';
 import { failStep } from '../workflow/steps/fail.js';
@@ -12,7 +12,7 @@ const OVERDUE_MS = 60_000;
 export const ABORTED = { code: 'execution_aborted', message: "The run's execution was stopped from outside" };
 
 /** Starts or fails an overdue run that has no execution: the news of that can be lost. True if it acted. */
-export async function rescueIfStranded(services: ApiServices, run: RunState): Promise<boolean> {
+export async function rescueIfStranded(services: ApiServices, run: PartialRun): Promise<boolean> {
   const request = openRequestOf(run);
   const expected = request ? dueAt(request) : Date.parse(run.lastEventAt);
   if (run.end || services.clock.now() < expected + OVERDUE_MS) return false;

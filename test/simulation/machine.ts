@@ -1,11 +1,10 @@
 import type { InputServices } from '../../lib/aws/relay/inputs.js';
 import type { NextStep, Scheduler } from '../../lib/workflow/ports.js';
 import type { ApiServices, ControlServices, ModelServices, ToolServices } from '../../lib/workflow/services.js';
-import { expireStep } from '../../lib/workflow/steps/expire.js';
 import { failStep } from '../../lib/workflow/steps/fail.js';
 import { modelStep } from '../../lib/workflow/steps/model.js';
 import { toolsStep } from '../../lib/workflow/steps/tools.js';
-import { waitStep } from '../../lib/workflow/steps/wait.js';
+import { expireStep, waitStep } from '../../lib/workflow/steps/wait.js';
 import type { Feed } from './feed.js';
 import type { Role, World } from './world.js';
 

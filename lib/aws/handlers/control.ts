@@ -1,9 +1,8 @@
 import { ApproverDirectory } from '../../core/agent/people.js';
 import type { NextStep } from '../../workflow/ports.js';
 import { announce } from '../../workflow/relay/announce.js';
-import { expireStep } from '../../workflow/steps/expire.js';
 import { failStep } from '../../workflow/steps/fail.js';
-import { waitStep } from '../../workflow/steps/wait.js';
+import { expireStep, waitStep } from '../../workflow/steps/wait.js';
 import { runErrorOf } from '../caught.js';
 import { cached } from '../ports/cached.js';
 import { httpChannels } from '../ports/channels.js';

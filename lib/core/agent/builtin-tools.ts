@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { describe } from '../base/errors.js';
-import { isImage, isText } from '../journal/artifacts.js';
+import { isImage, isText } from '../base/media-types.js';
 import type { Tool } from './tool.js';
 
 export const TRANSFER_TOOL = 'transfer_to_agent';

@@ -1,7 +1,7 @@
 import { type ApproverDirectory, type Caller, OWNER } from '../agent/people.js';
 import type { AskedCall } from '../journal/events.js';
 import { type CallApproval, isOverdue, versionsOf } from '../journal/request.js';
-import type { RunState } from '../journal/run.js';
+import type { PartialRun } from '../journal/run.js';
 
 /** Someone looking at a run: an API caller, or the holder of a mailed link, who has only an address. */
 export interface Viewer {
@@ -23,11 +23,11 @@ export function linkViewer(person: string): Viewer {
 /** One viewer's rights in one run at one moment, by the groups as they are now and not as they were. */
 export class Access {
   readonly directory: ApproverDirectory;
-  readonly run: RunState;
+  readonly run: PartialRun;
   readonly viewer: Viewer;
   readonly now: number;
 
-  constructor(directory: ApproverDirectory, run: RunState, viewer: Viewer, now: number) {
+  constructor(directory: ApproverDirectory, run: PartialRun, viewer: Viewer, now: number) {
     this.directory = directory;
     this.run = run;
     this.viewer = viewer;

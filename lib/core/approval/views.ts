@@ -2,11 +2,11 @@ import type { ApproverDirectory } from '../agent/people.js';
 import { isoTime } from '../base/ids.js';
 import { sameJson } from '../base/json.js';
 import { type CallApproval, pendingApprovals, type RequestState, versionsOf } from '../journal/request.js';
-import { openRequestOf, type RunState } from '../journal/run.js';
+import { openRequestOf, type PartialRun } from '../journal/run.js';
 import type { CallSummary, CallView, RequestView, Run } from '../wire/types.js';
 import { type Access, escalatedTo } from './access.js';
 
-export function requesterName(directory: ApproverDirectory, run: RunState): string {
+export function requesterName(directory: ApproverDirectory, run: PartialRun): string {
   return directory.personOf(run.requester) ?? run.requester.principal ?? run.requester.id;
 }
 

@@ -147,7 +147,7 @@ function choiceFor(
   return { approval, decision, edit };
 }
 
-/** The decisions that would change something. Throws if any one is refused, so that a ballot is all or nothing. */
+/** The decisions that would change something. Throws if any one is refused, so that all are stored or none. */
 export function checkDecisions(access: Access, request: RequestState, decisions: readonly Decision[]): NewDecision[] {
   decisions.forEach(checkDecision);
   const seen = new Set<CallApproval>();

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { describe, InvalidInputError } from './errors.js';
+import { CountersignError, describe, InvalidInputError } from './errors.js';
 
 /** A place in a journal. Run and request ids spell one out, so that reading can start there. */
 export interface Position {
@@ -40,6 +40,13 @@ export function callIdOf(seq: number, index: number): string {
 export function parseId(kind: 'run' | 'req', id: string): Position | undefined {
   const [, found, seq, sessionId = ''] = POSITION.exec(id) ?? [];
   return found === kind && SESSION_ID.test(sessionId) ? { sessionId, seq: Number(seq) } : undefined;
+}
+
+/** As `parseId`, for an id that our own code made. */
+export function positionOf(kind: 'run' | 'req', id: string): Position {
+  const position = parseId(kind, id);
+  if (position) return position;
+  throw new CountersignError('invalid_payload', `The payload names ${describe(id)}, which is no ${kind} id`);
 }
 
 export function isoTime(epochMs: number): string {

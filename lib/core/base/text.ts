@@ -1,7 +1,7 @@
 import { MIMEType } from 'node:util';
 import { getBOMEncoding, normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
-import { isText } from '../journal/artifacts.js';
 import { describe, InvalidInputError } from './errors.js';
+import { isText } from './media-types.js';
 
 /** The encoding that a `Content-Type` names, or UTF-8. */
 export function charsetOf(contentType = ''): string {

@@ -21,14 +21,6 @@ export function checkArtifactSize(size: number): void {
   checkLimit('The artifact', size, LIMITS.artifactBytes, 'bytes', 'split or compress it');
 }
 
-export function isImage(mimeType: string): boolean {
-  return /^image\/(png|jpeg|gif|webp) *(;|$)/i.test(mimeType);
-}
-
-export function isText(mimeType: string): boolean {
-  return /^text\/|[/+](json|xml|yaml|javascript|x-ndjson|csv|sql)\b/i.test(mimeType);
-}
-
 /** A session's artifacts. Names that differ only in how their accents are encoded are one name. */
 export class ArtifactIndex {
   private readonly versions = new Map<string, ArtifactSaved[]>();

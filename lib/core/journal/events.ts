@@ -158,14 +158,26 @@ interface OfCall extends OfRun {
   readonly name: string;
 }
 
+/** An `agent` run's calls come from our model loop. A `gate` run only asks people, about a call that its opener names. */
+export type RunKind = 'agent' | 'gate';
+
+export interface GateRequest {
+  readonly name: string;
+  readonly args: JsonObject;
+  readonly options: GateOptions;
+}
+
+/** What a gate run stores in place of an agent and a prompt. An agent run's prompt is never empty. */
+export const GATE_RUN_LABELS = { agent: 'gate', prompt: '' } as const;
+
 export interface RunStarted {
   readonly type: 'run_started';
   readonly by: Caller;
   readonly agent: string;
   readonly prompt: string;
   readonly state?: JsonObject;
-  /** Makes this a request with no model. */
-  readonly gate?: { readonly name: string; readonly args: JsonObject; readonly options: GateOptions };
+  /** Set for a gate run, whose `agent` and `prompt` are `GATE_RUN_LABELS`. */
+  readonly gate?: GateRequest;
   /** Hashes of the `Idempotency-Key` and of the body it came with. */
   readonly idempotency?: { readonly key: string; readonly body: string };
 }
@@ -312,6 +324,11 @@ export type Draft =
 
 export type Stored<D extends Draft> = D & Envelope;
 export type JournalEvent = Stored<Draft>;
+
+/** The kind is not stored, so this is the one place that works it out. */
+export function runKindOf({ agent, prompt }: RunStarted | ApprovalRequested): RunKind {
+  return agent === GATE_RUN_LABELS.agent && prompt === GATE_RUN_LABELS.prompt ? 'gate' : 'agent';
+}
 
 /** The `seq` of the run that an event belongs to. */
 export function runSeqOf(event: JournalEvent): number | undefined {

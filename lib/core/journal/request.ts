@@ -1,12 +1,12 @@
 import { OWNER } from '../agent/people.js';
 import { requestIdOf } from '../base/ids.js';
-import type { CallStatus, VoteView } from '../wire/types.js';
 import type {
   ApprovalDecided,
   ApprovalExpired,
   ApprovalMailed,
   ApprovalRequested,
   AskedCall,
+  Channel,
   NoticeKind,
   ResultStatus,
   Stored,
@@ -18,7 +18,18 @@ export const TIMED_OUT = 'Approval timed out';
 /** How long after each failure a mail is tried again. */
 const MAIL_RETRY_SECONDS = [0, 10, 60, 300, 1_800, 10_800];
 
-/** One call's way through approval. */
+export type CallStatus = 'pending' | 'approved' | 'denied' | 'expired' | 'cancelled';
+
+interface CountedVote {
+  readonly by: string;
+  readonly approved: boolean;
+  readonly at: string;
+  readonly channel: Channel;
+  readonly reason?: string;
+  readonly remember?: boolean;
+}
+
+/** One call of a request: what people were shown, their edits and votes, and what came of it. */
 export interface CallApproval {
   readonly request: number;
   readonly requestedAt: string;
@@ -28,7 +39,7 @@ export interface CallApproval {
   /** The call now up for decision: the last edit, or the original. */
   asked: AskedCall;
   /** Votes on `asked`. */
-  votes: (VoteView & { readonly remember?: boolean })[];
+  votes: CountedVote[];
   status: CallStatus;
   /** The mail that was attempted for `asked`. */
   mailed: Set<NoticeKind>;
@@ -117,13 +128,13 @@ export function isOverdue(approval: CallApproval, now: number): boolean {
   return now >= Date.parse(approval.asked.expires_at);
 }
 
-/** The people whose votes settled a ticket. */
+/** The people whose votes settled a call. */
 export function decidersOf(approval: CallApproval): string[] {
   if (approval.status !== 'approved' && approval.status !== 'denied') return [];
   return approval.votes.filter((vote) => vote.approved === (approval.status === 'approved')).map((vote) => vote.by);
 }
 
-/** Why a ticket was not approved. */
+/** Why a call was not approved. */
 export function denialReason(approval: CallApproval): string {
   return approval.status === 'expired' ? TIMED_OUT : (approval.votes.at(-1)?.reason ?? DEFAULT_DENIAL);
 }

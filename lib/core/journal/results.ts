@@ -39,7 +39,7 @@ function closingResult(call: Call, cause: string): CallResult {
   return { status: 'skipped', reason: `Not run: the run ${cause} first.` };
 }
 
-/** The event that ends a run, with a result for each call still open. `run` must be folded from its start. */
+/** The event that ends a run, with a result for each call still open. */
 export function endRun(run: RunState, outcome: Outcome): RunFinished {
   const cause = outcome.status === 'cancelled' ? 'was cancelled' : 'failed';
   const closed = openCalls(run).map((call) => ({ call: call.id, name: call.name, ...closingResult(call, cause) }));

@@ -1,7 +1,8 @@
 import type { ToolSpec } from '../agent/model.js';
 import { type Json, sha256 } from '../base/json.js';
+import { isImage } from '../base/media-types.js';
 import { fingerprint, writtenArgs } from './args.js';
-import { ArtifactIndex, isImage } from './artifacts.js';
+import { ArtifactIndex } from './artifacts.js';
 import { recordOf } from './call-record.js';
 import {
   type ApprovalDecided,
@@ -125,7 +126,7 @@ function applyRunStarted(session: SessionState, event: Stored<RunStarted>): void
   session.run = beginRun(session.id, event);
   session.memory = freshMemory();
   if (idempotency) session.idempotency.set(idempotency.key, { run: seq, body: idempotency.body });
-  if (event.gate) return;
+  if (session.run.kind === 'gate') return;
   session.agent = event.agent;
   applyState(session, Object.entries(event.state ?? {}));
   const { files, images } = session.unannounced;
@@ -221,7 +222,7 @@ function applyRunEvent(session: SessionState, run: RunState, event: JournalEvent
       }
       break;
   }
-  if (!run.gate) session.agent = run.agent;
+  if (run.kind === 'agent') session.agent = run.agent;
 }
 
 /** Applies an event in place and returns the session, which is a new one after a deletion. */

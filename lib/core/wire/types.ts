@@ -2,10 +2,11 @@ import type { Facts } from '../agent/facts.js';
 import type { Usage } from '../agent/model.js';
 import type { Json, JsonObject } from '../base/json.js';
 import type { Channel, JournalEvent, ResultStatus, RunError } from '../journal/events.js';
+import type { CallStatus } from '../journal/request.js';
 
 /* The JSON that the API, webhooks and the client exchange. */
 
-export type CallStatus = 'pending' | 'approved' | 'denied' | 'expired' | 'cancelled';
+export type { CallStatus };
 
 export interface VoteView {
   readonly by: string;

@@ -2,7 +2,7 @@ import { OWNER } from '../../core/agent/people.js';
 import { sha256 } from '../../core/base/json.js';
 import type { AskedCall } from '../../core/journal/events.js';
 import { type RequestState, versionsOf } from '../../core/journal/request.js';
-import type { RunState } from '../../core/journal/run.js';
+import type { PartialRun } from '../../core/journal/run.js';
 import type { Records } from '../ports.js';
 
 /*
@@ -15,7 +15,7 @@ export function inboxOf(group: string, ownerId: string): string {
 }
 
 /** Oldest first, by a time that every attempt at the same request agrees on. */
-function rowKey(run: RunState, requestId: string): string {
+function rowKey(run: PartialRun, requestId: string): string {
   return `${run.startedAt} ${requestId}`;
 }
 
@@ -25,7 +25,7 @@ export function requestIdOfRow(key: string): string {
 
 export async function addToInboxes(
   records: Records,
-  run: RunState,
+  run: PartialRun,
   requestId: string,
   groups: readonly string[],
   at: string,
@@ -34,7 +34,7 @@ export async function addToInboxes(
   await Promise.all([...new Set(groups)].map((group) => records.put(inboxOf(group, run.requester.id), key, at)));
 }
 
-export async function removeFromInboxes(records: Records, run: RunState, request: RequestState): Promise<void> {
+export async function removeFromInboxes(records: Records, run: PartialRun, request: RequestState): Promise<void> {
   const groups = request.approvals
     .flatMap(versionsOf)
     .flatMap(({ approvers, escalate }: AskedCall) => (escalate ? [approvers, escalate.to] : [approvers]));

@@ -13,9 +13,9 @@ import {
   pendingApprovals,
   type RequestState,
 } from '../../core/journal/request.js';
-import type { RunState } from '../../core/journal/run.js';
+import type { PartialRun } from '../../core/journal/run.js';
 import type { ControlServices } from '../services.js';
-import type { RunJournal } from '../store/journal-cache.js';
+import type { OpenedRequest } from '../store/journal-cache.js';
 import { addToInboxes } from './inbox-rows.js';
 import { editCount, linkFor } from './link.js';
 
@@ -39,7 +39,7 @@ type MailRule = (approval: CallApproval, person: string) => NoticeKind | undefin
 /** One mail to each person who has yet to vote, about all their calls. One failure does not stop the others. */
 async function mailPeople(
   { directory, links, mailer, clock }: ControlServices,
-  run: RunState,
+  run: PartialRun,
   request: RequestState,
   approvals: readonly CallApproval[],
   kindFor: MailRule,
@@ -72,12 +72,8 @@ async function mailPeople(
 }
 
 /** Tries once more to reach those whose mail failed, if it is time. */
-async function retryMail(
-  services: ControlServices,
-  journal: RunJournal,
-  run: RunState,
-  request: RequestState,
-): Promise<void> {
+async function retryMail(services: ControlServices, opened: OpenedRequest): Promise<void> {
+  const { journal, run, request } = opened;
   const now = services.clock.now();
   const approvals = pendingApprovals(request).filter(
     (approval) => now >= mailRetryTime(approval) && !isOverdue(approval, now),
@@ -93,12 +89,8 @@ async function retryMail(
 }
 
 /** Sends first mails, reminders, escalations and retries that are due, and then records it: a crash repeats, never skips. */
-export async function sendDueMail(
-  services: ControlServices,
-  journal: RunJournal,
-  run: RunState,
-  request: RequestState,
-): Promise<void> {
+export async function sendDueMail(services: ControlServices, opened: OpenedRequest): Promise<void> {
+  const { journal, run, request } = opened;
   for (const kind of KINDS) {
     const now = services.clock.now();
     const approvals = pendingApprovals(request).filter((approval) => isDue(approval, kind, now));
@@ -116,5 +108,5 @@ export async function sendDueMail(
       return { type: kind, run: run.seq, request: request.event.seq, calls, ...outcome };
     });
   }
-  await retryMail(services, journal, run, request);
+  await retryMail(services, opened);
 }

@@ -1,6 +1,6 @@
 import { sha256 } from '../../core/base/json.js';
 import { isOpen, type RequestState } from '../../core/journal/request.js';
-import type { RunState } from '../../core/journal/run.js';
+import type { PartialRun } from '../../core/journal/run.js';
 import type { Records, Scheduler } from '../ports.js';
 import { removeFromInboxes } from './inbox-rows.js';
 
@@ -30,7 +30,7 @@ export async function resumeWaits({ records, scheduler }: WakeServices, requestI
 }
 
 /** Wakes the run and, if the request is settled, takes it out of the inboxes. Safe to repeat. */
-export async function wakeRun(services: WakeServices, run: RunState, request: RequestState): Promise<void> {
+export async function wakeRun(services: WakeServices, run: PartialRun, request: RequestState): Promise<void> {
   await Promise.all([
     resumeWaits(services, request.id),
     isOpen(request) || removeFromInboxes(services.records, run, request),

@@ -2,20 +2,37 @@ import type { Facts } from '../../core/agent/facts.js';
 import type { GateOptions } from '../../core/agent/gate.js';
 import { postponed, type Terms, termsOf } from '../../core/approval/terms.js';
 import { requestIdOf } from '../../core/base/ids.js';
-import { jsonBytes, sameJson } from '../../core/base/json.js';
+import { type JsonObject, jsonBytes, sameJson } from '../../core/base/json.js';
 import { clip, LIMITS } from '../../core/base/limits.js';
-import type { ApprovalRequested, AskedCall } from '../../core/journal/events.js';
-import { openCalls } from '../../core/journal/run.js';
+import type { ApprovalRequested, AskedAgain, AskedCall } from '../../core/journal/events.js';
+import type { CallApproval } from '../../core/journal/request.js';
 import { addToInboxes } from '../approvals/inbox-rows.js';
-import { watchCall } from './claim.js';
-import { previewOf, type Rehearsal, readFacts, unreadableFacts } from './evidence.js';
-import { finishCall } from './execute.js';
-import type { ParsedCall } from './gating.js';
-import { type AskPlan, planCall, repeatWarning } from './plan.js';
-import type { AskAgainPlan } from './recheck.js';
-import type { StepContext } from './scene.js';
+import { repeatWarning } from './earlier-calls.js';
+import { previewOf, type Rehearsal, readFacts, type StoredPreview, unreadableFacts } from './hooks.js';
+import { finishCall } from './result.js';
+import type { ParsedCall, StepContext, Watched } from './step-context.js';
+
+/* Writes the request that people decide: each call's arguments, preview, facts and terms. */
 
 export const PROMPT_EXCERPT_CHARS = 2_000;
+
+export interface AskPlan {
+  readonly kind: 'ask';
+  readonly parsedCall: ParsedCall;
+  /** The arguments as the model wrote them. */
+  readonly input: JsonObject;
+  readonly options: GateOptions;
+}
+
+export interface AskAgainPlan {
+  readonly kind: 'ask-again';
+  readonly parsedCall: ParsedCall;
+  readonly approval: CallApproval;
+  readonly cause: AskedAgain['cause'];
+  readonly facts?: Facts;
+  /** The gate's new options, where they are stricter. Otherwise the call keeps its terms. */
+  readonly options?: GateOptions;
+}
 
 /** Puts calls to people, unless `isUnchanged` says that another attempt got there first. */
 export async function openRequest(
@@ -45,36 +62,35 @@ function termsFor({ services, run }: StepContext, { node }: ParsedCall, options:
   return termsOf(services.directory, options, run.requester, now, now + timeout * 1000);
 }
 
-/** Opens one request for `first` and the gated calls after it, as many as fit. */
-export async function askPeople(step: StepContext, first: AskPlan, isFirstUnchanged: () => boolean): Promise<void> {
-  const { services, run } = step;
-  const later = await Promise.all(
-    openCalls(run)
-      .filter((call) => call !== first.parsedCall.call && !call.approval && !call.started)
-      .map(async (call) => ({ isUnchanged: watchCall(step, call), plan: await planCall(step, call) })),
-  );
-  const asked: { isUnchanged: () => boolean; plan: AskPlan; facts?: Facts; before?: Rehearsal }[] = [];
+/** Opens one request for `first` and as many of the `later` calls as fit. */
+export async function askPeople(step: StepContext, first: Watched<AskPlan>, later: Watched<AskPlan>[]): Promise<void> {
+  const { services } = step;
+  const asked: (Watched<AskPlan> & { facts?: Facts; preview?: StoredPreview; before?: Rehearsal })[] = [];
+  const previewChars = Math.floor(LIMITS.requestPreviewChars / (1 + later.length));
   const lookUntil = services.clock.now() + LIMITS.hookSeconds * 1000;
   let rehearsal: Rehearsal | undefined;
   let bytes = 0;
-  for (const { isUnchanged, plan } of [{ isUnchanged: isFirstUnchanged, plan: first }, ...later]) {
-    if (plan.kind !== 'ask') continue;
+  for (const { isUnchanged, plan } of [first, ...later]) {
+    const isFirst = plan === first.plan;
     // Facts are read one call after another, so slow ones could otherwise outlast this step at every attempt.
-    if (plan !== first && plan.parsedCall.tool.facts && services.clock.now() > lookUntil) break;
+    if (!isFirst && plan.parsedCall.tool.facts && services.clock.now() > lookUntil) break;
     const read = await readFacts(step, plan.parsedCall, rehearsal);
-    if (!read && plan === first) {
+    if (!read && isFirst) {
       const result = { status: 'error', reason: unreadableFacts(plan.parsedCall), gated: true } as const;
       await finishCall(step, plan.parsedCall.call, result, isUnchanged);
       return;
     }
     bytes += jsonBytes([plan.parsedCall.args, read?.facts]);
-    if (!read || (plan !== first && bytes > LIMITS.requestArgumentBytes)) break;
-    asked.push({ isUnchanged, plan, facts: read.facts, before: rehearsal });
+    if (!read || (!isFirst && bytes > LIMITS.requestArgumentBytes)) break;
+    // A call with facts gets its preview now, or many edits of one large file would each keep a copy of it for later.
+    const forPreview = read.facts
+      ? { preview: await previewOf(step, plan.parsedCall, previewChars, rehearsal) }
+      : { before: rehearsal };
+    asked.push({ isUnchanged, plan, facts: read.facts, ...forPreview });
     rehearsal = read.rehearsal;
   }
-  const previewChars = Math.floor(LIMITS.requestPreviewChars / asked.length);
   const previews = await Promise.all(
-    asked.map(({ plan, before }) => previewOf(step, plan.parsedCall, previewChars, before)),
+    asked.map(({ plan, preview, before }) => preview ?? previewOf(step, plan.parsedCall, previewChars, before)),
   );
   const now = services.clock.now();
   const calls = asked.map(
@@ -96,7 +112,7 @@ export async function askPeople(step: StepContext, first: AskPlan, isFirstUnchan
  * Puts an approved call to people again, alone. The approved calls after it are checked in their turn: this one may
  * move their facts once more, and each asking counts against a call's limit.
  */
-export async function askAgain(step: StepContext, plan: AskAgainPlan, isUnchanged: () => boolean): Promise<void> {
+export async function askAgain(step: StepContext, { plan, isUnchanged }: Watched<AskAgainPlan>): Promise<void> {
   const { parsedCall, approval, cause, facts, options } = plan;
   const { asked } = approval;
   const { preview, preview_format } = await previewOf(step, parsedCall, LIMITS.requestPreviewChars);

@@ -5,10 +5,9 @@ import { artifactCharset, decodeText } from '../../core/base/text.js';
 import type { ArtifactSaved, Clearance } from '../../core/journal/events.js';
 import type { Call } from '../../core/journal/run.js';
 import { type Scopes, StateDraft } from '../../core/journal/state.js';
-import { ifStillOpen } from '../steps/open-session.js';
 import { storeArtifact } from '../store/artifacts.js';
 import { WorkspaceDraft } from '../store/workspace-draft.js';
-import type { StepContext } from './scene.js';
+import { isRunOpen, type StepContext } from './step-context.js';
 
 export interface CallContext extends ToolContext {
   readonly state: StateDraft;
@@ -32,7 +31,7 @@ function artifactOf(saved: ArtifactSaved, bytes: Uint8Array): Artifact {
   };
 }
 
-function bytesOf(content: unknown): Uint8Array {
+function artifactBytesOf(content: unknown): Uint8Array {
   if (content instanceof Uint8Array) return content;
   if (typeof content === 'string' && content.isWellFormed()) return Buffer.from(content);
   throw new InvalidInputError(
@@ -51,7 +50,7 @@ export function saveForCall(
   bytes: Uint8Array,
 ): Promise<number> {
   const guard = (): void => {
-    if (ifStillOpen(step.journal, step.run) && !call.result) return;
+    if (isRunOpen(step) && !call.result) return;
     throw new CountersignError('call_closed', 'The call has timed out or its run has ended, so nothing was saved');
   };
   const artifact = { name, mime_type: mimeType, run: step.run.seq, call: call.id, guard };
@@ -100,7 +99,7 @@ export function executingContext(
     ...readOnlyContext(step, call, scopes, signal),
     async saveArtifact(name, content, mimeType): Promise<number> {
       const type = mimeType ?? (typeof content === 'string' ? 'text/plain' : 'application/octet-stream');
-      return saveForCall(step, call, name, type, bytesOf(content));
+      return saveForCall(step, call, name, type, artifactBytesOf(content));
     },
     approval: clearance && { decidedBy: clearance.by === 'policy' ? ['policy'] : [...clearance.decided_by] },
   };

@@ -2,20 +2,18 @@ import { specOf } from '../../core/agent/tool-spec.js';
 import { findUnknownKey } from '../../core/approval/edits.js';
 import { termsOf } from '../../core/approval/terms.js';
 import { describe, messageOf } from '../../core/base/errors.js';
+import { positionOf } from '../../core/base/ids.js';
 import { sameJson } from '../../core/base/json.js';
 import { LIMITS } from '../../core/base/limits.js';
-import { parseArgs } from '../../core/journal/args.js';
-import type { AskedCall, StoredArgs } from '../../core/journal/events.js';
+import type { AskedCall } from '../../core/journal/events.js';
 import type { CallApproval, RequestState } from '../../core/journal/request.js';
 import { callById, openRequestOf } from '../../core/journal/run.js';
 import { openRunOf } from '../../core/journal/session.js';
 import type { EditAnswer, EditQuery, ToolServices } from '../services.js';
-import { positionOf } from '../steps/next-step.js';
-import { previewOf, type Rehearsal, readFacts, unreadableFacts } from './evidence.js';
-import { gateCall } from './gating.js';
-import { findCallTool, parsedCallOf, repeatWarning } from './plan.js';
-import type { StepContext } from './scene.js';
-import { runUserCode } from './user-code.js';
+import { repeatWarning } from './earlier-calls.js';
+import { gateCall, parseInput, previewOf, type Rehearsal, readFacts, unreadableFacts } from './hooks.js';
+import { type ParsedCall, parsedCallOf, type StepContext } from './step-context.js';
+import { findCallTool } from './toolsets.js';
 
 const CLOSED: EditAnswer = { kind: 'invalid', reason: 'The call is no longer open; read the request again' };
 
@@ -55,13 +53,12 @@ async function checkToolEdit(
       reason: `The edit has the key ${describe(unknown.path)}; expected ${expected}; correct or remove it`,
     };
   }
-  let parsed: StoredArgs;
+  let parsedCall: ParsedCall;
   try {
-    parsed = await runUserCode(services, LIMITS.hookSeconds, () => parseArgs(found.tool, input));
+    parsedCall = await parseInput(step, call, found, input);
   } catch (error) {
     return { kind: 'invalid', reason: messageOf(error) };
   }
-  const parsedCall = parsedCallOf(step, call, found, parsed);
   const gateResult = await gateCall(step, parsedCall);
   if (gateResult.kind === 'deny') return { kind: 'denied', reason: gateResult.reason };
   const old = approval.asked;
@@ -84,7 +81,7 @@ async function checkToolEdit(
     ...old,
     ...terms,
     ...parsedCall.args,
-    input: sameJson(input, parsed.args) ? undefined : input,
+    input: sameJson(input, parsedCall.args.args) ? undefined : input,
     preview,
     preview_format,
     facts: read.facts,
@@ -100,6 +97,6 @@ export async function checkEdit(services: ToolServices, { requestId, callId, inp
   const request = run && openRequestOf(run);
   const approval = request?.id === requestId && request.approvals.find(({ asked }) => asked.id === callId);
   if (!run || !request || !approval) return CLOSED;
-  if (run.gate) return { kind: 'accepted', call: { ...approval.asked, args: input } };
-  return checkToolEdit({ services, journal, run }, request, approval, input);
+  if (run.kind === 'gate') return { kind: 'accepted', call: { ...approval.asked, args: input } };
+  return checkToolEdit({ services, journal, run, deadline: Number.POSITIVE_INFINITY }, request, approval, input);
 }

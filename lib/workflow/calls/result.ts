@@ -2,18 +2,21 @@ import { unknownAgent } from '../../core/agent/builtin-tools.js';
 import { describe, messageOf } from '../../core/base/errors.js';
 import { type Json, toJson } from '../../core/base/json.js';
 import { checkLimit, clip, LIMITS } from '../../core/base/limits.js';
-import { isImage } from '../../core/journal/artifacts.js';
+import { isImage } from '../../core/base/media-types.js';
 import type { CallResult, Effects } from '../../core/journal/events.js';
 import type { Call } from '../../core/journal/run.js';
 import { roomAfter, type Scope, type StateWrite, scopeOf } from '../../core/journal/state.js';
 import { ownScopes, storeSharedState } from '../store/shared-state.js';
 import { type CallContext, saveForCall } from './context.js';
-import type { StepContext } from './scene.js';
+import type { StepContext } from './step-context.js';
+
+/** What came of running a tool: what it returned, with the changes in its context, or a result that is not `ok`. */
+export type Attempt = { readonly ctx: CallContext; readonly returned: unknown } | { readonly result: CallResult };
 
 const PREVIEW_CHARS = 4_000;
 
 /** A tool's return value as JSON. The tool has run, so a value that cannot be kept is a note and not an error. */
-export function readReturn(returned: unknown): { value: Json; text: string; notes: string[] } {
+function readReturn(returned: unknown): { value: Json; text: string; notes: string[] } {
   try {
     const value = toJson(returned, 'it', (unfit) => `[${unfit}, not kept]`);
     const text = typeof value === 'string' ? value : JSON.stringify(value);
@@ -99,4 +102,31 @@ export async function storeReturn(
     // With a note, the model has something to read, and the run must not end unread.
     final: ctx.actions.skipSummarization && notes.length === 0 ? { output } : undefined,
   };
+}
+
+/** Gives an open call its result, unless `isUnchanged` says that another attempt has moved it on. */
+export async function finishCall(
+  step: StepContext,
+  call: Call,
+  result: CallResult & Effects,
+  isUnchanged: () => boolean,
+): Promise<boolean> {
+  const event = { type: 'call_finished', run: step.run.seq, call: call.id, name: call.name, ...result } as const;
+  return (await step.journal.commit(() => (isUnchanged() ? event : undefined))) !== undefined;
+}
+
+/** For the audit trail alone: the model already has another result for this call. */
+export function noteLateResult({ services, run }: StepContext, call: Call, attempt: Attempt): Promise<void> {
+  const result: CallResult =
+    'result' in attempt
+      ? attempt.result
+      : { status: 'ok', value: clip(readReturn(attempt.returned).text, LIMITS.inlineResultChars) };
+  const position = { sessionId: run.sessionId, seq: run.turn?.seq ?? run.seq };
+  return services.journals.note(position, {
+    type: 'late_result',
+    run: run.seq,
+    call: call.id,
+    name: call.name,
+    ...result,
+  });
 }

@@ -1,8 +1,16 @@
+import type { ToolSpec } from '../../core/agent/model.js';
 import { defineTool, type Tool } from '../../core/agent/tool.js';
+import { specOf } from '../../core/agent/tool-spec.js';
 import type { AgentNode, AgentTree } from '../../core/agent/tree.js';
-import { DefinitionError } from '../../core/base/errors.js';
-import type { RunState } from '../../core/journal/run.js';
+import { DefinitionError, describe, messageOf } from '../../core/base/errors.js';
+import { sameJson } from '../../core/base/json.js';
+import { clip, LIMITS } from '../../core/base/limits.js';
+import type { Draft } from '../../core/journal/events.js';
+import { endRun } from '../../core/journal/results.js';
+import type { Call, RunState } from '../../core/journal/run.js';
 import type { SessionState } from '../../core/journal/session.js';
+import { runUserCode } from './hooks.js';
+import { isRunOpen, type ParsedCall, type StepContext } from './step-context.js';
 
 /** The agent that answers next. If a deploy removed the one in charge, the root takes over. */
 export function agentInCharge(tree: AgentTree, run: RunState): AgentNode | undefined {
@@ -14,7 +22,7 @@ export function needsListing(session: SessionState, node: AgentNode): boolean {
   return node.toolsets.length > 0 && !session.memory.listed.has(node.name);
 }
 
-export async function loadToolsets(node: AgentNode): Promise<Tool[]> {
+async function loadToolsets(node: AgentNode): Promise<Tool[]> {
   const tools = (await Promise.all(node.toolsets.map((toolset) => toolset.load()))).flat().map(defineTool);
   const names = new Set(node.tools.keys());
   for (const { name } of tools) {
@@ -26,6 +34,43 @@ export async function loadToolsets(node: AgentNode): Promise<Tool[]> {
   return tools;
 }
 
-export async function findTool(node: AgentNode, name: string): Promise<Tool | undefined> {
-  return node.tools.get(name) ?? (await loadToolsets(node)).find((tool) => tool.name === name);
+/** Stores what the agent's toolsets offer, or fails the run if they cannot be loaded. */
+export async function listToolsets(step: StepContext, node: AgentNode): Promise<void> {
+  const { services, journal, run } = step;
+  let event: Draft;
+  try {
+    const tools = (await runUserCode(services, 3 * LIMITS.hookSeconds, () => loadToolsets(node))).map(specOf);
+    const unchanged = sameJson(tools, journal.state.toolsets.get(node.name));
+    event = { type: 'tools_listed', run: run.seq, agent: node.name, tools: unchanged ? undefined : tools };
+  } catch (error) {
+    const message = clip(`Loading the tools of agent "${node.name}" failed: ${messageOf(error)}`, LIMITS.reasonChars);
+    event = endRun(run, { status: 'failed', error: { code: 'tools_unavailable', message } });
+  }
+  await journal.commit((session) => (isRunOpen(step) && needsListing(session, node) ? event : undefined));
+}
+
+/** The tools that the agent's model is offered. */
+export function toolsFor(session: SessionState, node: AgentNode): ToolSpec[] {
+  const own = [...node.tools.values()].filter((tool) => !tool.uses?.artifacts || session.artifacts.size > 0);
+  return [...own.map(specOf), ...((node.toolsets.length > 0 && session.toolsets.get(node.name)) || [])];
+}
+
+export type FoundTool = Pick<ParsedCall, 'node' | 'tool'>;
+
+/** The call's tool in the agent that made the call, or why there is none. */
+export async function findCallTool({ services, journal, run }: StepContext, call: Call): Promise<FoundTool | string> {
+  const node = services.tree.agents.get(run.agent);
+  if (!node) return `The agent "${run.agent}" no longer exists, so ${call.name} did not run`;
+  try {
+    const tool =
+      node.tools.get(call.name) ??
+      (await runUserCode(services, LIMITS.hookSeconds, () => loadToolsets(node))).find(
+        ({ name }) => name === call.name,
+      );
+    if (tool) return { node, tool };
+  } catch (error) {
+    return `The tool ${describe(call.name)} did not run, because loading it failed: ${messageOf(error)}`;
+  }
+  const names = toolsFor(journal.state, node).map((spec) => spec.name);
+  return `There is no tool ${describe(call.name)}; ${names.length > 0 ? `expected one of ${names.join(', ')}` : 'this agent has none'}`;
 }

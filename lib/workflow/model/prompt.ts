@@ -1,5 +1,4 @@
-import type { Image, Message, ToolSpec } from '../../core/agent/model.js';
-import { specOf } from '../../core/agent/tool-spec.js';
+import type { Image, Message } from '../../core/agent/model.js';
 import type { AgentNode } from '../../core/agent/tree.js';
 import { LIMITS } from '../../core/base/limits.js';
 import type { CallRecord } from '../../core/journal/call-record.js';
@@ -15,11 +14,6 @@ import { loadScopes, ownScopes } from '../store/shared-state.js';
 export async function instructionFor(records: Records, session: SessionState, node: AgentNode): Promise<string> {
   const scopes = namesSharedState(node.instruction) ? await loadScopes(records, session) : ownScopes(session);
   return fillInstruction(node.instruction, scopes);
-}
-
-export function toolsFor(session: SessionState, node: AgentNode): ToolSpec[] {
-  const own = [...node.tools.values()].filter((tool) => !tool.uses?.artifacts || session.artifacts.size > 0);
-  return [...own.map(specOf), ...((node.toolsets.length > 0 && session.toolsets.get(node.name)) || [])];
 }
 
 /** The prompt's messages, with this run's images attached, newest first, as far as `imageBytes` reaches. */

@@ -1,9 +1,8 @@
 import type { Model, ModelReply, ModelRequest } from '../../core/agent/model.js';
 import { CountersignError, ModelError } from '../../core/base/errors.js';
-import type { RunState } from '../../core/journal/run.js';
+import { needsModel, type RunState } from '../../core/journal/run.js';
+import { isRunOpen } from '../calls/step-context.js';
 import type { ModelServices } from '../services.js';
-import { needsModel } from '../steps/next-step.js';
-import { ifStillOpen } from '../steps/open-session.js';
 import type { SessionJournal } from '../store/journal-cache.js';
 
 /** How often a step that waits for the model reads the journal. A quicker reply costs no read. */
@@ -24,7 +23,7 @@ function watchForEnd(services: ModelServices, journal: SessionJournal, run: RunS
   }
 
   async function watch(): Promise<void> {
-    while (isWatching && ifStillOpen(journal, run)) {
+    while (isWatching && isRunOpen({ journal, run })) {
       await pause();
       if (isWatching) await journal.refresh();
     }

@@ -3,11 +3,11 @@ import { messageOf } from '../../core/base/errors.js';
 import { runIdOf } from '../../core/base/ids.js';
 import { clip } from '../../core/base/limits.js';
 import type { JournalEvent } from '../../core/journal/events.js';
-import type { RunState } from '../../core/journal/run.js';
+import type { PartialRun } from '../../core/journal/run.js';
 import type { Announcement, ApprovalAnnouncement } from '../../core/wire/types.js';
 import type { JournalStore } from '../ports.js';
 import type { AnnounceServices } from '../services.js';
-import { type RunSlot, runFold } from '../store/journal-cache.js';
+import { type RunSlot, requestFold } from '../store/journal-cache.js';
 
 type Topic = readonly [type: ApprovalAnnouncement['type'], calls: readonly string[]];
 
@@ -39,10 +39,10 @@ export function isAnnounced(event: JournalEvent): boolean {
 }
 
 /** The run as it stood just after `event`, so that a late or repeated announcement says the same as a prompt one. */
-async function runAsOf(journal: JournalStore, sessionId: string, event: JournalEvent): Promise<RunState | undefined> {
+async function runAsOf(journal: JournalStore, sessionId: string, event: JournalEvent): Promise<PartialRun | undefined> {
   let seq = ('request' in event && event.request) || event.seq;
-  const fold = runFold({ sessionId, seq });
-  let slot: RunSlot = { begun: false };
+  const fold = requestFold({ sessionId, seq });
+  let slot: RunSlot<PartialRun> = { begun: false };
   while (seq < event.seq) {
     const { events } = await journal.read(sessionId, seq, event.seq - seq);
     for (const each of events) slot = fold.apply(slot, each);

@@ -1,5 +1,12 @@
 import { requestIdOf, runIdOf } from '../../core/base/ids.js';
-import type { ApprovalDecided, JournalEvent, RunStarted, SessionDeleted, Stored } from '../../core/journal/events.js';
+import {
+  type ApprovalDecided,
+  type JournalEvent,
+  type RunStarted,
+  runKindOf,
+  type SessionDeleted,
+  type Stored,
+} from '../../core/journal/events.js';
 import { isOpen, type RequestState } from '../../core/journal/request.js';
 import { blobFolder } from '../../core/journal/session.js';
 import { resumeWaits, wakeRun } from '../approvals/wake.js';
@@ -20,7 +27,7 @@ export const RELAYED_TYPES: readonly JournalEvent['type'][] = [
 ];
 
 export function firstStep(sessionId: string, event: Stored<RunStarted>): NextStep {
-  return { runId: runIdOf(sessionId, event.seq), hops: 0, next: event.gate ? 'tools' : 'model' };
+  return { runId: runIdOf(sessionId, event.seq), hops: 0, next: runKindOf(event) === 'agent' ? 'model' : 'tools' };
 }
 
 /** A vote that leaves the request open needs no step. An edit does: others must be mailed about it. */
@@ -48,9 +55,9 @@ export async function relay(services: RelayServices, sessionId: string, event: J
   if (event.type === 'session_deleted') return purge(services, sessionId, event);
   if (event.type !== 'approval_decided' && event.type !== 'approval_expired' && event.type !== 'run_finished') return;
   if (event.request === undefined) return;
-  const { run } = (await services.journals.run({ sessionId, seq: event.request })).state;
-  const request = run?.requests[0];
-  if (!run || !request) return resumeWaits(services, requestIdOf(sessionId, event.request));
+  const opened = await services.journals.request({ sessionId, seq: event.request });
+  if (!opened) return resumeWaits(services, requestIdOf(sessionId, event.request));
+  const { run, request } = opened;
   if (event.type === 'approval_decided' ? needsWaking(request, event) : !isOpen(request)) {
     await wakeRun(services, run, request);
   }

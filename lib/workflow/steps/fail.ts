@@ -1,9 +1,10 @@
+import { positionOf } from '../../core/base/ids.js';
 import { LIMITS } from '../../core/base/limits.js';
 import type { RunError } from '../../core/journal/events.js';
 import { endRun } from '../../core/journal/results.js';
 import type { NextStep } from '../ports.js';
 import type { BaseServices } from '../services.js';
-import { goTo, leaseEnd, positionOf, sleepUntil } from './next-step.js';
+import { goTo, leaseEnd, sleepUntil } from './next-step.js';
 
 /** Ends the run as failed, unless a call may still be running: then it asks to be run again after that lease. */
 export async function failStep(services: BaseServices, current: NextStep, error: RunError): Promise<NextStep> {

@@ -6,21 +6,21 @@ import { jsonBytes } from '../../core/base/json.js';
 import { checkLimit, clip, LIMITS } from '../../core/base/limits.js';
 import type { Draft } from '../../core/journal/events.js';
 import { endRun } from '../../core/journal/results.js';
-import type { RunState } from '../../core/journal/run.js';
+import { needsModel, type RunState } from '../../core/journal/run.js';
 import { shorterTrims } from '../../core/journal/trim.js';
-import { agentInCharge, needsListing } from '../calls/toolsets.js';
+import { isRunOpen } from '../calls/step-context.js';
+import { agentInCharge, needsListing, toolsFor } from '../calls/toolsets.js';
 import { type ModelAnswer, recoverFromOverflow } from '../model/overflow.js';
-import { instructionFor, messagesFor, toolsFor } from '../model/prompt.js';
+import { instructionFor, messagesFor } from '../model/prompt.js';
 import { requestReply } from '../model/request.js';
 import type { NextStep } from '../ports.js';
 import type { Invocation, ModelServices } from '../services.js';
 import type { SessionJournal } from '../store/journal-cache.js';
 import { failIfEndless } from './fail.js';
-import { goTo, needsModel, nextStepOf } from './next-step.js';
-import { ifStillOpen, openSession } from './open-session.js';
+import { goTo, nextStepOf, openRun } from './next-step.js';
 
 /** Kept back from the model, so that its reply or its failure can still be written. */
-const WRITE_MARGIN_MS = 5_000;
+const REPLY_MARGIN_MS = 5_000;
 const LONGEST_REPLY_MS = 10 * 60_000;
 
 function checkReply(reply: ModelReply): ModelReply {
@@ -52,7 +52,7 @@ async function askModel(
   }
   const instruction = await instructionFor(services.records, session, node);
   const tools = toolsFor(session, node);
-  const answerBy = Math.min(deadline - WRITE_MARGIN_MS, services.clock.now() + LONGEST_REPLY_MS);
+  const answerBy = Math.min(deadline - REPLY_MARGIN_MS, services.clock.now() + LONGEST_REPLY_MS);
 
   async function generate(messages: Message[]): Promise<ModelAnswer> {
     try {
@@ -108,18 +108,20 @@ export async function modelStep(
 ): Promise<NextStep> {
   const failed = await failIfEndless(services, current);
   if (failed) return failed;
-  const { journal, run } = await openSession(services, current);
-  if (!run || !needsModel(run)) return nextStepOf(current, run, services.clock.now());
+  const opened = await openRun(services, current);
+  if (!opened) return goTo(current, 'done');
+  const { journal, run } = opened;
+  if (!needsModel(run)) return nextStepOf(current, opened, services.clock.now());
   const node = agentInCharge(services.tree, run);
   if (node && needsListing(journal.state, node)) return goTo(current, 'tools');
   const { steps } = run;
   const answer: ModelAnswer = node
     ? await askModel(services, journal, run, node, deadline)
     : { error: { code: 'no_agent', message: 'This deployment has no agent; it serves gates only' } };
-  const isUnanswered = (): boolean => ifStillOpen(journal, run) !== undefined && run.steps === steps;
+  const isUnanswered = (): boolean => isRunOpen(opened) && run.steps === steps;
   const trim = 'reply' in answer && answer.trim;
   if (trim)
     await journal.commit(() => (isUnanswered() ? { type: 'context_trimmed', run: run.seq, ...trim } : undefined));
   await journal.commit((_, seq) => (isUnanswered() ? eventFor(answer, run, node?.name ?? run.agent, seq) : undefined));
-  return nextStepOf(current, ifStillOpen(journal, run), services.clock.now());
+  return nextStepOf(current, opened, services.clock.now());
 }

@@ -1,15 +1,20 @@
-import { CountersignError, describe } from '../../core/base/errors.js';
-import { type Position, parseId } from '../../core/base/ids.js';
+import { positionOf } from '../../core/base/ids.js';
 import { dueAt, type RequestState } from '../../core/journal/request.js';
-import { openCalls, openRequestOf, type RunState } from '../../core/journal/run.js';
+import { needsModel, openCalls, openRequestOf, type RunState } from '../../core/journal/run.js';
+import { openRunOf } from '../../core/journal/session.js';
+import { isRunOpen, type StepContext } from '../calls/step-context.js';
 import type { NextStep } from '../ports.js';
 import type { BaseServices } from '../services.js';
 
-/** The position that a payload's id names. */
-export function positionOf(kind: 'run' | 'req', id: string): Position {
-  const position = parseId(kind, id);
-  if (position) return position;
-  throw new CountersignError('invalid_payload', `The payload names ${describe(id)}, which is no ${kind} id`);
+/** A run that is still open, with its session's journal. */
+export type OpenRun = Pick<StepContext, 'journal' | 'run'>;
+
+/** The run that a step was given, unless it has ended. A late step must never take up the session's next run. */
+export async function openRun({ journals }: BaseServices, current: NextStep): Promise<OpenRun | undefined> {
+  const { sessionId, seq } = positionOf('run', current.runId);
+  const journal = await journals.session(sessionId);
+  const run = openRunOf(journal.state);
+  return run?.seq === seq ? { journal, run } : undefined;
 }
 
 export function goTo({ runId, hops }: NextStep, next: 'model' | 'tools' | 'done'): NextStep {
@@ -29,23 +34,20 @@ export function sleepUntil(
   return { runId, hops: hops + 2, next, seconds: secondsUntil(time, now) };
 }
 
-/** The wait step passes its payload on unchanged, so its hop is counted here. */
+/** The wait step's output is discarded, so the hop after it is counted here too. */
 export function waitFor({ runId, hops }: NextStep, request: RequestState, now: number): NextStep {
   const due = dueAt(request);
   if (now >= due) return { runId, hops: hops + 1, next: 'expire', requestId: request.id };
   return { runId, hops: hops + 2, next: 'wait', requestId: request.id, seconds: secondsUntil(due, now), dueAt: due };
 }
 
-/** What a run needs next. It must be folded from its start; a run that is gone needs nothing. */
-export function nextStepOf(current: NextStep, run: RunState | undefined, now: number): NextStep {
-  if (!run || run.end) return goTo(current, 'done');
+/** What a run needs next. */
+export function nextStepOf(current: NextStep, opened: OpenRun, now: number): NextStep {
+  if (!isRunOpen(opened)) return goTo(current, 'done');
+  const { run } = opened;
   const request = openRequestOf(run);
   if (request) return waitFor(current, request, now);
   return goTo(current, needsModel(run) ? 'model' : 'tools');
-}
-
-export function needsModel(run: RunState): boolean {
-  return !run.end && !run.gate && !run.final && openCalls(run).length === 0;
 }
 
 /** When the last lease on an open call ends, if any process may still be running one. */

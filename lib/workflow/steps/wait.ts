@@ -1,9 +1,21 @@
-import { dueAt, isOpen, type RequestState } from '../../core/journal/request.js';
+import { positionOf } from '../../core/base/ids.js';
+import type { ApprovalExpired } from '../../core/journal/events.js';
+import {
+  awaitsFirstMail,
+  dueAt,
+  isOpen,
+  isOverdue,
+  pendingApprovals,
+  type RequestState,
+} from '../../core/journal/request.js';
 import { sendDueMail } from '../approvals/mail.js';
 import { resumeWaits, storeToken, wakeRun } from '../approvals/wake.js';
 import type { NextStep } from '../ports.js';
 import type { ControlServices } from '../services.js';
-import { positionOf } from './next-step.js';
+import { failIfEndless } from './fail.js';
+import { goTo, waitFor } from './next-step.js';
+
+/* The two steps of a pause: the wait itself, and what follows when it runs out. */
 
 /** Since a wait's end was set, the request may have been settled, or an edit or a failed mail may have made it due. */
 function shouldEndWait(request: RequestState, waitsUntil: number): boolean {
@@ -20,15 +32,45 @@ export async function waitStep(
   token?: string,
 ): Promise<boolean> {
   if (token !== undefined) await storeToken(services.records, current.requestId, token);
-  const journal = await services.journals.run(positionOf('req', current.requestId));
-  const { run } = journal.state;
-  const request = run?.requests[0];
-  if (!run || !request) {
+  const opened = await services.journals.request(positionOf('req', current.requestId));
+  if (!opened) {
     await resumeWaits(services, current.requestId);
     return false;
   }
-  await sendDueMail(services, journal, run, request);
+  const { run, request } = opened;
+  await sendDueMail(services, opened);
   const mustWait = !shouldEndWait(request, current.dueAt);
   if (!mustWait) await wakeRun(services, run, request);
   return mustWait;
+}
+
+/** The ids of the calls that are undecided past their deadline, and whose mail has been attempted. */
+function callsToExpire(request: RequestState, now: number): string[] {
+  return pendingApprovals(request)
+    .filter((approval) => isOverdue(approval, now) && !awaitsFirstMail(approval))
+    .map((approval) => approval.asked.id);
+}
+
+/**
+ * Follows a wait that ran out. The timeout itself decides nothing: the journal may hold a decision whose wake-up
+ * was lost, and the wait may have been for a reminder.
+ */
+export async function expireStep(
+  services: ControlServices,
+  current: Extract<NextStep, { requestId: string }>,
+): Promise<NextStep> {
+  const failed = await failIfEndless(services, current);
+  if (failed) return failed;
+  const opened = await services.journals.request(positionOf('req', current.requestId));
+  if (!opened) return goTo(current, 'done');
+  const { journal, run, request } = opened;
+  await sendDueMail(services, opened);
+  await journal.commit((slot): ApprovalExpired | undefined => {
+    const calls = callsToExpire(request, services.clock.now());
+    if (!slot.run || calls.length === 0) return undefined;
+    return { type: 'approval_expired', run: run.seq, request: request.event.seq, calls };
+  });
+  if (isOpen(request)) return waitFor(current, request, services.clock.now());
+  await wakeRun(services, run, request);
+  return goTo(current, 'tools');
 }

@@ -25,7 +25,7 @@ const WRITE_ATTEMPTS = 3;
 
 /**
  * A state kept in step with one session's journal, and the only way to write to it. Tasks of one process may share
- * a cursor: its state can move at any `await`, so whatever a write depends on is checked inside `commit`.
+ * one: its state can move at any `await`, so whatever a write depends on is checked inside `commit`.
  */
 export class FoldedJournal<S> {
   readonly sessionId: string;

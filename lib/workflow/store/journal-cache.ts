@@ -1,20 +1,35 @@
 import { LRUCache } from 'lru-cache';
 import type { Clock } from '../../core/base/clock.js';
 import type { Position } from '../../core/base/ids.js';
-import { type Draft, runSeqOf } from '../../core/journal/events.js';
-import { applyToRun, beginRun, type RunState } from '../../core/journal/run.js';
+import { type Draft, type JournalEvent, runSeqOf } from '../../core/journal/events.js';
+import type { RequestState } from '../../core/journal/request.js';
+import {
+  applyToPartialRun,
+  applyToRun,
+  beginPartialRun,
+  beginRun,
+  type PartialRun,
+  type RunState,
+} from '../../core/journal/run.js';
 import { applyToSession, emptySession, type SessionState } from '../../core/journal/session.js';
 import type { JournalStore, Telemetry } from '../ports.js';
 import { type Fold, FoldedJournal, type JournalPorts } from './folded-journal.js';
 
 /** `run` is missing if no run or request starts at the position, or if its session was deleted. */
-export interface RunSlot {
+export interface RunSlot<Run> {
   readonly begun: boolean;
-  readonly run?: RunState;
+  readonly run?: Run;
 }
 
 export type SessionJournal = FoldedJournal<SessionState>;
-export type RunJournal = FoldedJournal<RunSlot>;
+export type RunJournal<Run extends PartialRun> = FoldedJournal<RunSlot<Run>>;
+
+/** A request, and its run from that request on. */
+export interface OpenedRequest {
+  readonly journal: RunJournal<PartialRun>;
+  readonly run: PartialRun;
+  readonly request: RequestState;
+}
 
 const CACHE_BYTES = 32 * 1024 * 1024;
 
@@ -25,16 +40,28 @@ const CACHE = {
   sizeCalculation: (journal: { bytes: number }): number => Math.min(journal.bytes + 1, CACHE_BYTES / 2),
 };
 
-export function runFold({ sessionId, seq }: Position): Fold<RunSlot> {
+/** Folds the run that `begin` finds in the event at `seq`, up to the run's end. */
+function runFold<Run extends PartialRun>(
+  seq: number,
+  begin: (event: JournalEvent) => Run | undefined,
+  apply: (run: Run, event: JournalEvent) => void,
+): Fold<RunSlot<Run>> {
   return {
-    apply(slot, event): RunSlot {
-      if (!slot.begun) return { begun: true, run: event.seq === seq ? beginRun(sessionId, event) : undefined };
+    apply(slot, event): RunSlot<Run> {
+      if (!slot.begun) return { begun: true, run: event.seq === seq ? begin(event) : undefined };
       if (event.type === 'session_deleted') return { begun: true };
-      if (slot.run && runSeqOf(event) === slot.run.seq) applyToRun(slot.run, event);
+      if (slot.run && runSeqOf(event) === slot.run.seq) apply(slot.run, event);
       return slot;
     },
     isFinal: ({ begun, run }) => begun && (!run || run.end !== undefined),
   };
+}
+
+/** Folds a run from its request at `position` on. */
+export function requestFold({ sessionId, seq }: Position): Fold<RunSlot<PartialRun>> {
+  const begin = (event: JournalEvent): PartialRun | undefined =>
+    event.type === 'approval_requested' ? beginPartialRun(sessionId, event) : undefined;
+  return runFold(seq, begin, applyToPartialRun);
 }
 
 export type Ownership = Pick<SessionState, 'owner' | 'epoch'>;
@@ -48,21 +75,22 @@ const OWNERSHIP: Fold<Ownership> = {
   skipsGaps: true,
 };
 
-function isLive(journal: RunJournal | undefined): journal is RunJournal {
-  return journal?.state.run !== undefined && !journal.state.run.end;
+function isLive(journal: { state: RunSlot<PartialRun> }): boolean {
+  return journal.state.run !== undefined && !journal.state.run.end;
 }
 
-/** The journal as states. It keeps recent ones, so that a warm process reads only what is new. */
+/** Opens folded journals and keeps the recent ones, so that a warm process reads only what is new. */
 export class JournalCache {
   readonly store: JournalStore;
   private readonly ports: JournalPorts;
   private readonly sessions = new LRUCache<string, SessionJournal>(CACHE);
   private readonly owners = new LRUCache<string, FoldedJournal<Ownership>>({ max: CACHE.max });
-  private readonly runs = new LRUCache<string, RunJournal>(CACHE);
+  private readonly runs = new LRUCache<string, RunJournal<RunState>>(CACHE);
+  private readonly requests = new LRUCache<string, RunJournal<PartialRun>>(CACHE);
 
-  constructor(journal: JournalStore, clock: Clock, telemetry: Telemetry) {
-    this.store = journal;
-    this.ports = { store: journal, clock, telemetry };
+  constructor(store: JournalStore, clock: Clock, telemetry: Telemetry) {
+    this.store = store;
+    this.ports = { store, clock, telemetry };
   }
 
   private async follow<S>(
@@ -87,19 +115,34 @@ export class JournalCache {
     return (await this.follow(this.owners, id, () => ({ epoch: 0 }), OWNERSHIP)).state;
   }
 
-  /** The run that starts at `position`, or the rest of the run whose request does. Reads no further than its end. */
-  async run(position: Position): Promise<RunJournal> {
-    const { sessionId, seq } = position;
+  private async followRun<Run extends PartialRun>(
+    cache: LRUCache<string, RunJournal<Run>>,
+    { sessionId, seq }: Position,
+    fold: Fold<RunSlot<Run>>,
+  ): Promise<RunJournal<Run>> {
     const key = `${seq} ${sessionId}`;
-    const kept = this.runs.get(key);
-    // An ended run reads no further, so a kept one would outlive its session's deletion.
-    const journal = isLive(kept)
-      ? kept
-      : new FoldedJournal(this.ports, sessionId, seq, { begun: false }, runFold(position));
+    const kept = cache.get(key);
+    // An ended run reads no further, so a kept one would never learn that its session was deleted.
+    const journal = kept && isLive(kept) ? kept : new FoldedJournal(this.ports, sessionId, seq, { begun: false }, fold);
     await journal.refresh();
-    this.runs.delete(key);
-    if (isLive(journal)) this.runs.set(key, journal);
+    cache.delete(key);
+    if (isLive(journal)) cache.set(key, journal);
     return journal;
+  }
+
+  /** The run that starts at `position`. Reads no further than its end. */
+  run(position: Position): Promise<RunJournal<RunState>> {
+    const begin = (event: JournalEvent): RunState | undefined =>
+      event.type === 'run_started' ? beginRun(position.sessionId, event) : undefined;
+    return this.followRun(this.runs, position, runFold(position.seq, begin, applyToRun));
+  }
+
+  /** The request at `position`, unless there is none or its session was deleted. Reads nothing before it. */
+  async request(position: Position): Promise<OpenedRequest | undefined> {
+    const journal = await this.followRun(this.requests, position, requestFold(position));
+    const { run } = journal.state;
+    const request = run?.requests[0];
+    return run && request && { journal, run, request };
   }
 
   /** Adds an event that changes no state, about the one at `position`, unless that has been deleted since. */

@@ -1,0 +1,67 @@
+import type { GateOptions, GateResult } from '../../core/agent/gate.js';
+import { OWNER } from '../../core/agent/people.js';
+import { gateOf } from '../../core/agent/tree.js';
+import type { JsonObject } from '../../core/base/json.js';
+import { fingerprint } from '../../core/journal/args.js';
+import type { Clearance } from '../../core/journal/events.js';
+import type { ParsedCall, StepContext } from './step-context.js';
+
+/* What the session's earlier calls mean for a new one. `input` is the call's arguments before the schema. */
+
+const UNKNOWN_WARNING =
+  'The same call was started before and its outcome is unknown. ' +
+  'It may have taken effect already, or may still take effect: check first.';
+const SUCCEEDED_WARNING = 'The same call has already succeeded in this session. Approving it does it once more.';
+
+/** The call's fingerprint among `earlier` ones, as it was written or as its schema made it. */
+function findAmong(
+  earlier: Pick<ReadonlySet<string>, 'size' | 'has'>,
+  { call, args }: ParsedCall,
+  input: JsonObject,
+): string | undefined {
+  if (earlier.size === 0) return undefined;
+  return [input, args.args].map((form) => fingerprint(call.name, form)).find((print) => earlier.has(print));
+}
+
+/** The reason that people gave, if they denied the same call in this run or let it expire. */
+export function earlierDenial({ journal }: StepContext, parsedCall: ParsedCall, input: JsonObject): string | undefined {
+  const { denied } = journal.state.memory;
+  const print = findAmong(denied, parsedCall, input);
+  return print && denied.get(print);
+}
+
+export function hasUnknownOutcome({ journal }: StepContext, parsedCall: ParsedCall, input: JsonObject): boolean {
+  return findAmong(journal.state.uncertain, parsedCall, input) !== undefined;
+}
+
+/** Where a tool has a gate, only a person may repeat what might have happened already, even if the gate asks nobody. */
+export function needsPersonToRepeat({ node, tool }: ParsedCall, answer: GateResult): boolean {
+  return answer.kind === 'approve' || (answer.kind === 'free' && gateOf(node, tool) !== false && !tool.readOnly);
+}
+
+/** Tells the approver that this call repeats one which took effect, or may have. */
+export function repeatWarning(step: StepContext, parsedCall: ParsedCall, input: JsonObject): string | undefined {
+  if (hasUnknownOutcome(step, parsedCall, input)) return UNKNOWN_WARNING;
+  const hasSucceeded = !parsedCall.tool.readOnly && findAmong(step.journal.state.succeeded, parsedCall, input);
+  return hasSucceeded ? SUCCEEDED_WARNING : undefined;
+}
+
+/** An earlier "always allow" that serves this call: same tool and group, from someone who could approve it now. */
+export function rememberedApproval(
+  { services, journal, run }: StepContext,
+  { node, tool }: ParsedCall,
+  options: GateOptions,
+): Clearance | undefined {
+  const { directory, tree } = services;
+  if (!options.allowRemember || (options.quorum ?? 1) !== 1) return undefined;
+  const group = directory.deciders(options);
+  const found = journal.state.remembered.findLast(
+    ({ name, agent, approvers, by }) =>
+      name === tool.name &&
+      (agent === node.name || tree.agents.get(agent)?.tools.get(name) === tool) &&
+      approvers === group &&
+      (group === OWNER || directory.includes(group, by)) &&
+      !(options.excludeRequester && by === directory.personOf(run.requester)),
+  );
+  return found && { by: 'remembered', decided_by: [found.by], request: found.request };
+}

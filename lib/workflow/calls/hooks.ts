@@ -1,0 +1,197 @@
+import { checkFacts, type Facts } from '../../core/agent/facts.js';
+import { type GateOptions, type GateResult, readGateAnswer } from '../../core/agent/gate.js';
+import { ownerWarning } from '../../core/agent/inspect.js';
+import type { Tool } from '../../core/agent/tool.js';
+import { gateOf } from '../../core/agent/tree.js';
+import { whyUnapprovableFor } from '../../core/approval/terms.js';
+import { CountersignError } from '../../core/base/errors.js';
+import type { JsonObject } from '../../core/base/json.js';
+import { clip, LIMITS } from '../../core/base/limits.js';
+import { parseArgs, reviveArgs } from '../../core/journal/args.js';
+import type { AskedCall } from '../../core/journal/events.js';
+import type { Call } from '../../core/journal/run.js';
+import type { Scopes } from '../../core/journal/state.js';
+import type { ToolServices } from '../services.js';
+import { type CallContext, readOnlyContext } from './context.js';
+import { type ParsedCall, parsedCallOf, type StepContext } from './step-context.js';
+
+/* Runs the user's code that comes before `execute`: a tool's schema, gate, facts and preview. */
+
+/**
+ * Settles as `work` does, or throws when its time is up. The work itself cannot be stopped, but its signal aborts then,
+ * and also when the process stops.
+ */
+export function runUserCode<T>(
+  { clock, stopped, onAbandonedWork }: ToolServices,
+  seconds: number,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const controller = new AbortController();
+  const stop = (): void => controller.abort(stopped?.reason);
+  stopped?.addEventListener('abort', stop);
+  return new Promise<T>((resolve, reject) => {
+    const cancelTimer = clock.at(clock.now() + seconds * 1000, () => {
+      const error = new CountersignError('timeout', `did not finish within ${seconds} s`);
+      reject(error);
+      stopped?.removeEventListener('abort', stop);
+      onAbandonedWork?.();
+      controller.abort(error);
+    });
+    work(controller.signal)
+      .then(resolve, reject)
+      .finally(() => {
+        cancelTimer();
+        stopped?.removeEventListener('abort', stop);
+      });
+  });
+}
+
+/** Gives operators the detail of a failure. It can hold secrets or the names of groups, so nobody else gets it. */
+function reportFailure(
+  { services, run }: StepContext,
+  { call }: ParsedCall,
+  part: 'gate' | 'preview' | 'facts',
+  error: unknown,
+): void {
+  const fields = { session_id: run.sessionId, run_id: run.id, call: call.id, tool: call.name };
+  services.telemetry.problem(`The ${part} of a tool failed`, error, { ...fields, metric: 'HooksFailed' });
+}
+
+/** Applies the tool's schema to `input`. Throws what the model or an editor should read. */
+export async function parseInput(
+  step: StepContext,
+  call: Call,
+  found: Pick<ParsedCall, 'node' | 'tool'>,
+  input: JsonObject,
+): Promise<ParsedCall> {
+  const args = await runUserCode(step.services, LIMITS.hookSeconds, () => parseArgs(found.tool, input));
+  return parsedCallOf(step, call, found, args);
+}
+
+function gateFailed({ tool }: ParsedCall): GateResult {
+  return { kind: 'deny', reason: `The gate of ${tool.name} failed; the operator's log says why` };
+}
+
+/** Denies when nobody could approve on these options. */
+export function askOrDeny(step: StepContext, parsedCall: ParsedCall, options: GateOptions): GateResult {
+  const { directory } = step.services;
+  const problem = whyUnapprovableFor(directory, options, step.run.requester);
+  if (!problem) return { kind: 'ask', options };
+  const reason = `The gate of ${parsedCall.tool.name} ${problem}`;
+  reportFailure(step, parsedCall, 'gate', reason);
+  // A mistake in the gate is for operators. One that lies in who started the run is for that caller to mend.
+  return directory.whyUnapprovable(options) ? gateFailed(parsedCall) : { kind: 'deny', reason };
+}
+
+const warned = new WeakSet<Tool>();
+
+/** Start-up warns of a fixed gate that leaves the decision to the owner. A function's answer is only known now. */
+function warnOnce({ services }: StepContext, tool: Tool, options: GateOptions): void {
+  const [warning] = ownerWarning(`The gate of "${tool.name}"`, options, services.directory);
+  if (!warning || warned.has(tool)) return;
+  warned.add(tool);
+  services.telemetry.problem('A gate function left a decision to the requester', warning);
+}
+
+/** What a call's gate answers, or `undefined` if it throws, hangs or answers nonsense. */
+export async function askGate(step: StepContext, parsedCall: ParsedCall): Promise<GateResult | undefined> {
+  const { call, node, tool, args } = parsedCall;
+  const gate = gateOf(node, tool);
+  // Outside the try: a store that fails is a reason to retry the step, and none to deny the call.
+  const scopes = typeof gate === 'function' ? await parsedCall.scopes() : undefined;
+  try {
+    const answer =
+      typeof gate === 'function' && scopes
+        ? await runUserCode(step.services, LIMITS.hookSeconds, async (signal) =>
+            gate(reviveArgs(args), readOnlyContext(step, call, scopes, signal)),
+          )
+        : gate;
+    const gateResult = readGateAnswer(answer, 'its answer');
+    if (gateResult.kind === 'ask' && typeof gate === 'function') warnOnce(step, tool, gateResult.options);
+    return 'reason' in gateResult ? { ...gateResult, reason: clip(gateResult.reason, LIMITS.reasonChars) } : gateResult;
+  } catch (error) {
+    reportFailure(step, parsedCall, 'gate', error);
+    return undefined;
+  }
+}
+
+/** Gates a call that nobody has approved. A gate that fails denies. */
+export async function gateCall(step: StepContext, parsedCall: ParsedCall): Promise<GateResult> {
+  const gateResult = (await askGate(step, parsedCall)) ?? gateFailed(parsedCall);
+  return gateResult.kind === 'ask' ? askOrDeny(step, parsedCall, gateResult.options) : gateResult;
+}
+
+/**
+ * The state and files as the `facts` of a request's earlier calls left them. That is how a tool shows each call as if
+ * the calls before it had run. Nothing in it is ever stored.
+ */
+export type Rehearsal = Pick<CallContext, 'state' | 'workspace'>;
+
+export interface FactsRead {
+  /** `undefined` for a tool that has none. */
+  readonly facts?: Facts;
+  readonly rehearsal?: Rehearsal;
+}
+
+function contextFor(
+  step: StepContext,
+  { call }: ParsedCall,
+  scopes: Scopes,
+  signal: AbortSignal,
+  before?: Rehearsal,
+): CallContext {
+  const ctx = readOnlyContext(step, call, scopes, signal);
+  for (const [key, value] of before?.state.changes() ?? []) ctx.state.set(key, value);
+  return before ? { ...ctx, workspace: before.workspace.copy() } : ctx;
+}
+
+/** The call's facts, or `undefined` if its tool could not read them. */
+export async function readFacts(
+  step: StepContext,
+  parsedCall: ParsedCall,
+  before?: Rehearsal,
+): Promise<FactsRead | undefined> {
+  const { tool, args } = parsedCall;
+  if (!tool.facts) return { rehearsal: before };
+  const scopes = await parsedCall.scopes();
+  try {
+    return await runUserCode(step.services, LIMITS.hookSeconds, async (signal) => {
+      const ctx = contextFor(step, parsedCall, scopes, signal, before);
+      return { facts: checkFacts(await tool.facts?.(reviveArgs(args), ctx)), rehearsal: ctx };
+    });
+  } catch (error) {
+    reportFailure(step, parsedCall, 'facts', error);
+    return undefined;
+  }
+}
+
+export function unreadableFacts({ tool }: ParsedCall): string {
+  return `The facts of ${tool.name} could not be read; the operator's log says why`;
+}
+
+export type StoredPreview = Pick<AskedCall, 'preview' | 'preview_format'>;
+
+/** The tool's preview, in at most `chars`. A preview that fails says so, and the approver still has the arguments. */
+export async function previewOf(
+  step: StepContext,
+  parsedCall: ParsedCall,
+  chars: number,
+  before?: Rehearsal,
+): Promise<StoredPreview> {
+  const { tool, args } = parsedCall;
+  if (!tool.preview) return {};
+  const scopes = await parsedCall.scopes();
+  const bounded = (text: string): string =>
+    text.length > chars ? `${clip(text, chars)}\n[The preview is cut: ${text.length - chars} more characters.]` : text;
+  try {
+    const preview = await runUserCode(step.services, LIMITS.hookSeconds, async (signal) =>
+      tool.preview?.(reviveArgs(args), contextFor(step, parsedCall, scopes, signal, before)),
+    );
+    if (preview === undefined || typeof preview === 'string') return { preview: preview && bounded(preview) };
+    if (typeof preview?.diff === 'string') return { preview: bounded(preview.diff), preview_format: 'diff' };
+    throw new Error('it returned neither text nor { diff }');
+  } catch (error) {
+    reportFailure(step, parsedCall, 'preview', error);
+    return { preview: "The preview failed; the operator's log says why." };
+  }
+}

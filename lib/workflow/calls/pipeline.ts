@@ -1,0 +1,326 @@
+import type { GateOptions } from '../../core/agent/gate.js';
+import { DEFAULT_TOOL_TIMEOUT_SECONDS, type Tool } from '../../core/agent/tool.js';
+import { gateOf } from '../../core/agent/tree.js';
+import { codeOf, messageOf, messageWithCauses } from '../../core/base/errors.js';
+import { isoTime } from '../../core/base/ids.js';
+import { type JsonObject, sameJson } from '../../core/base/json.js';
+import { clip, LIMITS } from '../../core/base/limits.js';
+import { readInput, reviveArgs } from '../../core/journal/args.js';
+import type { AskedCall, CallResult, CallStarted, Clearance } from '../../core/journal/events.js';
+import { type CallApproval, decidersOf } from '../../core/journal/request.js';
+import { refusedResult, unknownOutcome } from '../../core/journal/results.js';
+import { type Call, openCalls } from '../../core/journal/run.js';
+import { isShared, type Scopes } from '../../core/journal/state.js';
+import { type AskAgainPlan, type AskPlan, askAgain, askPeople } from './ask.js';
+import { executingContext } from './context.js';
+import { earlierDenial, hasUnknownOutcome, needsPersonToRepeat, rememberedApproval } from './earlier-calls.js';
+import { askGate, askOrDeny, gateCall, parseInput, readFacts, runUserCode, unreadableFacts } from './hooks.js';
+import { type Attempt, finishCall, noteLateResult, storeReturn } from './result.js';
+import { isRunOpen, type ParsedCall, parsedCallOf, type StepContext, type Watched, watchCall } from './step-context.js';
+import { type FoundTool, findCallTool } from './toolsets.js';
+
+/*
+ * One call's way from the model's proposal to its result, in the order of this file:
+ *
+ *   parse → gate → ask people → check again → claim → act → store the result
+ *
+ * `advanceCall` takes a call as far as it can go now. If people must be asked, the run pauses, and a later step brings
+ * the call here again. Planning stores nothing, so two attempts at one step may both plan; only one wins each write.
+ */
+
+/** How far two functions' clocks are allowed to differ. */
+export const CLOCK_SKEW_MS = 5_000;
+/** Kept back from a tool's time, so that its result can still be written. */
+const RESULT_MARGIN_MS = 5_000;
+/** A tool that kills its process would otherwise be started for ever. */
+const MOST_ATTEMPTS = 3;
+const MOST_CONCURRENT_CALLS = 16;
+
+interface RunPlan {
+  readonly kind: 'run';
+  readonly parsedCall: ParsedCall;
+  /** What let a gated call through. */
+  readonly clearance?: Clearance;
+}
+
+/** What happens to a call next: it runs, people are asked, or it gets a result without running. */
+type Plan = RunPlan | AskPlan | AskAgainPlan | { readonly kind: 'finish'; readonly result: CallResult };
+
+/**
+ * Moves the run's first open call on. Returns false if its tool needs more time than this invocation has left.
+ * `isFirst` says that the invocation has done nothing yet, so that a new one would have no more time.
+ */
+export async function advanceCall(step: StepContext, call: Call, isFirst: boolean): Promise<boolean> {
+  const isUnchanged = watchCall(step, call);
+  const plan = await planCall(step, call);
+  if (plan.kind === 'finish') {
+    await finishCall(step, call, plan.result, isUnchanged);
+  } else if (plan.kind === 'ask') {
+    await askPeople(step, { plan, isUnchanged }, await laterCallsToAsk(step, call));
+  } else if (plan.kind === 'ask-again') {
+    await askAgain(step, { plan, isUnchanged });
+  } else if (hasTimeFor(step, plan)) {
+    await runCalls(step, await withReadOnlyNeighbours(step, { plan, isUnchanged }));
+  } else if (isFirst && !call.started) {
+    const reason =
+      `${call.name} did not run: its timeout of ${timeoutOf(plan.parsedCall.tool)} s does not fit the time that ` +
+      "the tools' function has; raise the function's timeout or lower timeoutSeconds";
+    await finishCall(step, call, { status: 'error', reason }, isUnchanged);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+/** Plans an open call whose request, if it has one, is settled, and whose lease, if it has one, is over. */
+async function planCall(step: StepContext, call: Call): Promise<Plan> {
+  const { approval, started } = call;
+  if (approval && approval.status !== 'approved') return finish(refusedResult(approval));
+  const found = await findCallTool(step, call);
+  if (started) return planRestart(step, call, started, found);
+  if (typeof found === 'string') return failed(found);
+  if (approval) return checkAgain(step, parsedCallOf(step, call, found, approval.asked), approval);
+  return unlessBlocked(step, call, await parse(step, call, found));
+}
+
+function finish(result: CallResult): Plan {
+  return { kind: 'finish', result };
+}
+
+function failed(reason: string, gated?: boolean): Plan {
+  return finish({ status: 'error', reason: clip(reason, LIMITS.reasonChars), gated });
+}
+
+function deniedByPolicy(reason: string): Plan {
+  return finish({ status: 'denied', reason, denied_by: 'policy' });
+}
+
+/* Parse */
+
+async function parse(step: StepContext, call: Call, found: FoundTool): Promise<Plan> {
+  let input: JsonObject;
+  let parsedCall: ParsedCall;
+  try {
+    input = readInput(call.arguments);
+    parsedCall = await parseInput(step, call, found, input);
+  } catch (error) {
+    return failed(messageOf(error), gateOf(found.node, found.tool) !== false || undefined);
+  }
+  return applyGate(step, parsedCall, input);
+}
+
+/* Gate */
+
+async function applyGate(step: StepContext, parsedCall: ParsedCall, input: JsonObject): Promise<Plan> {
+  const reason = earlierDenial(step, parsedCall, input);
+  if (reason !== undefined) {
+    const notes = ['The same call was already denied in this run, so nobody was asked again.'];
+    return finish({ status: 'denied', reason, denied_by: 'repeat', notes });
+  }
+  const mayHaveRun = hasUnknownOutcome(step, parsedCall, input);
+  let answer = await gateCall(step, parsedCall);
+  if (mayHaveRun && needsPersonToRepeat(parsedCall, answer)) answer = askOrDeny(step, parsedCall, {});
+  switch (answer.kind) {
+    case 'free':
+      return { kind: 'run', parsedCall };
+    case 'deny':
+      return deniedByPolicy(answer.reason);
+    case 'approve':
+      return { kind: 'run', parsedCall, clearance: { by: 'policy', reason: answer.reason } };
+    case 'ask': {
+      const { options } = answer;
+      const clearance = mayHaveRun ? undefined : rememberedApproval(step, parsedCall, options);
+      return clearance ? { kind: 'run', parsedCall, clearance } : { kind: 'ask', parsedCall, input, options };
+    }
+  }
+}
+
+/** Whether a gated call is known not to have been approved and succeeded. */
+function blocksLaterCalls({ approval, started, result }: Call): boolean {
+  if (!result) return approval?.status === 'denied' || approval?.status === 'expired';
+  return result.status !== 'ok' && Boolean(approval ?? started?.approval ?? result.denied_by ?? result.gated);
+}
+
+/** Skips a call that follows a gated one which did not succeed, since the model may have meant it to depend on that. */
+function unlessBlocked({ run }: StepContext, call: Call, plan: Plan): Plan {
+  const calls = run.turn?.calls ?? [];
+  const earlier = calls.slice(0, calls.indexOf(call));
+  const blocker = earlier.find(blocksLaterCalls);
+  const waitedForPeople = earlier.some((each) => each.approval);
+  if (!blocker || plan.kind === 'finish' || (plan.kind === 'ask' && !waitedForPeople)) return plan;
+  const what =
+    blocker.result?.status === 'error' || blocker.result?.status === 'unknown' ? 'did not succeed' : 'was not approved';
+  return finish({ status: 'skipped', reason: `Not run, because the earlier call to ${blocker.name} ${what}.` });
+}
+
+/* Ask people. `ask.ts` writes the request, and the run pauses until it is settled. */
+
+/** The reply's other calls that need people, so that one request can hold them all. */
+async function laterCallsToAsk(step: StepContext, first: Call): Promise<Watched<AskPlan>[]> {
+  const planned = await Promise.all(
+    openCalls(step.run)
+      .filter((call) => call !== first && !call.approval && !call.started)
+      .map(async (call) => ({ isUnchanged: watchCall(step, call), plan: await planCall(step, call) })),
+  );
+  return planned.flatMap(({ plan, isUnchanged }) => (plan.kind === 'ask' ? [{ plan, isUnchanged }] : []));
+}
+
+/* Check again */
+
+/**
+ * Checks an approved call just before it starts, since the world may have moved during the pause. A gate function can
+ * now only deny it or name stricter terms, and facts that differ from those shown send it back to people.
+ */
+async function checkAgain(step: StepContext, parsedCall: ParsedCall, approval: CallApproval): Promise<Plan> {
+  const { call, node, tool } = parsedCall;
+  const { asked } = approval;
+  const answer = typeof gateOf(node, tool) === 'function' ? await askGate(step, parsedCall) : undefined;
+  if (answer?.kind === 'deny') return deniedByPolicy(answer.reason);
+  const options = answer?.kind === 'ask' && isStricter(step, answer.options, asked) ? answer.options : undefined;
+  const stricter = options && askOrDeny(step, parsedCall, options);
+  if (stricter?.kind === 'deny') return deniedByPolicy(stricter.reason);
+
+  // A request that was stored without facts showed none, so there is nothing to compare.
+  const read = asked.facts || options ? await readFacts(step, parsedCall) : {};
+  if (!read) return failed(unreadableFacts(parsedCall));
+  const haveMoved = asked.facts !== undefined && !sameJson(asked.facts, read.facts);
+  if (!haveMoved && !options) {
+    const clearance = { by: 'people', decided_by: decidersOf(approval), request: approval.request } as const;
+    return { kind: 'run', parsedCall, clearance };
+  }
+  if (!mayAskAgain(call)) {
+    return deniedByPolicy(
+      `${tool.name} was approved ${LIMITS.askingsPerCall} times, and each time its facts or its gate changed before it could run`,
+    );
+  }
+  return { kind: 'ask-again', parsedCall, approval, cause: options ? 'gate' : 'facts', facts: read.facts, options };
+}
+
+function isStricter({ services }: StepContext, options: GateOptions, asked: AskedCall): boolean {
+  return services.directory.deciders(options) !== asked.approvers || (options.quorum ?? 1) > asked.quorum;
+}
+
+function mayAskAgain(call: Call): boolean {
+  return call.earlierApprovals.length + 1 < LIMITS.askingsPerCall;
+}
+
+/* Claim */
+
+/** A call that was claimed and has no result lost its process. Only a tool that is safe to repeat starts again. */
+function planRestart(step: StepContext, call: Call, started: CallStarted, found: FoundTool | string): Plan {
+  const isRepeatable = typeof found !== 'string' && (found.tool.idempotent || found.tool.readOnly);
+  if (!isRepeatable || call.attempts >= MOST_ATTEMPTS) {
+    return finish(unknownOutcome(`The process running ${call.name} stopped before its result was stored`));
+  }
+  return { kind: 'run', parsedCall: parsedCallOf(step, call, found, started), clearance: started.approval };
+}
+
+function timeoutOf(tool: Tool): number {
+  return tool.timeoutSeconds ?? DEFAULT_TOOL_TIMEOUT_SECONDS;
+}
+
+function hasTimeFor({ services, deadline }: StepContext, { parsedCall }: RunPlan): boolean {
+  return services.clock.now() + timeoutOf(parsedCall.tool) * 1000 + RESULT_MARGIN_MS <= deadline;
+}
+
+/** Whether a call may start beside the read-only ones before it, without seeing what they do or return. */
+async function canJoin(step: StepContext, call: Call, group: readonly Watched<RunPlan>[]): Promise<boolean> {
+  const found = await findCallTool(step, call);
+  if (typeof found === 'string' || !found.tool.readOnly || call.started) return false;
+  const gate = gateOf(found.node, found.tool);
+  // A gate function and facts are asked again before the call, and must then see what the calls before it did.
+  if (call.approval) return !call.approval.asked.facts && typeof gate !== 'function';
+  return gate === false && group.every(({ plan }) => !plan.clearance);
+}
+
+async function withReadOnlyNeighbours(step: StepContext, first: Watched<RunPlan>): Promise<Watched<RunPlan>[]> {
+  const group = [first];
+  if (!first.plan.parsedCall.tool.readOnly) return group;
+  const open = openCalls(step.run);
+  for (const call of open.slice(open.indexOf(first.plan.parsedCall.call) + 1, MOST_CONCURRENT_CALLS)) {
+    const isUnchanged = watchCall(step, call);
+    const plan = (await canJoin(step, call, group)) ? await planCall(step, call) : undefined;
+    if (plan?.kind !== 'run' || !hasTimeFor(step, plan)) break;
+    group.push({ plan, isUnchanged });
+  }
+  return group;
+}
+
+/** Claims the calls in order, runs those that it won side by side, and stores their results in order. */
+async function runCalls(step: StepContext, calls: readonly Watched<RunPlan>[]): Promise<void> {
+  const scopes = await calls[0]?.plan.parsedCall.scopes();
+  const won: RunPlan[] = [];
+  for (const call of calls) {
+    if (!(await claimCall(step, call))) break;
+    won.push(call.plan);
+  }
+  if (!scopes || won.length === 0 || !(await isOpenAfterClaim(step))) return;
+  const running = won.map((plan) => ({ call: plan.parsedCall.call, attempt: act(step, plan, scopes) }));
+  for (const { call, attempt } of running) await storeResult(step, call, await attempt);
+}
+
+/** Stores that a call starts, unless another attempt got there first. It is never taken back: the tool may have run. */
+async function claimCall(step: StepContext, { plan, isUnchanged }: Watched<RunPlan>): Promise<boolean> {
+  const { services, journal, run, deadline } = step;
+  const { call, tool, args } = plan.parsedCall;
+  const end = Number.isFinite(deadline) ? deadline : services.clock.now() + timeoutOf(tool) * 1000;
+  const claim: CallStarted = {
+    type: 'call_started',
+    run: run.seq,
+    call: call.id,
+    name: call.name,
+    ...args,
+    lease_until: isoTime(end + CLOCK_SKEW_MS),
+    approval: plan.clearance,
+  };
+  return (await journal.commit(() => (isUnchanged() ? claim : undefined))) !== undefined;
+}
+
+/**
+ * Deleting a session removes its events, which frees their `seq` numbers. A stalled step can then store its claim under
+ * a number that another claim once held, and would run the tool a second time. Reading on shows it the deletion.
+ */
+async function isOpenAfterClaim(step: StepContext): Promise<boolean> {
+  await step.journal.refresh();
+  return isRunOpen(step);
+}
+
+/* Act */
+
+async function act(step: StepContext, { parsedCall, clearance }: RunPlan, scopes: Scopes): Promise<Attempt> {
+  const { call, tool, args } = parsedCall;
+  const { stopped, telemetry } = step.services;
+  const execute = async (signal: AbortSignal): Promise<Attempt> => {
+    const ctx = executingContext(step, call, scopes, signal, clearance);
+    let attempt: Attempt;
+    try {
+      attempt = { ctx, returned: await tool.execute(reviveArgs(args), ctx) };
+    } catch (error) {
+      const reason = clip(messageWithCauses(error), LIMITS.reasonChars);
+      // A tool that was cut short by the process stopping may have taken effect before it threw.
+      const isUnknown = codeOf(error) === 'outcome_unknown' || stopped?.aborted;
+      attempt = { result: isUnknown ? unknownOutcome(reason) : { status: 'error', reason } };
+    }
+    if (signal.aborted && !stopped?.aborted) {
+      noteLateResult(step, call, attempt).catch((error) => telemetry.problem('A late result was not recorded', error));
+    }
+    return attempt;
+  };
+  // A refund can succeed and still time out, so a timeout is no error that the model might simply retry.
+  return runUserCode(step.services, timeoutOf(tool), execute).catch((error) => ({
+    result: unknownOutcome(`${tool.name} ${messageOf(error)}, and may still be running`),
+  }));
+}
+
+/* Store the result */
+
+async function storeResult(step: StepContext, call: Call, attempt: Attempt): Promise<void> {
+  const isCallOpen = (): boolean => isRunOpen(step) && !call.result;
+  // Shared state is written ahead of the result, so look first whether the run was cancelled meanwhile.
+  if ('ctx' in attempt && attempt.ctx.state.changes()?.some(([key]) => isShared(key))) await step.journal.refresh();
+  if (isCallOpen()) {
+    const result = 'result' in attempt ? attempt.result : await storeReturn(step, call, attempt.ctx, attempt.returned);
+    if (await finishCall(step, call, result, isCallOpen)) return;
+  }
+  await noteLateResult(step, call, attempt);
+}

@@ -1,0 +1,60 @@
+import type { Tool } from '../../core/agent/tool.js';
+import type { AgentNode } from '../../core/agent/tree.js';
+import type { StoredArgs } from '../../core/journal/events.js';
+import type { Call, RunState } from '../../core/journal/run.js';
+import { openRunOf } from '../../core/journal/session.js';
+import type { Scopes } from '../../core/journal/state.js';
+import type { Invocation, ToolServices } from '../services.js';
+import type { SessionJournal } from '../store/journal-cache.js';
+import { loadScopes } from '../store/shared-state.js';
+
+/** What every part of the tools step works on. */
+export interface StepContext extends Invocation {
+  readonly services: ToolServices;
+  readonly journal: SessionJournal;
+  readonly run: RunState;
+}
+
+/** Asks the session and not `run.end`: a run whose session was deleted never gets its last event. */
+export function isRunOpen({ journal, run }: Pick<StepContext, 'journal' | 'run'>): boolean {
+  return openRunOf(journal.state) === run;
+}
+
+/** A call whose tool is known and whose arguments have been through its schema. */
+export interface ParsedCall {
+  readonly call: Call;
+  readonly node: AgentNode;
+  readonly tool: Tool;
+  readonly args: StoredArgs;
+  /** Loads state on first use. */
+  scopes(): Promise<Scopes>;
+}
+
+export function parsedCallOf(
+  { services, journal }: StepContext,
+  call: Call,
+  found: Pick<ParsedCall, 'node' | 'tool'>,
+  { args, types }: StoredArgs,
+): ParsedCall {
+  let loaded: Promise<Scopes> | undefined;
+  const scopes = (): Promise<Scopes> => {
+    loaded ??= loadScopes(services.records, journal.state);
+    return loaded;
+  };
+  return { call, ...found, args: { args, types }, scopes };
+}
+
+/** A plan for a call, with the test from `watchCall` that was made before the planning began. */
+export interface Watched<Plan> {
+  readonly plan: Plan;
+  isUnchanged(): boolean;
+}
+
+/**
+ * Notes how far a call has come, and returns a test of whether it is still there. Each write that follows from a plan
+ * asks that test first. If another attempt at the same step has moved the call on, the write is dropped.
+ */
+export function watchCall(step: StepContext, call: Call): () => boolean {
+  const { attempts, approval } = call;
+  return () => isRunOpen(step) && !call.result && call.attempts === attempts && call.approval === approval;
+}
