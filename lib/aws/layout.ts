@@ -1,4 +1,4 @@
-import { sha256 } from '../core/base/json.js';
+import { sha256 } from '../core/base/hash.js';
 
 /*
  * Where things are kept. This is a stored format, and the construct builds each role from the same prefixes:

@@ -14,7 +14,7 @@ import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import type { TreeReport } from '../core/agent/inspect.js';
 import { DefinitionError } from '../core/base/errors.js';
-import { sha256 } from '../core/base/json.js';
+import { sha256 } from '../core/base/hash.js';
 import { modelFunction, toolsFunction } from './agent-functions.js';
 import type { AgentSource } from './bundling/bundle.js';
 import { inspectAgent } from './bundling/inspect.js';

@@ -1,4 +1,5 @@
 import { Duration } from 'aws-cdk-lib';
+import type { HttpApi } from 'aws-cdk-lib/aws-apigatewayv2';
 import {
   Alarm,
   Dashboard,
@@ -10,10 +11,19 @@ import {
   TreatMissingData,
 } from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
+import type { Construct } from 'constructs';
 import { METRICS_NAMESPACE } from '../aws/layout.js';
 import type { MetricName } from '../core/journal/telemetry.js';
-import type { CountersignAgent } from './agent.js';
+
+/** What alarms and the dashboard use of the construct. */
+type Monitored = Construct &
+  Record<`metric${MetricName | 'DeadLetters'}`, () => Metric> &
+  Record<`${'api' | 'tools' | 'control' | 'relay'}Function`, IFunction> & {
+    readonly modelFunction?: IFunction;
+    readonly httpApi: HttpApi;
+  };
 
 export function agentMetric(service: string, metricName: MetricName, options?: MetricOptions): Metric {
   return new Metric({
@@ -27,7 +37,7 @@ export function agentMetric(service: string, metricName: MetricName, options?: M
 }
 
 /** Each fires on a single occurrence, since each is something that a person should look at. */
-export function addAlarms(agent: CountersignAgent, topic?: ITopic): Alarm[] {
+export function addAlarms(agent: Monitored, topic?: ITopic): Alarm[] {
   const watched: Record<string, [IMetric, string]> = {
     RunsFailed: [agent.metricRunsFailed(), 'A run failed. Its run_finished log line has the error.'],
     OutcomeUnknown: [
@@ -58,7 +68,7 @@ export function addAlarms(agent: CountersignAgent, topic?: ITopic): Alarm[] {
   });
 }
 
-export function addDashboard(agent: CountersignAgent): Dashboard {
+export function addDashboard(agent: Monitored): Dashboard {
   const { httpApi, apiFunction, modelFunction, toolsFunction, controlFunction, relayFunction } = agent;
   const functions = Object.entries({
     api: apiFunction,

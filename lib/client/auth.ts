@@ -1,15 +1,5 @@
 import { InvalidInputError } from '../core/base/errors.js';
-import type { ClientOptions } from './types.js';
-
-export interface Outgoing {
-  readonly method: string;
-  readonly url: URL;
-  readonly headers: Record<string, string>;
-  readonly body?: Uint8Array | string;
-}
-
-/** Returns the request's headers, with those that say who is calling. */
-export type Authorizer = (request: Outgoing) => Promise<Record<string, string>>;
+import type { Authorizer, ClientOptions } from './types.js';
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 

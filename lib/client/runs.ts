@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { CountersignError, describe, GoneError, InvalidInputError, NotFoundError } from '../core/base/errors.js';
+import { sha256 } from '../core/base/hash.js';
 import { randomId } from '../core/base/ids.js';
-import { isObject, sha256 } from '../core/base/json.js';
+import { isObject } from '../core/base/json.js';
 import { checkKeys } from '../core/base/options.js';
 import type {
   Decision,

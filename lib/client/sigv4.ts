@@ -3,8 +3,7 @@ import { Sha256 } from '@smithy/core/checksum';
 import { loadConfig, NODE_REGION_CONFIG_FILE_OPTIONS, NODE_REGION_CONFIG_OPTIONS } from '@smithy/core/config';
 import { SignatureV4 } from '@smithy/signature-v4';
 import { CountersignError, messageOf } from '../core/base/errors.js';
-import type { Authorizer } from './auth.js';
-import type { ClientOptions } from './types.js';
+import type { Authorizer, ClientOptions } from './types.js';
 
 const REGION_IN_HOST = /\.execute-api\.([a-z0-9-]+)\.amazonaws\.com(\.cn)?$/;
 

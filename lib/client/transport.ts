@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CountersignError, describe, InvalidInputError, messageOf } from '../core/base/errors.js';
 import { isObject, toJson } from '../core/base/json.js';
-import { type Authorizer, authorizerFor } from './auth.js';
+import { authorizerFor } from './auth.js';
 import { parseJson, refusalOf, textOf } from './refusal.js';
-import type { CallOptions, ClientOptions } from './types.js';
+import type { Authorizer, CallOptions, ClientOptions } from './types.js';
 
 export interface Exchange extends CallOptions {
   readonly query?: Readonly<Record<string, string | number | undefined>>;

@@ -66,3 +66,13 @@ export interface Identity {
   readonly person?: string | null;
   readonly groups: readonly string[];
 }
+
+export interface Outgoing {
+  readonly method: string;
+  readonly url: URL;
+  readonly headers: Record<string, string>;
+  readonly body?: Uint8Array | string;
+}
+
+/** Returns the request's headers, with those that say who is calling. */
+export type Authorizer = (request: Outgoing) => Promise<Record<string, string>>;

@@ -1,6 +1,7 @@
 import type { ToolContext } from '../core/agent/context.js';
 import { CountersignError, messageOf } from '../core/base/errors.js';
-import { canonicalJson, isObject, sameJson, sha256 } from '../core/base/json.js';
+import { sha256 } from '../core/base/hash.js';
+import { canonicalJson, isObject, sameJson } from '../core/base/json.js';
 import { isImage } from '../core/base/media-types.js';
 
 /** The keys under which servers put a result that is not an object, to make structured content of it. */

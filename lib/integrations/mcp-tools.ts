@@ -1,7 +1,8 @@
 import { type Gate, readGateAnswer } from '../core/agent/gate.js';
 import { DEFAULT_TOOL_TIMEOUT_SECONDS, defineTool, type Tool, type Toolset } from '../core/agent/tool.js';
 import { DefinitionError, describe } from '../core/base/errors.js';
-import { isObject, sha256 } from '../core/base/json.js';
+import { sha256 } from '../core/base/hash.js';
+import { isObject } from '../core/base/json.js';
 import { LIMITS } from '../core/base/limits.js';
 import { checkKeys, checkRange } from '../core/base/options.js';
 import type { ListedTool } from './mcp-requests.js';

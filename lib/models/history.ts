@@ -1,5 +1,6 @@
 import type { Image, ModelCall } from '../core/agent/model.js';
-import { isObject, type Json, sha256 } from '../core/base/json.js';
+import { sha256 } from '../core/base/hash.js';
+import { isObject, type Json } from '../core/base/json.js';
 import type { Conversation } from './wire.js';
 
 export interface SentCall {

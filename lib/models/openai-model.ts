@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Message, Model, ModelReply, ModelRequest } from '../core/agent/model.js';
 import { DefinitionError } from '../core/base/errors.js';
+import { sha256 } from '../core/base/hash.js';
 import { parseHttpUrl } from '../core/base/http.js';
-import { sha256 } from '../core/base/json.js';
 import { clip } from '../core/base/limits.js';
 import { chatWire } from './chat.js';
 import { badUrl, type Environment, endpointOf, type Locatable } from './endpoint.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CountersignError, DefinitionError } from '../core/base/errors.js';
+import { sha256 } from '../core/base/hash.js';
 import { parseHttpUrl, retryAfterMs } from '../core/base/http.js';
-import { sha256 } from '../core/base/json.js';
 
 export interface DeliveryOptions {
   readonly url: string;

@@ -1,7 +1,8 @@
 import type { Caller } from '../core/agent/people.js';
 import { ApiError, ConflictError, describe, NotFoundError } from '../core/base/errors.js';
+import { sha256 } from '../core/base/hash.js';
 import { randomId } from '../core/base/ids.js';
-import { canonicalJson, sha256 } from '../core/base/json.js';
+import { canonicalJson } from '../core/base/json.js';
 import { artifactCharset } from '../core/base/text.js';
 import { checkArtifactSize } from '../core/journal/artifacts.js';
 import type { BlobRef } from '../core/journal/events.js';

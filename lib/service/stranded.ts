@@ -3,13 +3,11 @@ import { dueAt } from '../core/journal/request.js';
 import { openRequestOf, type PartialRun } from '../core/journal/run.js';
 import { openRunOf, type SessionState } from '../core/journal/session.js';
 import type { ApiServices } from '../workflow/services.js';
-import { failStep } from '../workflow/steps/fail.js';
+import { ABORTED, failStep } from '../workflow/steps/fail.js';
 import type { SessionJournal } from '../workflow/store/journal-cache.js';
 
 /** A run this long past its next expected event is checked on. Sooner would spend the account's small quota. */
 const OVERDUE_MS = 60_000;
-
-export const ABORTED = { code: 'execution_aborted', message: "The run's execution was stopped from outside" };
 
 /** Starts or fails an overdue run that has no execution: the news of that can be lost. True if it acted. */
 export async function rescueIfStranded(services: ApiServices, run: PartialRun): Promise<boolean> {

@@ -1,7 +1,7 @@
 import type { Workspace } from '../core/agent/context.js';
 import type { Facts } from '../core/agent/facts.js';
 import { ApiError } from '../core/base/errors.js';
-import { sha256 } from '../core/base/json.js';
+import { sha256 } from '../core/base/hash.js';
 import { clip } from '../core/base/limits.js';
 import { type Change, changedLines } from './change.js';
 

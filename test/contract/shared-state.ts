@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { sha256 } from '../../lib/core/base/json.js';
+import { sha256 } from '../../lib/core/base/hash.js';
 import { emptySession } from '../../lib/core/journal/session.js';
 import { loadScopes, storeSharedState } from '../../lib/workflow/store/shared-state.js';
 import type { Stores } from './stores.js';

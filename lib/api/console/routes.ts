@@ -1,5 +1,4 @@
 import { fileURLToPath } from 'node:url';
-import type { Plugin } from 'esbuild';
 import { Hono } from 'hono';
 import type { ApiServices } from '../../workflow/services.js';
 import { pageHeaders } from '../page/shell.js';
@@ -14,12 +13,6 @@ export interface ConsoleSources {
   readonly models: readonly string[];
 }
 
-/** The edit form uses the checks of core/json.ts, and none of that module's hashing, which needs Node. */
-const dropUnusedNodeImports: Plugin = {
-  name: 'drop-unused-node-imports',
-  setup: (build) => build.onResolve({ filter: /^node:/ }, () => ({ external: true, sideEffects: false })),
-};
-
 /** Bundled on first use. The entry has no extension, so it is the source here and its compiled form in dist/. */
 async function bundleScript(): Promise<string> {
   const { build } = await import('esbuild');
@@ -30,7 +23,6 @@ async function bundleScript(): Promise<string> {
     tsconfigRaw: {},
     write: false,
     logLevel: 'silent',
-    plugins: [dropUnusedNodeImports],
   });
   return outputFiles.map((file) => file.text).join('');
 }

@@ -4,7 +4,6 @@ import { visible } from '../../core/base/visible.js';
 import type { CallView } from '../../core/wire/types.js';
 import { EDIT_CHOICES } from './ballot.js';
 import { type Field, fieldsOf, WHOLE, wholeField, withLineFeeds } from './fields.js';
-import type { Review } from './review.js';
 import { type Html, named } from './text.js';
 import { showKey } from './values.js';
 
@@ -12,6 +11,16 @@ import { showKey } from './values.js';
 export interface Editing {
   readonly call: string;
   readonly asJson: boolean;
+}
+
+/** An edit that is shown to its editor before anything is stored. */
+export interface Review {
+  /** The call as the edit would leave it, under its present id. */
+  readonly call: CallView;
+  /** From the server's check of the edit. Without it only the arguments are known, as they were typed. */
+  readonly digest?: string;
+  /** The edit form as it was sent. */
+  readonly typed: URLSearchParams;
 }
 
 /** What to put back into the forms. */

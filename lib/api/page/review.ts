@@ -1,19 +1,9 @@
 import { html } from 'hono/html';
 import type { CallView } from '../../core/wire/types.js';
-import { reviewForm } from './forms.js';
+import { type Review, reviewForm } from './forms.js';
 import { evidence, terms } from './parts.js';
 import { type Html, named } from './text.js';
 import { changeTable, valueTable } from './values.js';
-
-/** An edit that is shown to its editor before anything is stored. */
-export interface Review {
-  /** The call as the edit would leave it, under its present id. */
-  readonly call: CallView;
-  /** From the server's check of the edit. Without it only the arguments are known, as they were typed. */
-  readonly digest?: string;
-  /** The edit form as it was sent. */
-  readonly typed: URLSearchParams;
-}
 
 function checkedReview(shown: CallView, edited: CallView, now: number): Html {
   return html`<h3>Your changes</h3>

@@ -4,7 +4,7 @@ import {
   SFNClient,
   StartExecutionCommand,
 } from '@aws-sdk/client-sfn';
-import { sha256 } from '../../core/base/json.js';
+import { sha256 } from '../../core/base/hash.js';
 import type { NextStep, Scheduler } from '../../workflow/ports.js';
 import { unless } from './errors.js';
 import { CLIENT_TIMEOUTS } from './timeouts.js';

@@ -1,12 +1,11 @@
 import { parseEvent } from '../../core/journal/chain.js';
 import type { JournalEvent } from '../../core/journal/events.js';
-import { ABORTED } from '../../service/stranded.js';
 import type { JournalStore, NextStep } from '../../workflow/ports.js';
 import { isAnnounced } from '../../workflow/relay/announce.js';
 import { relay } from '../../workflow/relay/relay.js';
 import { expireSession } from '../../workflow/relay/retention.js';
 import type { RelayServices } from '../../workflow/services.js';
-import { failStep } from '../../workflow/steps/fail.js';
+import { ABORTED, failStep } from '../../workflow/steps/fail.js';
 import { partitionKey, TTL_ATTRIBUTE } from '../layout.js';
 import type { Table } from '../ports/table.js';
 import type { ControlInput } from '../steps.js';

@@ -1,4 +1,5 @@
-import { canonicalJson, isObject, type Json, type JsonObject, sameJson, sha256 } from '../base/json.js';
+import { sha256 } from '../base/hash.js';
+import { canonicalJson, isObject, type Json, type JsonObject, sameJson } from '../base/json.js';
 import type { AskedCall } from '../journal/events.js';
 
 /* The rules for an approver's edit: which keys it may have, and when it counts as its editor's vote. */

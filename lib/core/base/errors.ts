@@ -1,4 +1,4 @@
-import type { JsonObject } from './json.js';
+import type { JsonObject } from './json-types.js';
 
 const BRAND = Symbol.for('countersign.error');
 

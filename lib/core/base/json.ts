@@ -1,9 +1,8 @@
-import { hash } from 'node:crypto';
 import { InvalidInputError, LimitError, messageWithCauses } from './errors.js';
+import type { Json, JsonObject } from './json-types.js';
 import { clip, LIMITS } from './limits.js';
 
-export type Json = null | boolean | number | string | Json[] | JsonObject;
-export type JsonObject = { [key: string]: Json };
+export type { Json, JsonObject };
 
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -18,10 +17,6 @@ export function canonicalJson(value: unknown): string {
     .sort()
     .map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`);
   return `{${members.join(',')}}`;
-}
-
-export function sha256(data: string | Uint8Array): string {
-  return hash('sha256', data);
 }
 
 export function jsonBytes(value: unknown): number {

@@ -1,5 +1,6 @@
 import type { Tool } from '../agent/tool.js';
 import { describe, InvalidInputError, LimitError, messageOf } from '../base/errors.js';
+import { sha256 } from '../base/hash.js';
 import {
   canonicalJson,
   checkNumbers,
@@ -8,7 +9,6 @@ import {
   type Json,
   type JsonObject,
   jsonBytes,
-  sha256,
 } from '../base/json.js';
 import { checkLimit, clip, LIMITS } from '../base/limits.js';
 import type { StoredArgs } from './events.js';

@@ -1,6 +1,7 @@
 import { FormatError } from '../base/errors.js';
+import { sha256 } from '../base/hash.js';
 import { isoTime, randomId } from '../base/ids.js';
-import { canonicalJson, sha256 } from '../base/json.js';
+import { canonicalJson } from '../base/json.js';
 import { type Draft, FORMAT_VERSION, formatOf, type JournalEvent, type Stored } from './events.js';
 
 /** The last event that a writer has read. */

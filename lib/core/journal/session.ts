@@ -1,5 +1,6 @@
 import type { ToolSpec } from '../agent/model.js';
-import { type Json, sha256 } from '../base/json.js';
+import { sha256 } from '../base/hash.js';
+import type { Json } from '../base/json.js';
 import { isImage } from '../base/media-types.js';
 import { fingerprint, writtenArgs } from './args.js';
 import { ArtifactIndex } from './artifacts.js';

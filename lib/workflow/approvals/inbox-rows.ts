@@ -1,5 +1,5 @@
 import { OWNER } from '../../core/agent/people.js';
-import { sha256 } from '../../core/base/json.js';
+import { sha256 } from '../../core/base/hash.js';
 import type { AskedCall } from '../../core/journal/events.js';
 import { type RequestState, versionsOf } from '../../core/journal/request.js';
 import type { PartialRun } from '../../core/journal/run.js';

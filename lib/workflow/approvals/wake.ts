@@ -1,4 +1,4 @@
-import { sha256 } from '../../core/base/json.js';
+import { sha256 } from '../../core/base/hash.js';
 import { isOpen, type RequestState } from '../../core/journal/request.js';
 import type { PartialRun } from '../../core/journal/run.js';
 import type { Records, Scheduler } from '../ports.js';

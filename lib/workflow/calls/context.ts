@@ -1,6 +1,6 @@
 import type { Actions, Artifact, ToolContext } from '../../core/agent/context.js';
 import { CountersignError, describe, InvalidInputError } from '../../core/base/errors.js';
-import { sha256 } from '../../core/base/json.js';
+import { sha256 } from '../../core/base/hash.js';
 import { artifactCharset, decodeText } from '../../core/base/text.js';
 import type { ArtifactSaved, Clearance } from '../../core/journal/events.js';
 import type { Call } from '../../core/journal/run.js';

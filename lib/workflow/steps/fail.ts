@@ -6,6 +6,8 @@ import type { NextStep } from '../ports.js';
 import type { BaseServices } from '../services.js';
 import { goTo, leaseEnd, sleepUntil } from './next-step.js';
 
+export const ABORTED = { code: 'execution_aborted', message: "The run's execution was stopped from outside" };
+
 /** Ends the run as failed, unless a call may still be running: then it asks to be run again after that lease. */
 export async function failStep(services: BaseServices, current: NextStep, error: RunError): Promise<NextStep> {
   const journal = await services.journals.run(positionOf('run', current.runId));

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { sha256 } from '../../core/base/hash.js';
 import { isoTime, randomId } from '../../core/base/ids.js';
-import { type Json, sha256 } from '../../core/base/json.js';
+import type { Json } from '../../core/base/json.js';
 import type { SessionState } from '../../core/journal/session.js';
 import { growthOf, roomAfter, type Scopes, type StateWrite, scopeBytes } from '../../core/journal/state.js';
 import type { RecordRow, Records } from '../ports.js';

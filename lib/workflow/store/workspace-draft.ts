@@ -1,6 +1,6 @@
 import type { Workspace, WorkspaceEntry } from '../../core/agent/context.js';
 import { describe, InvalidInputError } from '../../core/base/errors.js';
-import { sha256 } from '../../core/base/json.js';
+import { sha256 } from '../../core/base/hash.js';
 import { checkLimit, LIMITS } from '../../core/base/limits.js';
 import type { BlobRef, Effects, StoredFile } from '../../core/journal/events.js';
 import { blobFolder, type SessionState } from '../../core/journal/session.js';

@@ -1,28 +1,13 @@
-import { cutMiddle } from '../output.js';
-import { decodeByteEscapes, decodeReadVariables, hideCoverageFromCommands, keepByteOrderMarks } from './encoding.js';
-import { createFileSystem } from './file-system.js';
-import { addInterpreters } from './interpreters.js';
-import { splitXargsOptions } from './options.js';
+import { keepByteOrderMarks } from './encoding.js';
+import { PARTS } from './parts.js';
 import { runJob } from './run-job.js';
 
 /*
  * The sandbox's process gets its program as text, because a deployed agent is one bundled file with nothing of ours
- * beside it. So each function named here must stand alone: it may use its parameters and Node's globals, and no
+ * beside it. So each function named here or in parts.ts must stand alone: it may use its parameters and Node's globals, and no
  * import or constant of its module. Nor may it hold a named function, a named class or a class field, for which
  * bundlers insert calls to helpers of their own. A test runs the program from a minified bundle.
  */
-
-const PARTS = {
-  createFileSystem,
-  addInterpreters,
-  decodeReadVariables,
-  hideCoverageFromCommands,
-  decodeByteEscapes,
-  splitXargsOptions,
-  cutMiddle,
-};
-
-export type Parts = typeof PARTS;
 
 /** A script for `node -e`, to be started in a folder from which just-bash resolves. */
 export function programText(): string {

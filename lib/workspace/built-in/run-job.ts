@@ -1,5 +1,5 @@
 import type { Worker } from 'node:worker_threads';
-import type { Parts } from './program.js';
+import type { Parts } from './parts.js';
 import type { Ending, FromChild, Job, JustBash, ToChild } from './protocol.js';
 
 /** The main function of the sandbox's process. It must stand alone: see program.ts. */

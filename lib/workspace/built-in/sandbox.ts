@@ -1,6 +1,6 @@
 import type { Workspace } from '../../core/agent/context.js';
 import { CountersignError, messageOf } from '../../core/base/errors.js';
-import { sha256 } from '../../core/base/json.js';
+import { sha256 } from '../../core/base/hash.js';
 import { LIMITS } from '../../core/base/limits.js';
 import { MOST_SECONDS } from '../execute-tool.js';
 import { cutMiddle, OUTPUT_CHARS } from '../output.js';

@@ -7,7 +7,7 @@ import { S3 } from '@aws-sdk/client-s3';
 import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import { SFN } from '@aws-sdk/client-sfn';
 import { createClient } from 'countersign-cdk';
-import { sha256 } from '../../../lib/core/base/json.js';
+import { sha256 } from '../../../lib/core/base/hash.js';
 import { describeInvoke } from './calls.js';
 import { createStack, readStack } from './deploy.js';
 import { gateway } from './gateway.js';

@@ -1,0 +1,60 @@
+// Which folder of lib/ may import which. `npm run lint` holds the code to this table, and refuses import cycles.
+
+const CORE = ['core'];
+const PORTS = [...CORE, 'workflow/ports.ts', 'workflow/services.ts'];
+
+/** A folder may import itself and what is listed. lib/cli and lib/index.ts may import everything. */
+const MAY_IMPORT = {
+  'core/base': [],
+  'core/agent': ['core/base'],
+  'core/journal': ['core/base', 'core/agent'],
+  'core/wire': ['core/base', 'core/agent', 'core/journal'],
+  'core/approval': CORE,
+
+  'workflow/ports.ts': CORE,
+  'workflow/services.ts': [...PORTS, 'workflow/store'],
+  'workflow/store': PORTS,
+  'workflow/approvals': [...PORTS, 'workflow/store'],
+  'workflow/relay': [...PORTS, 'workflow/store', 'workflow/approvals'],
+  'workflow/calls': [...PORTS, 'workflow/store', 'workflow/approvals'],
+  'workflow/model': [...PORTS, 'workflow/store', 'workflow/calls'],
+  'workflow/steps': [...CORE, 'workflow'],
+
+  service: [...CORE, 'workflow'],
+  ui: CORE,
+  api: [...PORTS, 'service', 'ui'],
+
+  client: CORE,
+  integrations: CORE,
+  loader: CORE,
+  models: CORE,
+  notify: PORTS,
+  testing: CORE,
+  workspace: CORE,
+
+  aws: [...CORE, 'workflow', 'api', 'notify', 'models'],
+  local: [...CORE, 'workflow', 'api', 'notify', 'models', 'client'],
+  cdk: [...CORE, 'loader', 'aws', 'models'],
+};
+
+const under = (names) => `^lib/(${names.join('|')})(/|$)`;
+
+module.exports = {
+  forbidden: [
+    { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
+    ...Object.entries(MAY_IMPORT).map(([folder, allowed]) => ({
+      name: `${folder} may import only ${allowed.join(', ') || 'itself'}`,
+      severity: 'error',
+      from: { path: under([folder]) },
+      to: { path: '^lib/', pathNot: under([folder, ...allowed]) },
+    })),
+    {
+      name: 'core does no I/O',
+      severity: 'error',
+      from: { path: under(CORE) },
+      to: { dependencyTypes: ['core'], pathNot: '^(crypto|util)$' },
+    },
+  ],
+  // Imports of types count too.
+  options: { tsPreCompilationDeps: true, doNotFollow: { path: 'node_modules' } },
+};
