@@ -3,7 +3,6 @@ import { CountersignError, describe, GoneError, InvalidInputError, NotFoundError
 import { sha256 } from '../core/base/hash.js';
 import { randomId } from '../core/base/ids.js';
 import { isObject } from '../core/base/json.js';
-import { checkKeys } from '../core/base/options.js';
 import type {
   Decision,
   EndedRun,
@@ -16,6 +15,7 @@ import type {
   RunInput,
 } from '../core/wire/types.js';
 import { headerValue } from './auth.js';
+import { checkKnownOptions } from './known-options.js';
 import { bytesOf, type SessionMethods } from './sessions.js';
 import type { Transport } from './transport.js';
 import type { ApprovalRequest, CallOptions, Identity, RunOptions } from './types.js';
@@ -74,7 +74,7 @@ const GATE_KEYS = Object.keys({
 
 function gateInputOf(request: ApprovalRequest): GateInput {
   // A misspelt `approvers` would leave the decision to the asker.
-  checkKeys('The approval request', request, GATE_KEYS);
+  checkKnownOptions('The approval request', request, GATE_KEYS);
   const { name, args = {}, approvers, quorum, hint, escalate } = request;
   return {
     name,
@@ -144,7 +144,7 @@ export function runMethods(api: Transport, sessions: SessionMethods): RunMethods
 
   const methods: RunMethods = {
     run: async (prompt, options = {}) => {
-      checkKeys('The run', options, RUN_KEYS);
+      checkKnownOptions('The run', options, RUN_KEYS);
       return start('/agent/run', { prompt, session_id: await attach(options), state: options.state }, options);
     },
 

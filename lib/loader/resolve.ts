@@ -32,6 +32,7 @@ export function packageAliases(): Record<string, string> {
   return {
     [PACKAGE_NAME]: ownFile('lib/index'),
     [`${PACKAGE_NAME}/cdk`]: ownFile('lib/cdk/index'),
+    [`${PACKAGE_NAME}/client`]: ownFile('lib/client/index'),
     [`${PACKAGE_NAME}/local`]: ownFile('lib/local/index'),
     [`${PACKAGE_NAME}/testing`]: ownFile('lib/testing/index'),
   };
