@@ -69,6 +69,17 @@ test('an edit that makes a call a repeat is no vote until its editor has seen th
   expect(ran).toHaveLength(2);
 });
 
+test('an outcome stays unknown when its repeat is edited into another call', async () => {
+  const { tool } = recorder();
+  const execute = ({ dollars }) => (dollars === 50 ? lost() : 'Paid');
+  const tools = [tool('pay', { requireConfirmation: { approvers: 'finance', allowEdit: true }, execute })];
+  const shop = await openShop([callsTool('pay', { dollars: 60 }), pay, pay, pay], { tools });
+  const repeat = await shop.decide(CFO, await shop.decide(CFO, await shop.ask(), true), true);
+  const edited = await shop.decide(CFO, repeat, { approved: true, args: { dollars: 60 } });
+  const next = await shop.decide(CFO, edited, { id: edited.tools[0].id, approved: true });
+  expect(next.tools).toMatchObject([{ warning: expect.stringContaining('outcome is unknown') }]);
+});
+
 test("closing local mode aborts a running tool's signal, and its outcome is unknown", async () => {
   const { tool, ran } = recorder();
   let aborted = false;

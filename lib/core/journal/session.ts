@@ -150,9 +150,14 @@ function learnFrom(session: SessionState, call: Call | undefined, result: CallRe
   } else if (result.status === 'expired' || result.denied_by === 'people') {
     for (const print of fingerprintsOf(call)) session.memory.denied.set(print, result.reason ?? '');
   } else if (result.status === 'ok') {
-    for (const print of fingerprintsOf(call)) {
+    // Only the version that ran counts. An edit may have made it another call than the model's.
+    const asked = call.approval?.asked;
+    const prints = asked
+      ? [asked.input ?? asked.args, asked.args].map((args) => fingerprint(call.name, args))
+      : fingerprintsOf(call);
+    for (const print of prints) {
       session.succeeded.add(print);
-      if (call.approval?.asked.warning) session.uncertain.delete(print);
+      if (asked?.warning) session.uncertain.delete(print);
     }
   }
 }
