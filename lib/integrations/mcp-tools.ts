@@ -1,10 +1,11 @@
-import { type Gate, readGateAnswer } from '../core/agent/gate.js';
+import * as z from 'zod/mini';
+import { checkGate, type Gate } from '../core/agent/gate.js';
 import { DEFAULT_TOOL_TIMEOUT_SECONDS, defineTool, type Tool, type Toolset } from '../core/agent/tool.js';
 import { DefinitionError, describe } from '../core/base/errors.js';
 import { sha256 } from '../core/base/hash.js';
 import { isObject } from '../core/base/json.js';
 import { LIMITS } from '../core/base/limits.js';
-import { checkKeys, checkRange } from '../core/base/options.js';
+import { checkOptions, expected, positiveNumber, type ShapeOf, textMatching, unchecked } from '../core/base/options.js';
 import type { ListedTool } from './mcp-requests.js';
 import { resultOf } from './mcp-result.js';
 import { checkUrl, type McpServer } from './mcp-server.js';
@@ -22,13 +23,27 @@ export interface McpToolsOptions extends McpServer {
   readonly timeoutSeconds?: number;
 }
 
-const OPTION_KEYS = ['url', 'headers', 'only', 'prefix', 'requireConfirmation', 'gates', 'timeoutSeconds'];
+const MCP_OPTIONS = z.strictObject({
+  url: unchecked<McpServer['url']>(),
+  headers: unchecked<McpServer['headers']>(),
+  only: z.optional(z.readonly(z.array(z.string(expected("a tool's name")), expected('a list of tool names')))),
+  prefix: z.optional(textMatching(/^[\w-]{0,32}$/, expected('up to 32 of A-Z a-z 0-9 _ -'))),
+  requireConfirmation: unchecked<Gate | undefined>(),
+  gates: z.optional(z.custom<McpToolsOptions['gates']>(isObject, expected('gates by tool name'))),
+  timeoutSeconds: z.optional(positiveNumber(LIMITS.toolTimeoutSeconds)),
+} satisfies ShapeOf<McpToolsOptions>);
+
 const LIST_FRESH_MS = 60_000;
 
 /** The tools of an MCP server that speaks Streamable HTTP. Nothing connects until a run needs them. */
 export function mcpTools(options: McpToolsOptions): Toolset {
-  checkOptions(options);
+  // A URL passed in place of the options may hold a key, so this error does not repeat what it received.
+  if (!isObject(options as unknown)) throw new DefinitionError('mcpTools has no options; expected { url }; add them');
+  checkOptions('mcpTools', MCP_OPTIONS, options);
   const { url, only, prefix = '', requireConfirmation = true, gates = {} } = options;
+  checkGate(requireConfirmation, 'mcpTools: requireConfirmation');
+  for (const [name, gate] of Object.entries(gates)) checkGate(gate, `mcpTools: gates.${name}`);
+  if (only) checkListed('gates', Object.keys(gates), only);
   let known: { tools: readonly Tool[]; at: number } | undefined;
   let loading: Promise<readonly Tool[]> | undefined;
 
@@ -59,27 +74,6 @@ export function mcpTools(options: McpToolsOptions): Toolset {
       return loading;
     },
   };
-}
-
-function checkOptions(options: McpToolsOptions): void {
-  const refuse = (what: string, value: unknown, expected: string): never => {
-    throw new DefinitionError(`mcpTools has ${what}: ${describe(value)}; expected ${expected}; correct it`);
-  };
-  if (!isObject(options as unknown)) throw new DefinitionError('mcpTools has no options; expected { url }; add them');
-  checkKeys('mcpTools', options, OPTION_KEYS);
-  checkRange('mcpTools: timeoutSeconds', options.timeoutSeconds, LIMITS.toolTimeoutSeconds);
-  const { only, prefix = '', requireConfirmation = true, gates = {} } = options;
-  if (only !== undefined && !(Array.isArray(only) && only.every((name) => typeof name === 'string'))) {
-    refuse('only', only, 'a list of tool names');
-  }
-  if (typeof prefix !== 'string' || !/^[\w-]{0,32}$/.test(prefix))
-    refuse('prefix', prefix, 'up to 32 of A-Z a-z 0-9 _ -');
-  if (!isObject(gates)) refuse('gates', gates, 'gates by tool name');
-  if (typeof requireConfirmation !== 'function') readGateAnswer(requireConfirmation, 'mcpTools: requireConfirmation');
-  for (const [name, gate] of Object.entries(gates)) {
-    if (typeof gate !== 'function') readGateAnswer(gate, `mcpTools: gates.${name}`);
-  }
-  if (only) checkListed('gates', Object.keys(gates), only);
 }
 
 /** A misspelt key of `gates` could leave a tool with a weaker gate than its author meant. */

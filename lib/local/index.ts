@@ -5,11 +5,11 @@ import type { Hono } from 'hono';
 import { type Client, createClient } from '../client/index.js';
 import type { Agent } from '../core/agent/agent.js';
 import { ApproverDirectory } from '../core/agent/people.js';
-import { checkKeys } from '../core/base/options.js';
+import { checkOptions } from '../core/base/options.js';
 import { createLocalApp } from './app.js';
 import { Database } from './database.js';
 import { deploy } from './deployment.js';
-import { type LocalOptions, OPTION_KEYS } from './options.js';
+import { LOCAL_OPTIONS, type LocalOptions } from './options.js';
 import type { Mail } from './outbox.js';
 import { createRuntime, type Runtime } from './runtime.js';
 import { listen, type Server } from './server.js';
@@ -36,7 +36,7 @@ export interface Local {
  * handler to `process`, so an exception that a tool throws outside its own promise is the host program's to handle.
  */
 export async function startLocal(options: LocalOptions): Promise<Local> {
-  checkKeys('startLocal', options, OPTION_KEYS);
+  checkOptions('startLocal', LOCAL_OPTIONS, options);
   const directory = new ApproverDirectory(options.approvers);
   let deployment = deploy(options.agent, directory, options.fallbackModel);
   const data = options.data === undefined ? mkdtempSync(join(tmpdir(), 'countersign-')) : resolve(options.data);

@@ -1,8 +1,10 @@
+import * as z from 'zod/mini';
 import type { Agent } from '../core/agent/agent.js';
 import type { Model } from '../core/agent/model.js';
 import type { Approvers } from '../core/agent/people.js';
 import type { Clock } from '../core/base/clock.js';
 import type { JsonObject } from '../core/base/json.js';
+import { expected, type ShapeOf, unchecked } from '../core/base/options.js';
 import type { Durability } from './database.js';
 import type { Mail } from './outbox.js';
 
@@ -30,17 +32,20 @@ export interface LocalOptions {
   onMail?(mail: Mail): void;
 }
 
-export const OPTION_KEYS = Object.keys({
-  agent: 0,
-  data: 0,
-  approvers: 0,
-  webhooks: 0,
-  webhookSecret: 0,
-  slack: 0,
-  durability: 0,
-  port: 0,
-  clock: 0,
-  fallbackModel: 0,
-  log: 0,
-  onMail: 0,
-} satisfies Record<keyof LocalOptions, 0>);
+export const LOCAL_OPTIONS = z.strictObject(
+  {
+    agent: unchecked<LocalOptions['agent']>(),
+    data: unchecked<LocalOptions['data']>(),
+    approvers: unchecked<LocalOptions['approvers']>(),
+    webhooks: unchecked<LocalOptions['webhooks']>(),
+    webhookSecret: unchecked<LocalOptions['webhookSecret']>(),
+    slack: unchecked<LocalOptions['slack']>(),
+    durability: unchecked<LocalOptions['durability']>(),
+    port: unchecked<LocalOptions['port']>(),
+    clock: unchecked<LocalOptions['clock']>(),
+    fallbackModel: unchecked<LocalOptions['fallbackModel']>(),
+    log: unchecked<LocalOptions['log']>(),
+    onMail: unchecked<LocalOptions['onMail']>(),
+  } satisfies ShapeOf<LocalOptions>,
+  expected('options', 'write startLocal({ agent })'),
+);

@@ -33,7 +33,7 @@ test.each([
   [gated({ timeoutSeconds: 31 * 86_400 }), /30 days/],
   [gated({ approve: 'ok', approvers: 'finance' }), /nothing else/],
   [{ tools: [tool({ name: 'pay me' })] }, /name is "pay me"; expected 1-64/],
-  [{ tools: [tool({ parameters: { type: 'object' } })] }, /no zod 4 schema/],
+  [{ tools: [tool({ parameters: { type: 'object' } })] }, /sets parameters to .*; expected a zod 4 schema/],
   [{ tools: [tool({ parameters: z.string() })] }, /wrap the parameters in z.object/],
   [{ tools: [tool({ timeoutSeconds: 900 })] }, /at most 840/],
   [{ tools: [undefined] }, /A tool is undefined/],

@@ -145,7 +145,7 @@ test.for([
   [{ requireConfirmation: 'false' }, 'expected true, false'],
   [{ only: 'close' }, 'a list of tool names'],
   [{ only: ['close'], gates: { clsoe: true } }, 'gates lists "clsoe"'],
-  [{ prefix: 'a.' }, 'has prefix'],
+  [{ prefix: 'a.' }, 'sets prefix to "a."; expected up to 32'],
 ] as const)('the options %j are refused at once', ([options, words]) => {
   expect(() => mcpTools({ url: 'http://127.0.0.1:1/mcp', ...options } as any)).toThrow(words);
 });

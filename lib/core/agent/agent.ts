@@ -1,8 +1,9 @@
-import { DefinitionError, describe } from '../base/errors.js';
+import * as z from 'zod/mini';
+import { DefinitionError } from '../base/errors.js';
 import { isObject } from '../base/json.js';
 import { LIMITS } from '../base/limits.js';
-import { checkKeys, checkName, checkRange } from '../base/options.js';
-import { type Gate, readGateAnswer } from './gate.js';
+import { checkOptions, expected, NAME, positiveNumber, type ShapeOf, unchecked } from '../base/options.js';
+import { checkGate, type Gate } from './gate.js';
 import type { Model } from './model.js';
 import { defineTool, isToolset, type Tool, type Toolset } from './tool.js';
 
@@ -24,42 +25,34 @@ export interface Agent {
   readonly maxSteps?: number;
 }
 
-const AGENT_KEYS = Object.keys({
-  name: 0,
-  description: 0,
-  model: 0,
-  instruction: 0,
-  tools: 0,
-  subAgents: 0,
-  interruptOn: 0,
-  approvalTimeoutSeconds: 0,
-  maxSteps: 0,
-} satisfies Record<keyof Agent, 0>);
+const LIST_ERROR = expected('a list', 'wrap it in [ ]');
 
-/** Checks what one agent can know of itself and returns it. The whole tree is checked at start and at synth. */
+/** Strict, because a misspelt `interruptOn` would leave tools without their gates. */
+const AGENT = z.strictObject(
+  {
+    name: NAME,
+    description: unchecked<Agent['description']>(),
+    model: z.optional(
+      z.custom<string | Model>(
+        (model) => typeof model === 'string' || typeof (model as Model | null)?.generate === 'function',
+        expected("'provider:name' or a model object"),
+      ),
+    ),
+    instruction: z.optional(z.string(expected('text', 'use {key} for state'))),
+    tools: z.optional(z.custom<Agent['tools']>(Array.isArray, LIST_ERROR)),
+    subAgents: z.optional(z.custom<Agent['subAgents']>(Array.isArray, LIST_ERROR)),
+    interruptOn: unchecked<Agent['interruptOn']>(),
+    approvalTimeoutSeconds: z.optional(positiveNumber(LIMITS.approvalTimeoutSeconds)),
+    maxSteps: z.optional(positiveNumber(LIMITS.maxSteps)),
+  } satisfies ShapeOf<Agent>,
+  expected('the result of defineAgent', 'write "export default defineAgent({ … })"'),
+);
+
+/** Checks one agent, without its sub-agents, and returns it. The whole tree is checked at start and at synth. */
 export function defineAgent(agent: Agent): Agent {
-  if (!isObject(agent as unknown)) {
-    throw new DefinitionError(
-      `The agent is ${describe(agent)}; expected the result of defineAgent; write "export default defineAgent({ … })"`,
-    );
-  }
-  checkName('An agent', agent.name);
-  const where = `Agent "${agent.name}"`;
-  checkKeys(where, agent, AGENT_KEYS);
-  checkRange(`${where}: approvalTimeoutSeconds`, agent.approvalTimeoutSeconds, LIMITS.approvalTimeoutSeconds);
-  checkRange(`${where}: maxSteps`, agent.maxSteps, LIMITS.maxSteps);
-  const { model, instruction } = agent;
-  if (model !== undefined && typeof model !== 'string' && typeof model?.generate !== 'function') {
-    throw new DefinitionError(`${where} has model ${describe(model)}; expected 'provider:name' or a model object`);
-  }
-  if (instruction !== undefined && typeof instruction !== 'string') {
-    throw new DefinitionError(`${where} has instruction ${describe(instruction)}; expected text; use {key} for state`);
-  }
-  for (const list of ['tools', 'subAgents'] as const) {
-    if (agent[list] !== undefined && !Array.isArray(agent[list])) {
-      throw new DefinitionError(`${where} has ${list}: ${describe(agent[list])}; expected a list; wrap it in [ ]`);
-    }
-  }
+  if (isObject(agent)) checkOptions('An agent name', NAME, agent.name);
+  const where = agent?.name ? `Agent "${agent.name}"` : 'The agent';
+  checkOptions(where, AGENT, agent);
   const names = new Set<string>();
   for (const entry of agent.tools ?? []) {
     for (const name of isToolset(entry) ? (entry.toolNames ?? []) : [defineTool(entry).name]) {
@@ -70,7 +63,7 @@ export function defineAgent(agent: Agent): Agent {
     }
   }
   for (const [name, gate] of Object.entries(agent.interruptOn ?? {})) {
-    if (typeof gate !== 'function') readGateAnswer(gate, `${where}: interruptOn.${name}`);
+    checkGate(gate, `${where}: interruptOn.${name}`);
   }
   return agent;
 }

@@ -1,6 +1,8 @@
+import * as z from 'zod/mini';
 import { DefinitionError, describe } from '../base/errors.js';
 import { isObject } from '../base/json.js';
 import { LIMITS } from '../base/limits.js';
+import { checkOptions, expected, FLAG, positiveNumber, type ShapeOf, wholeNumber } from '../base/options.js';
 import type { ToolContext } from './context.js';
 
 export interface GateOptions {
@@ -32,30 +34,32 @@ export type GateResult =
   | { readonly kind: 'approve'; readonly reason: string }
   | { readonly kind: 'ask'; readonly options: GateOptions };
 
-type Rule = readonly [accepts: (value: unknown) => boolean, expected: string];
-
-const isName = (value: unknown): boolean => typeof value === 'string' && value !== '';
-const isDelay = (value: unknown): boolean =>
-  typeof value === 'number' && value > 0 && value <= LIMITS.approvalTimeoutSeconds;
-const FLAG: Rule = [(value) => typeof value === 'boolean', 'true or false'];
-const DELAY: Rule = [isDelay, `seconds above 0 and at most ${LIMITS.approvalTimeoutSeconds} (30 days)`];
-
-const OPTION_RULES: ReadonlyMap<string, Rule> = new Map(
-  Object.entries({
-    approvers: [isName, "a group's name"],
-    quorum: [(value) => Number.isInteger(value) && Number(value) >= 1, 'a whole number from 1'],
-    excludeRequester: FLAG,
-    allowEdit: FLAG,
-    allowRemember: FLAG,
-    timeoutSeconds: DELAY,
-    hint: [
-      (value) => typeof value === 'string' && value.length <= LIMITS.hintChars,
-      `text of at most ${LIMITS.hintChars} characters`,
-    ],
-    remindAfterSeconds: DELAY,
-    escalate: [(value) => isObject(value) && isDelay(value.afterSeconds) && isName(value.to), '{ afterSeconds, to }'],
-  } satisfies Record<keyof GateOptions, Rule>),
+const GROUP_ERROR = expected("a group's name");
+const GROUP = z.string(GROUP_ERROR).check(z.minLength(1, GROUP_ERROR));
+const DELAY = positiveNumber(
+  LIMITS.approvalTimeoutSeconds,
+  expected(`seconds above 0 and at most ${LIMITS.approvalTimeoutSeconds} (30 days)`),
 );
+const HINT_ERROR = expected(`text of at most ${LIMITS.hintChars} characters`);
+
+const GATE_OPTIONS = z.strictObject({
+  // `approvers: undefined` is refused. A group that was looked up and not found must not fall to the default group,
+  // which may be the requester.
+  approvers: z.exactOptional(GROUP),
+  quorum: z.optional(wholeNumber(1)),
+  excludeRequester: z.optional(FLAG),
+  allowEdit: z.optional(FLAG),
+  allowRemember: z.optional(FLAG),
+  timeoutSeconds: z.optional(DELAY),
+  hint: z.optional(z.string(HINT_ERROR).check(z.refine((hint) => hint.length <= LIMITS.hintChars, HINT_ERROR))),
+  remindAfterSeconds: z.optional(DELAY),
+  escalate: z.optional(z.object({ afterSeconds: DELAY, to: GROUP }, expected('{ afterSeconds, to }'))),
+} satisfies ShapeOf<GateOptions>);
+
+/** Checks a gate that is a fixed answer. A function's answer is checked at each call. */
+export function checkGate(gate: Gate, where: string): void {
+  if (typeof gate !== 'function') readGateAnswer(gate, where);
+}
 
 /** Reads what a gate said. Anything unclear throws, since guessing could let a call through. */
 export function readGateAnswer(answer: unknown, where: string): GateResult {
@@ -72,16 +76,7 @@ export function readGateAnswer(answer: unknown, where: string): GateResult {
     if (typeof reason === 'string' && Object.keys(answer).length === 1) return { kind, reason };
     throw new DefinitionError(`${where} is ${describe(answer)}; expected { ${kind}: 'a reason' } and nothing else`);
   }
-  for (const [key, value] of Object.entries(answer)) {
-    const rule = OPTION_RULES.get(key);
-    if (!rule) {
-      const known = [...OPTION_RULES.keys()].join(', ');
-      throw new DefinitionError(`${where} has the option "${key}"; expected one of ${known}; correct the name`);
-    }
-    // A group that was looked up and not found must not fall to the default, which may be the requester.
-    if ((value !== undefined || key === 'approvers') && !rule[0](value)) {
-      throw new DefinitionError(`${where} sets ${key} to ${describe(value)}; expected ${rule[1]}; correct the value`);
-    }
-  }
-  return { kind: 'ask', options: answer };
+  const options: GateOptions = answer;
+  checkOptions(where, GATE_OPTIONS, { ...options });
+  return { kind: 'ask', options };
 }

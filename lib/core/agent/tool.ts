@@ -1,10 +1,19 @@
-import { DefinitionError, describe } from '../base/errors.js';
+import * as z from 'zod/mini';
 import { isObject, type JsonObject } from '../base/json.js';
 import { LIMITS } from '../base/limits.js';
-import { checkKeys, checkName, checkRange } from '../base/options.js';
+import {
+  callback,
+  checkOptions,
+  expected,
+  FLAG,
+  NAME,
+  positiveNumber,
+  type ShapeOf,
+  unchecked,
+} from '../base/options.js';
 import type { ToolContext } from './context.js';
 import type { Facts } from './facts.js';
-import { type AnyArgs, type Gate, readGateAnswer } from './gate.js';
+import { type AnyArgs, checkGate, type Gate } from './gate.js';
 
 export const DEFAULT_TOOL_TIMEOUT_SECONDS = 60;
 
@@ -26,9 +35,9 @@ export interface Tool<Args = AnyArgs> {
   readonly parameters: Schema<Args>;
   execute(args: Args, ctx: ToolContext): unknown;
   readonly requireConfirmation?: Gate<Args>;
-  /** Safe to run again with the same `ctx.idempotencyKey` when a crash hid its outcome. */
+  /** The tool is safe to run again with the same `ctx.idempotencyKey` when a crash hid a call's outcome. */
   readonly idempotent?: boolean;
-  /** Changes nothing: may run again, and beside its read-only neighbours. */
+  /** The tool changes nothing, so a call may run again, and at the same time as the read-only calls next to it. */
   readonly readOnly?: boolean;
   /** Default 60. */
   readonly timeoutSeconds?: number;
@@ -48,9 +57,9 @@ export interface Tool<Args = AnyArgs> {
 export interface ToolUses {
   /** What it does to the workspace. */
   readonly workspace?: 'read' | 'write' | 'execute';
-  /** The session's artifacts: the model is offered the tool only once there is one. */
+  /** The tool reads the session's artifacts, so the model is offered it only once the session has one. */
   readonly artifacts?: boolean;
-  /** The built-in sandbox, which the construct then ships. */
+  /** The tool runs the built-in sandbox, so the construct ships the sandbox. */
   readonly sandbox?: boolean;
   /** The name or ARN of a Lambda function, which the construct lets the tools' function invoke. */
   readonly lambda?: string;
@@ -72,46 +81,33 @@ export function isToolset(entry: Tool | Toolset): entry is Toolset {
   return isObject(entry) && typeof entry.load === 'function';
 }
 
-const TOOL_KEYS = Object.keys({
-  name: 0,
-  description: 0,
-  parameters: 0,
-  execute: 0,
-  requireConfirmation: 0,
-  idempotent: 0,
-  readOnly: 0,
-  timeoutSeconds: 0,
-  preview: 0,
-  facts: 0,
-  jsonSchema: 0,
-  uses: 0,
-} satisfies Record<keyof Tool, 0>);
+/** Strict, because a misspelt `requireConfirmation` would leave the tool without a gate. */
+const TOOL = z.strictObject(
+  {
+    name: NAME,
+    description: unchecked<string>(),
+    parameters: z.custom<Tool['parameters']>(
+      (value) => isObject(value) && '_zod' in value,
+      expected('a zod 4 schema', 'write z.object({ … }) with zod 4'),
+    ),
+    execute: callback<Tool['execute']>(expected('a function', 'add one')),
+    requireConfirmation: unchecked<Tool['requireConfirmation']>(),
+    idempotent: z.optional(FLAG),
+    readOnly: z.optional(FLAG),
+    timeoutSeconds: z.optional(positiveNumber(LIMITS.toolTimeoutSeconds)),
+    preview: unchecked<Tool['preview']>(),
+    facts: z.optional(callback<Tool['facts']>(expected('a function that returns the facts'))),
+    jsonSchema: unchecked<Tool['jsonSchema']>(),
+    uses: unchecked<Tool['uses']>(),
+  } satisfies ShapeOf<Tool>,
+  expected('the result of defineTool', 'check the import'),
+);
 
 /** Checks a tool and returns it, with `execute`, the gate and the preview typed by `parameters`. */
 export function defineTool<Args>(tool: Tool<Args>): Tool<Args> {
-  if (!isObject(tool as unknown)) {
-    throw new DefinitionError(`A tool is ${describe(tool)}; expected the result of defineTool; check the import`);
-  }
-  checkName('A tool', tool.name);
-  const where = `Tool "${tool.name}"`;
-  checkKeys(where, tool, TOOL_KEYS);
-  if (!isObject(tool.parameters) || !('_zod' in tool.parameters)) {
-    throw new DefinitionError(`${where} has no zod 4 schema as parameters; expected z.object({ … }); use zod 4`);
-  }
-  if (typeof tool.execute !== 'function') {
-    throw new DefinitionError(`${where} has execute: ${describe(tool.execute)}; expected a function; add one`);
-  }
-  if (tool.facts !== undefined && typeof tool.facts !== 'function') {
-    throw new DefinitionError(`${where} has facts: ${describe(tool.facts)}; expected a function that returns them`);
-  }
-  for (const flag of ['idempotent', 'readOnly'] as const) {
-    if (tool[flag] !== undefined && typeof tool[flag] !== 'boolean') {
-      throw new DefinitionError(`${where} has ${flag}: ${describe(tool[flag])}; expected true or false; correct it`);
-    }
-  }
-  checkRange(`${where}: timeoutSeconds`, tool.timeoutSeconds, LIMITS.toolTimeoutSeconds);
-  if (tool.requireConfirmation !== undefined && typeof tool.requireConfirmation !== 'function') {
-    readGateAnswer(tool.requireConfirmation, `${where}: requireConfirmation`);
-  }
+  if (isObject(tool)) checkOptions('A tool name', NAME, tool.name);
+  const where = tool?.name ? `Tool "${tool.name}"` : 'A tool';
+  checkOptions(where, TOOL, tool);
+  if (tool.requireConfirmation !== undefined) checkGate(tool.requireConfirmation, `${where}: requireConfirmation`);
   return tool;
 }
