@@ -5,7 +5,7 @@ export default createDeepAgent({
   interruptOn: {
     write_file: true,
     edit_file: true,
-    // The rule spares a person the obvious cases. A shell has other ways to delete, so the rest still pauses.
+    // Denies the obvious deletions outright. A shell has other ways to delete, so every other command needs approval.
     execute: ({ command }) => (/\brm\b/.test(command) ? { deny: 'Destructive command not allowed' } : true),
   },
 });

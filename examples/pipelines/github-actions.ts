@@ -21,7 +21,7 @@ for (const [name, props] of Object.entries({ Staging: STAGING, Production: PRODU
     assumedBy: new WebIdentityPrincipal(provider.oidcProviderArn, {
       StringEquals: {
         [`${ISSUER}:aud`]: 'sts.amazonaws.com',
-        // Only a job of this GitHub environment, so its required reviewers and branch rules guard the account.
+        // Only jobs in this GitHub environment can assume the role, so its reviewers and branch rules guard the account.
         [`${ISSUER}:sub`]: `repo:${REPOSITORY}:environment:${name.toLowerCase()}`,
       },
     }),
