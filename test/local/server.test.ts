@@ -102,10 +102,10 @@ async function changeStore(shop, sql: string) {
 test('an event from a newer format is refused, never misread', async () => {
   const shop = await openShop(script, agent);
   const run = await shop.ask();
-  await changeStore(shop, `UPDATE events SET body = json_set(body, '$.v', 2) WHERE seq = 4`);
+  await changeStore(shop, `UPDATE events SET body = json_set(body, '$.v', 99) WHERE seq = 4`);
   const refusal = {
     code: 'unsupported_format',
-    message: expect.stringMatching(/format version 2.*upgrade countersign-cdk/),
+    message: expect.stringMatching(/format version 99.*upgrade countersign-cdk/),
   };
   expect(await shop.decide(COUNSEL, run, true)).toMatchObject({ code: 500, error: refusal });
   expect((await shop.http('GET', '/agent/sessions/s')).body.error).toEqual(refusal);
