@@ -37,6 +37,9 @@ const MAY_IMPORT = {
   cdk: [...CORE, 'loader', 'aws', 'models'],
 };
 
+/** All that the client runs. The list is closed: these files may import only each other, apart from types. */
+const RUNS_IN_BROWSER = '^lib/(client/|core/base/(errors|http|ids|json|limits|media-types)\\.ts$)';
+
 const under = (names) => `^lib/(${names.join('|')})(/|$)`;
 
 module.exports = {
@@ -48,6 +51,13 @@ module.exports = {
       from: { path: under([folder]) },
       to: { path: '^lib/', pathNot: under([folder, ...allowed]) },
     })),
+    {
+      name: 'the client runs in a browser, so it reaches no Node module and no package',
+      severity: 'error',
+      // The "browser" field of package.json keeps the IAM signer out of browser bundles.
+      from: { path: RUNS_IN_BROWSER, pathNot: '^lib/client/sigv4\\.ts$' },
+      to: { pathNot: RUNS_IN_BROWSER, dependencyTypesNot: ['type-only'] },
+    },
     {
       name: 'core does no I/O',
       severity: 'error',

@@ -5,6 +5,35 @@ import { type SessionMethods, sessionMethods } from './sessions.js';
 import { Transport } from './transport.js';
 import type { ClientOptions } from './types.js';
 
+export {
+  ApiError,
+  ConflictError,
+  CountersignError,
+  DefinitionError,
+  ForbiddenError,
+  GoneError,
+  InvalidInputError,
+  LimitError,
+  NotFoundError,
+} from '../core/base/errors.js';
+export type { Json, JsonObject } from '../core/base/json-types.js';
+export type { JournalEvent } from '../core/journal/events.js';
+export type {
+  ArtifactInfo,
+  CallSummary,
+  CallView,
+  Decision,
+  EndedRun,
+  FileInfo,
+  GateOutput,
+  InboxEntry,
+  InboxPage,
+  PendingRun,
+  RequestView,
+  Run,
+  SessionMessage,
+  SessionView,
+} from '../core/wire/types.js';
 export type { Decider, RunToEndOptions } from './run-to-end.js';
 export type { ApprovalRequest, ClientOptions, Download, Identity, RunOptions, Upload, Verdict } from './types.js';
 export type { StoppedRun } from './waiting.js';

@@ -1,6 +1,4 @@
-import { randomUUID } from 'node:crypto';
 import { CountersignError, describe, GoneError, InvalidInputError, NotFoundError } from '../core/base/errors.js';
-import { sha256 } from '../core/base/hash.js';
 import { randomId } from '../core/base/ids.js';
 import { isObject } from '../core/base/json.js';
 import type {
@@ -27,7 +25,7 @@ export type RequestRef = string | { readonly request_id: string };
 export interface RunMethods {
   /** Starts a run, and answers once it has ended or needs people. */
   run(prompt: string, options?: RunOptions): Promise<StoppedRun>;
-  /** Decides calls of a request, and answers with the run at its next stop. */
+  /** Decides calls of a request, and answers once the run has ended or needs people again. */
   decide(request: RequestRef | Run, decisions: readonly Decision[], options?: CallOptions): Promise<StoppedRun>;
   /** Waits until the run ends, whoever must still decide. */
   wait(run: Run | RunRef, options?: CallOptions): Promise<EndedRun>;
@@ -37,7 +35,7 @@ export interface RunMethods {
   cancel(run: RunRef, options?: CallOptions): Promise<Run>;
   /** Every request that the caller may decide. */
   approvals(options?: CallOptions): Promise<InboxEntry[]>;
-  /** One page of the same. */
+  /** One page of the requests that the caller may decide. */
   approvalsPage(options?: CallOptions & { cursor?: string; limit?: number }): Promise<InboxPage>;
   /** One request with its settled calls too. */
   getRequest(request: RequestRef, options?: CallOptions): Promise<RequestView>;
@@ -110,18 +108,33 @@ function requestSegment(request: RequestRef | Run): string {
   );
 }
 
+/** The same caller and key always give the same id, so that a repeated run finds the files of its first attempt. */
+async function sessionIdFor(caller: Identity, idempotencyKey: string): Promise<string> {
+  const digest = await crypto.subtle.digest(
+    'SHA-256',
+    new TextEncoder().encode(JSON.stringify([caller.id, idempotencyKey])),
+  );
+  return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, '0')).join('');
+}
+
 export function runMethods(api: Transport, sessions: SessionMethods): RunMethods {
   const toStop = (run: Run, signal?: AbortSignal): Promise<StoppedRun> => poll(api, run, hasStopped, {}, signal);
 
   async function start(path: string, json: RunInput | GateInput, options: RunOptions): Promise<StoppedRun> {
-    const { idempotencyKey = randomUUID(), signal } = options;
+    const { idempotencyKey = crypto.randomUUID(), signal } = options;
     const headers = { 'idempotency-key': headerValue(idempotencyKey) };
     return toStop(await api.json<Run>('POST', path, { json, headers, signal }), signal);
   }
 
-  async function holds(sessionId: string, name: string, bytes: Uint8Array, signal?: AbortSignal): Promise<boolean> {
+  async function isUploaded(
+    sessionId: string,
+    name: string,
+    bytes: Uint8Array,
+    signal?: AbortSignal,
+  ): Promise<boolean> {
     try {
-      return Buffer.compare((await sessions.downloadArtifact(sessionId, name, { signal })).bytes, bytes) === 0;
+      const stored = (await sessions.downloadArtifact(sessionId, name, { signal })).bytes;
+      return stored.length === bytes.length && stored.every((byte, index) => byte === bytes[index]);
     } catch (error) {
       if (error instanceof NotFoundError) return false;
       throw error;
@@ -129,14 +142,18 @@ export function runMethods(api: Transport, sessions: SessionMethods): RunMethods
   }
 
   /** Uploads a run's files and returns their session. A repeat under one key finds that session and uploads nothing. */
-  async function attach({ sessionId, idempotencyKey, files = [], signal }: RunOptions): Promise<string | undefined> {
+  async function uploadFiles({
+    sessionId,
+    idempotencyKey,
+    files = [],
+    signal,
+  }: RunOptions): Promise<string | undefined> {
     if (files.length === 0) return sessionId;
     const checked = files.map((file) => ({ ...file, bytes: bytesOf(file.name, file.content) }));
     const keyed = idempotencyKey !== undefined;
-    const id =
-      sessionId ?? (keyed ? sha256(JSON.stringify([(await methods.me({ signal })).id, idempotencyKey])) : randomId());
+    const id = sessionId ?? (keyed ? await sessionIdFor(await methods.me({ signal }), idempotencyKey) : randomId());
     for (const { name, content, mimeType, bytes } of checked) {
-      if (keyed && (await holds(id, name, bytes, signal))) continue;
+      if (keyed && (await isUploaded(id, name, bytes, signal))) continue;
       await sessions.uploadArtifact(id, name, content, mimeType, { signal });
     }
     return id;
@@ -145,12 +162,12 @@ export function runMethods(api: Transport, sessions: SessionMethods): RunMethods
   const methods: RunMethods = {
     run: async (prompt, options = {}) => {
       checkKnownOptions('The run', options, RUN_KEYS);
-      return start('/agent/run', { prompt, session_id: await attach(options), state: options.state }, options);
+      return start('/agent/run', { prompt, session_id: await uploadFiles(options), state: options.state }, options);
     },
 
     decide: async (request, decisions, { signal } = {}) => {
       const path = `/agent/approve/${requestSegment(request)}`;
-      // Deciding "my calls" is no mistake when they are all someone else's.
+      // An empty list is no mistake: a caller who filters by `can_decide` gets one when every call is for others.
       if (Array.isArray(decisions) && decisions.length === 0) {
         const run =
           typeof request === 'object' && 'run_id' in request ? request : await methods.getRequest(request, { signal });

@@ -1,5 +1,4 @@
-import { isUtf8 } from 'node:buffer';
-import { describe, InvalidInputError } from '../core/base/errors.js';
+import { CountersignError, describe, InvalidInputError } from '../core/base/errors.js';
 import { checkSessionId } from '../core/base/ids.js';
 import { checkLimit, LIMITS } from '../core/base/limits.js';
 import { isText } from '../core/base/media-types.js';
@@ -40,7 +39,7 @@ function sessionPath(sessionId: string, rest = ''): string {
 
 /** The bytes of an upload, refused here if the API would refuse their size. */
 export function bytesOf(name: string, content: Uint8Array | string): Uint8Array {
-  const bytes = typeof content === 'string' ? Buffer.from(content) : content;
+  const bytes = typeof content === 'string' ? new TextEncoder().encode(content) : content;
   if (!ArrayBuffer.isView(bytes)) {
     throw new InvalidInputError(
       `The content of ${describe(name)} is ${describe(content)}; expected text or a Uint8Array`,
@@ -50,10 +49,27 @@ export function bytesOf(name: string, content: Uint8Array | string): Uint8Array 
   return bytes;
 }
 
+function isUtf8(bytes: Uint8Array): boolean {
+  try {
+    new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 export function sessionMethods(api: Transport): SessionMethods {
-  /** The API's own headers, with the body from wherever it pointed. */
+  /** Returns the API's headers and the file's bytes. For a large file, the API redirects to a presigned URL. */
   async function download(path: string, exchange: Exchange): Promise<Received & { readonly type: string }> {
     const first = await api.send('GET', path, exchange);
+    // A browser reports a redirect as an empty reply with status 0, which must not be taken for an empty file.
+    if (first.status === 0) {
+      throw new CountersignError(
+        'redirect_hidden',
+        `The API answered with a redirect, as it does for a file over ${LIMITS.directTransferBytes} bytes, and a ` +
+          'browser hides where a redirect leads; download the file from your server',
+      );
+    }
     const location = first.status === 307 ? first.headers.get('location') : null;
     const last = location === null ? first : await sendPresigned('GET', location, { signal: exchange.signal });
     return { ...first, bytes: last.bytes, type: last.headers.get('content-type') ?? ANY_BYTES };

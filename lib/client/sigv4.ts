@@ -2,13 +2,15 @@ import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { Sha256 } from '@smithy/core/checksum';
 import { loadConfig, NODE_REGION_CONFIG_FILE_OPTIONS, NODE_REGION_CONFIG_OPTIONS } from '@smithy/core/config';
 import { SignatureV4 } from '@smithy/signature-v4';
-import { CountersignError, messageOf } from '../core/base/errors.js';
 import type { Authorizer, ClientOptions } from './types.js';
 
 const REGION_IN_HOST = /\.execute-api\.([a-z0-9-]+)\.amazonaws\.com(\.cn)?$/;
 
-/** Signs requests for API Gateway's IAM authorizer. */
-export function signer(base: URL, options: Pick<ClientOptions, 'region' | 'credentials'>): Authorizer {
+/**
+ * Signs requests for API Gateway's IAM authorizer. This is the only file of the client that needs Node. It imports none
+ * of our own code, because `countersign-client` ships it as a separate bundle, which would get its own error classes.
+ */
+export function createSigner(base: URL, options: Pick<ClientOptions, 'region' | 'credentials'>): Authorizer {
   const signature = new SignatureV4({
     service: 'execute-api',
     region:
@@ -20,25 +22,16 @@ export function signer(base: URL, options: Pick<ClientOptions, 'region' | 'crede
   });
 
   return async ({ method, url, headers, body }) => {
-    try {
-      const signed = await signature.sign({
-        method,
-        protocol: url.protocol,
-        hostname: url.hostname,
-        path: url.pathname,
-        query: Object.fromEntries(url.searchParams),
-        headers: { ...headers, host: url.host },
-        body,
-      });
-      const { host: _setByFetch, ...rest } = signed.headers;
-      return rest;
-    } catch (cause) {
-      throw new CountersignError(
-        'cannot_sign',
-        `Could not sign the request for ${url.origin} (${messageOf(cause)}); expected AWS credentials and a region; ` +
-          'set AWS_PROFILE and AWS_REGION, or give a token if the API uses JWT',
-        { cause },
-      );
-    }
+    const signed = await signature.sign({
+      method,
+      protocol: url.protocol,
+      hostname: url.hostname,
+      path: url.pathname,
+      query: Object.fromEntries(url.searchParams),
+      headers: { ...headers, host: url.host },
+      body,
+    });
+    const { host: _setByFetch, ...rest } = signed.headers;
+    return rest;
   };
 }

@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { CountersignError, describe, InvalidInputError, messageOf } from '../core/base/errors.js';
+import { parseHttpUrl, retryAfterMs } from '../core/base/http.js';
 import { isObject, toJson } from '../core/base/json.js';
 import { authorizerFor } from './auth.js';
-import { parseJson, refusalOf, textOf } from './refusal.js';
+import { errorFromReply, parseJson, textOf } from './replies.js';
 import type { Authorizer, CallOptions, ClientOptions } from './types.js';
 
 export interface Exchange extends CallOptions {
@@ -10,7 +10,7 @@ export interface Exchange extends CallOptions {
   readonly headers?: Record<string, string>;
   readonly json?: unknown;
   readonly body?: Uint8Array;
-  /** Sending it twice would do it twice, so it is repeated only after a 429, which says that nothing happened. */
+  /** Set for a request that would take effect twice if sent twice. Only a 429 (nothing happened) is then retried. */
   readonly once?: boolean;
   readonly retries?: number;
 }
@@ -24,11 +24,12 @@ export interface Received {
 const RETRIES = 3;
 const FIRST_DELAY_MS = 250;
 const LONGEST_DELAY_MS = 10_000;
-const PASSING_FAULTS = [500, 502, 503, 504];
+const TEMPORARY_STATUSES = [500, 502, 503, 504];
 
 function baseUrl(url: string): URL {
-  const base = URL.canParse(url) ? new URL(url) : undefined;
-  if (base && /^https?:$/.test(base.protocol)) return base;
+  // Only the origin and the path are used, so a user or password in the URL is never sent.
+  const base = parseHttpUrl(url, { allowCredentials: true });
+  if (base) return base;
   throw new InvalidInputError(
     `The URL is ${describe(url)}; expected one that starts with https:// or http://; ` +
       'use the one that the stack outputs or countersign dev prints',
@@ -36,7 +37,7 @@ function baseUrl(url: string): URL {
 }
 
 function delayBefore(retry: number, received?: Received): number {
-  const asked = Number(received?.headers.get('retry-after')) * 1000;
+  const asked = retryAfterMs(received?.headers);
   return Math.min(asked || FIRST_DELAY_MS * 2 ** retry * (0.75 + Math.random() / 2), LONGEST_DELAY_MS);
 }
 
@@ -55,7 +56,7 @@ async function attempt(
   }
 }
 
-/** Sends until there is an answer worth keeping. Each attempt is built afresh, with a new signature or token. */
+/** Sends a request, and retries it where that is safe. Each attempt is built afresh, with a new signature or token. */
 async function deliver(
   fetch: NonNullable<ClientOptions['fetch']>,
   build: () => Request | Promise<Request>,
@@ -68,20 +69,30 @@ async function deliver(
     signal?.throwIfAborted();
     const received = outcome instanceof Error ? undefined : outcome;
     if (received && received.status < 400) return received;
-    const mayPass = received?.status === 429 || (!once && (!received || PASSING_FAULTS.includes(received.status)));
-    if (!mayPass || retry >= retries) {
-      throw received ? refusalOf(new URL(request.url).origin, received.status, received.bytes) : outcome;
+    const mayRetry = received?.status === 429 || (!once && (!received || TEMPORARY_STATUSES.includes(received.status)));
+    if (!mayRetry || retry >= retries) {
+      throw received ? errorFromReply(new URL(request.url).origin, received.status, received.bytes) : outcome;
     }
-    await pause(delayBefore(retry, received), signal);
+    await sleep(delayBefore(retry, received), signal);
   }
 }
 
 /** Sleeps, and when aborted throws the signal's own reason as `fetch` does. */
-export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
-  await sleep(ms, undefined, { signal }).catch(() => signal?.throwIfAborted());
+export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  signal?.throwIfAborted();
+  await new Promise<void>((resolve) => {
+    const timer = setTimeout(wake, ms);
+    signal?.addEventListener('abort', wake);
+    function wake(): void {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', wake);
+      resolve();
+    }
+  });
+  signal?.throwIfAborted();
 }
 
-/** A transfer to or from a presigned URL, which is its own proof: none of the caller's credentials go with it. */
+/** A transfer to or from a presigned URL. The URL grants the access, so the caller's credentials are not sent. */
 export function sendPresigned(method: string, url: string, exchange: Exchange): Promise<Received> {
   const { headers, body, signal } = exchange;
   return deliver(fetch, () => new Request(url, { method, headers, body, signal }), exchange);

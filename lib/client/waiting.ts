@@ -1,5 +1,5 @@
 import type { EndedRun, PendingRun, Run } from '../core/wire/types.js';
-import { pause, type Transport } from './transport.js';
+import { sleep, type Transport } from './transport.js';
 
 /** A run that has ended or needs people. */
 export type StoppedRun = EndedRun | PendingRun;
@@ -7,13 +7,13 @@ export type StoppedRun = EndedRun | PendingRun;
 /** A run, or its id. */
 export type RunRef = string | { readonly run_id: string };
 
-/** Under API Gateway's 30 seconds. */
+/** How long the API may hold back its reply to a poll. API Gateway gives up after 30 seconds. */
 const HOLD_SECONDS = 20;
 
-/** About a minute of them, so that a long wait outlives a restart or a deploy. */
+/** These retries take about a minute, so that a long wait outlives a restart or a deploy. */
 const POLL_RETRIES = 10;
 
-/** Keeps a wait from spinning when something between us and the API answers without holding. */
+/** Spaces out the polls when something between the client and the API answers each of them at once. */
 const SHORTEST_POLL_MS = 1000;
 
 export function runPath(run: RunRef, rest = ''): string {
@@ -43,7 +43,7 @@ export async function poll<Wanted extends Run>(
     const before = run.status;
     run = await api.json<Run>('GET', runPath(run), exchange);
     const early = SHORTEST_POLL_MS - (performance.now() - began);
-    if (early > 0 && run.status === before && !wanted(run)) await pause(early, signal);
+    if (early > 0 && run.status === before && !wanted(run)) await sleep(early, signal);
   }
   return run;
 }

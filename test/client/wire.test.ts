@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { createClient } from '../../lib/client/index.js';
 import { ConflictError, ForbiddenError, LimitError } from '../../lib/core/base/errors.js';
@@ -44,6 +44,31 @@ describe('retries', () => {
     await expect(createClient({ url: api.url }).getRun('run_1_s')).rejects.toMatchObject({ status: 502 });
     expect(api.seen).toHaveLength(4);
   });
+
+  test("an abort during the wait before a retry throws the signal's reason", async () => {
+    const controller = new AbortController();
+    let sent = 0;
+    const fetch = () => {
+      sent += 1;
+      setTimeout(() => controller.abort(new Error('Enough')), 20);
+      return new Response('', { status: 429, headers: { 'retry-after': '10' } });
+    };
+    const client = createClient({ url: 'http://127.0.0.1', fetch });
+    await expect(client.me({ signal: controller.signal })).rejects.toThrow('Enough');
+    expect(sent).toBe(1);
+  });
+
+  test('the files of a keyed run go to the session that earlier releases chose for that caller and key', async () => {
+    const api = await standIn((_, n) => [{ body: { id: 'zoë' } }, { status: 404 }][n] ?? { body: complete });
+    await createClient({ url: api.url }).run('Hi', { idempotencyKey: 'k', files: [{ name: 'a', content: 'a' }] });
+    expect(JSON.parse(api.seen.at(-1).body).session_id).toBe(createHash('sha256').update('["zoë","k"]').digest('hex'));
+  });
+});
+
+test('a user and password in the URL are accepted, and are not sent', async () => {
+  const api = await standIn(() => ({ body: {} }));
+  await createClient({ url: api.url.replace('//', '//ana:secret@') }).me();
+  expect(api.seen[0].headers.authorization).toBeUndefined();
 });
 
 describe('errors', () => {

@@ -1,7 +1,8 @@
-/** An http or https URL with no user or password in it, which `fetch` would refuse. */
-export function parseHttpUrl(text = ''): URL | undefined {
+/** Parses an http or https URL. One that holds a user or password is refused by default, as `fetch` would refuse it. */
+export function parseHttpUrl(text = '', { allowCredentials = false } = {}): URL | undefined {
   const url = URL.canParse(text) ? new URL(text) : undefined;
-  return url && /^https?:$/.test(url.protocol) && url.username + url.password === '' ? url : undefined;
+  if (!url || !/^https?:$/.test(url.protocol)) return undefined;
+  return allowCredentials || url.username + url.password === '' ? url : undefined;
 }
 
 /** How long a `Retry-After` header asks to wait, whether it gives seconds or a date. */

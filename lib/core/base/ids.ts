@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { CountersignError, describe, InvalidInputError } from './errors.js';
 
 /** A place in a journal. Run and request ids spell one out, so that reading can start there. */
@@ -18,9 +17,9 @@ export function checkSessionId(id: string): string {
   );
 }
 
-/** 96 random bits in hex: a UUID's three wholly random groups. Node buffers those, where `randomBytes` asks each time. */
+/** 96 random bits in hex, from the three wholly random groups of a UUID, which Node makes faster than random bytes. */
 export function randomId(): string {
-  const uuid = randomUUID();
+  const uuid = crypto.randomUUID();
   return uuid.slice(0, 8) + uuid.slice(9, 13) + uuid.slice(24);
 }
 

@@ -19,7 +19,7 @@ const CLASSES: Readonly<Record<number, new (message: string, code?: string, deta
   413: LimitError,
 };
 
-/** For refusals that never reached our API, such as API Gateway's own. */
+/** What to do about a request that was refused before it reached our API, for example by API Gateway. */
 const REMEDIES: Readonly<Record<number, string>> = {
   401: 'pass a valid token for the issuer and audience that the stack trusts',
   403: 'check that the credentials are current and may invoke the API (agent.grantInvoke)',
@@ -39,7 +39,7 @@ export function parseJson(bytes: Uint8Array): unknown {
 }
 
 /** The error that the API raised, rebuilt from its reply. */
-export function refusalOf(origin: string, status: number, bytes: Uint8Array): ApiError {
+export function errorFromReply(origin: string, status: number, bytes: Uint8Array): ApiError {
   const body = parseJson(bytes);
   const { code, message, ...details } =
     isObject(body) && isObject(body.error) ? (body.error as JsonObject) : ({} as JsonObject);
