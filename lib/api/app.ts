@@ -1,15 +1,14 @@
-import { type Context, Hono } from 'hono';
+import { OpenAPIHono } from '@hono/zod-openapi';
+import type { Context, Hono } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { Caller } from '../core/agent/people.js';
-import { apiViewer } from '../core/approval/access.js';
-import { ApiError, CountersignError, describe, InvalidInputError, NotFoundError } from '../core/base/errors.js';
-import { isObject } from '../core/base/json.js';
+import { ApiError, CountersignError, describe, NotFoundError } from '../core/base/errors.js';
 import type { ApiServices } from '../workflow/services.js';
-import { parseJson, readText, validate } from './body.js';
-import { openApiDocument } from './openapi.js';
+import { serveOpenApi } from './openapi.js';
 import { linkRoutes } from './page/routes.js';
-import type { Route } from './route.js';
-import { routes } from './routes.js';
+import { routeAdder } from './route.js';
+import { addRunRoutes } from './run-routes.js';
+import { addSessionRoutes } from './session-routes.js';
 
 declare module 'hono' {
   interface ContextVariableMap {
@@ -27,41 +26,9 @@ function errorReply(c: Context, error: ApiError): Response {
   return c.json({ error: { code, message, ...details } }, error.status as ContentfulStatusCode);
 }
 
-async function bodyOf(c: Context, route: Route): Promise<unknown> {
-  if (!route.body) return undefined;
-  const body = parseJson(await readText(c.req.raw));
-  if (!route.bodyFromQuery || !(body === undefined || isObject(body))) return validate(route.body, body, 'body');
-  const { prompt, session_id } = c.req.query();
-  return validate(route.body, { prompt, session_id, ...body }, 'body');
-}
-
-/** Hono passes on what it cannot decode, which would store `caf%E9` for a Latin-1 `café`. */
-function checkUrlEncoding(url: string): void {
-  try {
-    decodeURIComponent(url.replace(/%(?![\da-f]{2})/gi, ''));
-  } catch {
-    throw new InvalidInputError('The URL has percent-escapes that are not UTF-8; encode names and prompts as UTF-8');
-  }
-}
-
-async function serve(c: Context, services: ApiServices, caller: Caller, route: Route): Promise<Response> {
-  checkUrlEncoding(c.req.url);
-  const reply = await route.handle({
-    c,
-    services,
-    caller,
-    viewer: apiViewer(services.directory, caller),
-    query: route.query && validate(route.query, c.req.query(), 'query'),
-    body: await bodyOf(c, route),
-    param: (name) => c.req.param(name) ?? '',
-  });
-  if (reply instanceof Response) return reply;
-  return c.json(reply, 'status' in reply && reply.status === 'running' ? 202 : 200);
-}
-
 /** The whole HTTP API as one app, for Lambda, the local server and tests alike. */
 export function createApi(services: ApiServices, { identify }: ApiOptions): Hono {
-  const app = new Hono();
+  const app = new OpenAPIHono();
 
   function callerOf(c: Context): Caller {
     const caller = identify(c);
@@ -75,11 +42,10 @@ export function createApi(services: ApiServices, { identify }: ApiOptions): Hono
     c.res.headers.set('cache-control', 'no-store');
     c.res.headers.set('x-content-type-options', 'nosniff');
   });
-  for (const route of routes) {
-    const path = route.path.replace(/\{(\w+)\+\}/, ':$1{[\\s\\S]+}').replace(/\{(\w+)\}/g, ':$1');
-    app.on(route.method, path, (c) => serve(c, services, callerOf(c), route));
-  }
-  app.get('/agent/openapi.json', (c) => c.json(openApiDocument(routes, services.links.baseUrl())));
+  const addRoute = routeAdder(app, services, callerOf);
+  addRunRoutes(addRoute);
+  addSessionRoutes(addRoute);
+  serveOpenApi(app, () => services.links.baseUrl());
   app.route('/approvals', linkRoutes(services));
   app.notFound((c) => {
     const message = `There is no route ${c.req.method} ${describe(c.req.path)}; GET /agent/openapi.json lists them`;
@@ -91,5 +57,5 @@ export function createApi(services: ApiServices, { identify }: ApiOptions): Hono
     if (error instanceof CountersignError) return errorReply(c, new ApiError(500, error.code, error.message));
     return errorReply(c, new ApiError(500, 'internal', "The request failed on the server; the server's log says why"));
   });
-  return app;
+  return app as Hono;
 }

@@ -54,6 +54,11 @@ export function parseJson(text: string, what = 'The body'): unknown {
   return value;
 }
 
+/** A body as JSON, whatever Content-Type it was sent under. */
+export async function readJson(request: Request): Promise<unknown> {
+  return parseJson(await readText(request));
+}
+
 export function validate<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
   const { data, error } = schema.safeParse(value, { reportInput: true });
   if (!error) return data;

@@ -1,108 +1,109 @@
+import type { OpenAPIHono, RouteConfig } from '@hono/zod-openapi';
 import * as z from 'zod';
-import * as replies from './replies.js';
-import type { Route } from './route.js';
+import * as replies from '../core/wire/replies.js';
 
-type Schemas = Record<string, unknown>;
+/* The parts from which routes are declared, and the OpenAPI document that is made from those declarations. */
 
-const BYTES = { '*/*': { schema: { type: 'string', contentMediaType: 'application/octet-stream' } } };
+export interface JsonContent<Schema> {
+  readonly content: { readonly 'application/json': { readonly schema: Schema } };
+}
 
-const ERRORS = {
-  400: 'Bad input.',
-  403: 'The caller may see this, but not do that.',
-  404: "Unknown, or someone else's.",
-  409: 'The session is busy, or another decision stands.',
-  410: 'The request expired or was cancelled.',
-  413: 'Past a limit.',
+type Described<Content> = Content & { readonly description: string };
+
+/** A body that `addRoute` reads and checks before the handler runs. */
+export function jsonBody<Schema extends z.ZodType>(schema: Schema): JsonContent<Schema> & { required: true } {
+  return { required: true, content: { 'application/json': { schema } } };
+}
+
+export function jsonReply<Schema extends z.ZodType>(
+  schema: Schema,
+  description = 'Done.',
+): Described<JsonContent<Schema>> {
+  return { description, content: { 'application/json': { schema } } };
+}
+
+const BYTES = { '*/*': { schema: { type: 'string', contentMediaType: 'application/octet-stream' } } } as const;
+
+/** A body of any type, which the handler reads itself. */
+export const BYTES_BODY = { required: true, content: BYTES };
+
+export const DOWNLOAD_RESPONSES = {
+  200: { description: 'Done.', content: BYTES },
+  307: { description: 'A large body, at a presigned URL.' },
 };
 
-/** Converts a schema, moving the named ones that it uses into `components`. */
-function convert(schema: z.ZodType, io: 'input' | 'output', components: Schemas): z.core.JSONSchema.BaseSchema {
-  const text = JSON.stringify(z.toJSONSchema(z.object({ schema }), { io, unrepresentable: 'any' }));
-  const { $defs, properties } = JSON.parse(text.replaceAll('#/$defs/', '#/components/schemas/'));
-  Object.assign(components, $defs);
-  return properties.schema;
+/** For a route that lists as JSON, or downloads the one item that its query names. */
+export function listOrDownloadResponses<Schema extends z.ZodType>(
+  schema: Schema,
+): { 200: Described<JsonContent<Schema>> } {
+  const list = jsonReply(schema);
+  const content = { ...list.content, ...BYTES };
+  return { ...DOWNLOAD_RESPONSES, 200: { ...list, content } };
 }
 
-function json(schema: unknown): object {
-  return { 'application/json': { schema } };
+const ERROR_RESPONSES = {
+  400: jsonReply(replies.error, 'Bad input.'),
+  403: jsonReply(replies.error, 'The caller may see this, but not do that.'),
+  404: jsonReply(replies.error, "Unknown, or someone else's."),
+  409: jsonReply(replies.error, 'The session is busy, or another decision stands.'),
+  410: jsonReply(replies.error, 'The request expired or was cancelled.'),
+  413: jsonReply(replies.error, 'Past a limit.'),
+};
+
+/** Puts a route in the document, with the parameters that its path names and the errors that any route may answer. */
+export function documentRoute(app: OpenAPIHono, route: RouteConfig): void {
+  const params = [...route.path.matchAll(/\{(\w+)/g)].map(([, name]) => [name, z.string()]);
+  app.openAPIRegistry.registerPath({
+    ...route,
+    path: route.path.replace('+}', '}'),
+    request: { params: z.object(Object.fromEntries(params)), ...route.request },
+    responses: { ...ERROR_RESPONSES, ...route.responses },
+  });
 }
 
-function parametersOf(route: Route, components: Schemas): object[] {
-  const query = route.query ? (convert(route.query, 'input', components).properties ?? {}) : {};
-  return [
-    ...[...route.path.matchAll(/\{(\w+)/g)].map(([, name]) => ({
-      name,
-      in: 'path',
-      required: true,
-      schema: { type: 'string' },
-    })),
-    ...Object.entries(query).map(([name, schema]) => ({ name, in: 'query', schema })),
-    ...(route.takesIdempotencyKey ? [{ name: 'Idempotency-Key', in: 'header', schema: { type: 'string' } }] : []),
-  ];
-}
-
-function operationOf(route: Route, components: Schemas): object {
-  const reply = route.reply && json(convert(route.reply, 'output', components));
-  const error = json(convert(replies.error, 'output', components));
-  const content = route.body ? json(convert(route.body, 'input', components)) : route.takesBytes ? BYTES : undefined;
-  return {
-    operationId: route.operationId,
-    summary: route.summary,
-    parameters: parametersOf(route, components),
-    requestBody: content && { required: !route.bodyFromQuery, content },
-    responses: {
-      200: { description: 'Done.', content: { ...reply, ...(route.givesBytes ? BYTES : {}) } },
-      202: route.reply === replies.run ? { description: 'Still running.', content: reply } : undefined,
-      307: route.givesBytes ? { description: 'A large body, at a presigned URL.' } : undefined,
-      ...Object.fromEntries(
-        Object.entries(ERRORS).map(([status, description]) => [status, { description, content: error }]),
-      ),
-    },
+/** page/routes.ts serves these two routes, which answer HTML and need no caller. */
+function documentLinkPage({ openAPIRegistry }: OpenAPIHono): void {
+  const params = z.object({ token: z.string() });
+  const form = z.object({ decision: z.enum(['approve', 'deny', 'edit']), reason: z.string().optional() });
+  const page = {
+    path: '/approvals/{token}',
+    security: [],
+    responses: { default: { description: 'A page for the approver.', content: { 'text/html': {} } } },
   };
+  openAPIRegistry.registerPath({
+    ...page,
+    method: 'get',
+    operationId: 'showLink',
+    summary: 'The page behind a mailed link. Never decides.',
+    request: { params },
+  });
+  openAPIRegistry.registerPath({
+    ...page,
+    method: 'post',
+    operationId: 'decideByLink',
+    summary: "The page's form.",
+    request: { params, body: { required: true, content: { 'application/x-www-form-urlencoded': { schema: form } } } },
+  });
 }
 
-const LINK_PAGE = {
-  parameters: [{ name: 'token', in: 'path', required: true, schema: { type: 'string' } }],
-  security: [],
-  responses: { default: { description: 'A page for the approver.', content: { 'text/html': {} } } },
-};
+const SECURITY_SCHEMES = {
+  iam: { type: 'apiKey', in: 'header', name: 'Authorization', description: 'SigV4, service execute-api.' },
+  jwt: { type: 'http', scheme: 'bearer', bearerFormat: 'JWT' },
+  local: { type: 'apiKey', in: 'header', name: 'X-Countersign-User', description: 'Local mode only.' },
+} as const;
 
-const LINK_FORM = {
-  type: 'object',
-  required: ['decision'],
-  properties: { decision: { enum: ['approve', 'deny', 'edit'] }, reason: { type: 'string' } },
-};
-
-/** The OpenAPI 3.1 document, from the schemas that the routes validate with. */
-export function openApiDocument(routes: readonly Route[], url: string): object {
-  const schemas: Schemas = {};
-  const paths: Record<string, object> = {};
-  for (const route of routes) {
-    const path = route.path.replace('+}', '}');
-    paths[path] = { ...paths[path], [route.method]: operationOf(route, schemas) };
+export function serveOpenApi(app: OpenAPIHono, baseUrl: () => string): void {
+  documentLinkPage(app);
+  for (const [name, scheme] of Object.entries(SECURITY_SCHEMES)) {
+    app.openAPIRegistry.registerComponent('securitySchemes', name, scheme);
   }
-  paths['/approvals/{token}'] = {
-    get: { operationId: 'showLink', summary: 'The page behind a mailed link. Never decides.', ...LINK_PAGE },
-    post: {
-      operationId: 'decideByLink',
-      summary: "The page's form.",
-      ...LINK_PAGE,
-      requestBody: { required: true, content: { 'application/x-www-form-urlencoded': { schema: LINK_FORM } } },
-    },
-  };
-  return {
-    openapi: '3.1.0',
-    info: { title: 'Countersign', version: '1' },
-    servers: [{ url }],
-    security: [{ iam: [] }, { jwt: [] }, { local: [] }],
-    paths,
-    components: {
-      schemas,
-      securitySchemes: {
-        iam: { type: 'apiKey', in: 'header', name: 'Authorization', description: 'SigV4, service execute-api.' },
-        jwt: { type: 'http', scheme: 'bearer', bearerFormat: 'JWT' },
-        local: { type: 'apiKey', in: 'header', name: 'X-Countersign-User', description: 'Local mode only.' },
-      },
-    },
-  };
+  app.get('/agent/openapi.json', (c) => {
+    const document: object = app.getOpenAPI31Document({
+      openapi: '3.1.0',
+      info: { title: 'Countersign', version: '1' },
+      servers: [{ url: baseUrl() }],
+      security: Object.keys(SECURITY_SCHEMES).map((name) => ({ [name]: [] })),
+    });
+    return c.json(document);
+  });
 }

@@ -1,19 +1,27 @@
 import type { Context } from 'hono';
+import * as z from 'zod';
+import { isObject } from '../core/base/json.js';
 import { checkLimit } from '../core/base/limits.js';
+import * as inputs from '../core/wire/inputs.js';
+import * as replies from '../core/wire/replies.js';
+import type { RunInput } from '../core/wire/types.js';
 import { decide } from '../service/decide.js';
 import { findRequest } from '../service/find.js';
 import { listInbox } from '../service/inbox.js';
 import { showRequest } from '../service/requests.js';
 import { cancelRun, getRun, type Hold, nextStop } from '../service/runs.js';
 import { type StartOptions, startGate, startRun } from '../service/start.js';
-import * as replies from './replies.js';
-import { defineRoute, type Route } from './route.js';
-import * as schemas from './schemas.js';
+import { readJson, validate } from './body.js';
+import { jsonBody, jsonReply } from './openapi.js';
+import * as queries from './queries.js';
+import type { AddRoute } from './route.js';
 
 /** API Gateway cuts a request off at 30 s. */
 const LONGEST_HOLD_SECONDS = 25;
 
-const waitQuery = schemas.holdQuery.pick({ wait: true });
+const RUN_RESPONSES = { 200: jsonReply(replies.run), 202: jsonReply(replies.run, 'Still running.') };
+
+const idempotencyHeader = z.object({ 'Idempotency-Key': z.string().optional() });
 
 /** `seconds` counts from when the request came in, whatever was done since. */
 function holdOf(c: Context, seconds = LONGEST_HOLD_SECONDS): Hold {
@@ -27,94 +35,124 @@ function startOptions(c: Context, seconds: number | undefined): StartOptions {
   return { ...holdOf(c, seconds), idempotencyKey };
 }
 
-export const runRoutes: readonly Route[] = [
-  defineRoute({
-    method: 'post',
-    path: '/agent/run',
-    operationId: 'startRun',
-    summary: 'Send a prompt. Answers the run at its first stop.',
-    query: schemas.runQuery.extend(waitQuery.shape),
-    body: schemas.runInput,
-    bodyFromQuery: true,
-    takesIdempotencyKey: true,
-    reply: replies.run,
-    handle: ({ c, services, caller, query, body }) => startRun(services, caller, body, startOptions(c, query.wait)),
-  }),
-  defineRoute({
-    method: 'post',
-    path: '/agent/gates',
-    operationId: 'startGate',
-    summary: 'Ask for an approval with no model. The output is { approved, args, reason?, decided_by }.',
-    query: waitQuery,
-    body: schemas.gateInput,
-    takesIdempotencyKey: true,
-    reply: replies.run,
-    handle: ({ c, services, caller, query, body }) => startGate(services, caller, body, startOptions(c, query.wait)),
-  }),
-  defineRoute({
-    method: 'post',
-    path: '/agent/approve/{request_id}',
-    operationId: 'decide',
-    summary: 'Approve, deny or edit calls, all or none. Answers the run at its next stop.',
-    query: waitQuery,
-    body: schemas.decisions,
-    reply: replies.run,
-    async handle({ c, services, viewer, param, query, body }): Promise<object> {
+/** The query may stand in for `prompt` and `session_id`, so the body is checked only once the two are merged. */
+async function readRunInput(c: Context): Promise<RunInput> {
+  const body = await readJson(c.req.raw);
+  const { prompt, session_id } = c.req.query();
+  const merged = body === undefined || isObject(body) ? { prompt, session_id, ...body } : body;
+  return validate(inputs.runInput, merged, 'body');
+}
+
+export function addRunRoutes(addRoute: AddRoute): void {
+  addRoute(
+    {
+      method: 'post',
+      path: '/agent/run',
+      operationId: 'startRun',
+      summary: 'Send a prompt. Answers the run at its first stop.',
+      request: {
+        query: queries.startRun,
+        headers: idempotencyHeader,
+        body: { ...jsonBody(inputs.runInput), required: false },
+      },
+      responses: RUN_RESPONSES,
+    },
+    async ({ c, services, caller, query }) =>
+      startRun(services, caller, await readRunInput(c), startOptions(c, query.wait)),
+  );
+
+  addRoute(
+    {
+      method: 'post',
+      path: '/agent/gates',
+      operationId: 'startGate',
+      summary: 'Ask for an approval with no model. The output is { approved, args, reason?, decided_by }.',
+      request: { query: queries.wait, headers: idempotencyHeader, body: jsonBody(inputs.gateInput) },
+      responses: RUN_RESPONSES,
+    },
+    ({ c, services, caller, query, body }) => startGate(services, caller, body, startOptions(c, query.wait)),
+  );
+
+  addRoute(
+    {
+      method: 'post',
+      path: '/agent/approve/{request_id}',
+      operationId: 'decide',
+      summary: 'Approve, deny or edit calls, all or none. Answers the run at its next stop.',
+      request: { query: queries.wait, body: jsonBody(inputs.decisions) },
+      responses: RUN_RESPONSES,
+    },
+    async ({ c, services, viewer, param, query, body }) => {
       const found = await findRequest(services, viewer, param('request_id'));
       await decide(services, found, body);
       return nextStop(services, found, holdOf(c, query.wait));
     },
-  }),
-  defineRoute({
-    method: 'get',
-    path: '/agent/runs/{run_id}',
-    operationId: 'getRun',
-    summary: 'Read a run, now or at its next stop.',
-    query: schemas.holdQuery,
-    reply: replies.run,
-    handle: ({ c, services, viewer, param, query }) =>
+  );
+
+  addRoute(
+    {
+      method: 'get',
+      path: '/agent/runs/{run_id}',
+      operationId: 'getRun',
+      summary: 'Read a run, now or at its next stop.',
+      request: { query: queries.getRun },
+      responses: RUN_RESPONSES,
+    },
+    ({ c, services, viewer, param, query }) =>
       getRun(services, viewer, param('run_id'), {
         ...holdOf(c, query.wait ?? 0),
         untilEnd: query.until === 'end',
         afterRequest: query.after,
       }),
-  }),
-  defineRoute({
-    method: 'post',
-    path: '/agent/runs/{run_id}/cancel',
-    operationId: 'cancelRun',
-    summary: 'End a run, close its open calls and free its session.',
-    reply: replies.run,
-    handle: ({ services, viewer, param }) => cancelRun(services, viewer, param('run_id')),
-  }),
-  defineRoute({
-    method: 'get',
-    path: '/agent/approvals',
-    operationId: 'listApprovals',
-    summary: 'List the open requests in which the caller may decide something.',
-    query: schemas.pageQuery,
-    reply: replies.inbox,
-    handle: ({ services, caller, query }) => listInbox(services, caller, query),
-  }),
-  defineRoute({
-    method: 'get',
-    path: '/agent/approvals/{request_id}',
-    operationId: 'getRequest',
-    summary: 'Read one request, open or settled.',
-    reply: replies.request,
-    handle: async ({ services, viewer, param }) =>
+  );
+
+  addRoute(
+    {
+      method: 'post',
+      path: '/agent/runs/{run_id}/cancel',
+      operationId: 'cancelRun',
+      summary: 'End a run, close its open calls and free its session.',
+      responses: RUN_RESPONSES,
+    },
+    ({ services, viewer, param }) => cancelRun(services, viewer, param('run_id')),
+  );
+
+  addRoute(
+    {
+      method: 'get',
+      path: '/agent/approvals',
+      operationId: 'listApprovals',
+      summary: 'List the open requests in which the caller may decide something.',
+      request: { query: queries.page },
+      responses: { 200: jsonReply(replies.inboxPage) },
+    },
+    ({ services, caller, query }) => listInbox(services, caller, query),
+  );
+
+  addRoute(
+    {
+      method: 'get',
+      path: '/agent/approvals/{request_id}',
+      operationId: 'getRequest',
+      summary: 'Read one request, open or settled.',
+      responses: { 200: jsonReply(replies.requestView) },
+    },
+    async ({ services, viewer, param }) =>
       showRequest(services, await findRequest(services, viewer, param('request_id'))),
-  }),
-  defineRoute({
-    method: 'get',
-    path: '/agent/me',
-    operationId: 'getCaller',
-    summary: 'Who the API takes the caller for, and their groups.',
-    reply: replies.me,
-    handle: async ({ services: { directory }, caller, viewer }) => ({
+  );
+
+  addRoute(
+    {
+      method: 'get',
+      path: '/agent/me',
+      operationId: 'getCaller',
+      summary: 'Who the API takes the caller for, and their groups.',
+      responses: { 200: jsonReply(replies.identity) },
+    },
+    async ({ services: { directory }, caller, viewer }) => ({
       id: caller.id,
       person: viewer.person ?? null,
       groups: directory.groupsOf(viewer.person),
     }),
-  }),
-];
+  );
+}

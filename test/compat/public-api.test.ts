@@ -2,8 +2,9 @@ import { join } from 'node:path';
 import type { Command } from 'commander';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
-import { routes } from '../../lib/api/routes.js';
+import { createApi } from '../../lib/api/app.js';
 import { buildProgram } from '../../lib/cli/program.js';
+import { wireDeclarations } from '../../scripts/wire-declarations.mjs';
 
 /* Programs are written against everything in these snapshots. Lines may be added; none may change or go. */
 
@@ -17,12 +18,11 @@ const ENTRIES = {
 
 test('the exports keep their names and types', async () => {
   const files = Object.values(ENTRIES).map((folder) => join(lib, folder, 'index.ts'));
-  const program = ts.createProgram(files, {
-    module: ts.ModuleKind.NodeNext,
-    target: ts.ScriptTarget.ES2023,
-    strict: true,
-    types: ['node'],
-  });
+  const options = { module: ts.ModuleKind.NodeNext, target: ts.ScriptTarget.ES2023, strict: true, types: ['node'] };
+  // Programs see the wire types in their published form.
+  const host = ts.createCompilerHost(options);
+  host.readFile = (file) => (file === join(lib, 'core/wire/types.ts') ? wireDeclarations() : ts.sys.readFile(file));
+  const program = ts.createProgram(files, options, host);
   const checker = program.getTypeChecker();
   const show = (type: ts.Type, flags = 0) =>
     checker.typeToString(
@@ -61,7 +61,9 @@ test('the exports keep their names and types', async () => {
 }, 300_000);
 
 test('the routes keep their paths', async () => {
-  const lines = routes.map(({ method, path }) => `${method.toUpperCase()} ${path}\n`);
+  const lines = createApi({} as any, { identify: () => undefined })
+    .routes.filter(({ path }) => path.startsWith('/agent/') && path !== '/agent/openapi.json')
+    .map(({ method, path }) => `${method} ${path.replace(/:(\w+)\{.*\}/, '{$1+}').replace(/:(\w+)/g, '{$1}')}\n`);
   await expect(lines.sort().join('')).toMatchFileSnapshot('snapshots/routes.txt');
 });
 
