@@ -1,62 +1,114 @@
 import { type Duration, RemovalPolicy, Token } from 'aws-cdk-lib';
+import type { IKey } from 'aws-cdk-lib/aws-kms';
+import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
+import * as z from 'zod/mini';
 import { ApproverDirectory } from '../core/agent/people.js';
 import { DefinitionError, describe } from '../core/base/errors.js';
 import { parseHttpUrl } from '../core/base/http.js';
 import { isObject } from '../core/base/json.js';
-import { checkKeys } from '../core/base/options.js';
-import type { CountersignAgentProps } from './props.js';
-
-const PROP_NAMES = Object.keys({
-  entry: 0,
-  approvers: 0,
-  secrets: 0,
-  toolSecrets: 0,
-  environment: 0,
-  webhooks: 0,
-  slack: 0,
-  auth: 0,
-  domain: 0,
-  throttle: 0,
-  retention: 0,
-  removalPolicy: 0,
-  encryptionKey: 0,
-  vpc: 0,
-  vpcSubnets: 0,
-  securityGroups: 0,
-  memorySize: 0,
-  timeout: 0,
-  modelMemorySize: 0,
-  modelTimeout: 0,
-  bundling: 0,
-  logRetention: 0,
-  tracing: 0,
-  dashboard: 0,
-  alarms: 0,
-} satisfies Record<keyof CountersignAgentProps, 0>);
+import { checkOptions, confidential, expected, type ShapeOf, shownAs, unchecked } from '../core/base/options.js';
+import type { JwtAuth, CountersignAgentProps as Props, Webhook } from './props.js';
 
 /** The names that Lambda accepts for a variable. */
 const VARIABLE_NAME = /^[a-zA-Z]\w+$/;
 
-/** The value is left out of the message, since it may be the secret itself. */
-function checkSecret(where: string, secret: unknown): void {
-  if (isObject(secret) && typeof secret.grantRead === 'function') return;
-  throw new DefinitionError(
-    `${where} is a ${typeof secret}; expected a Secrets Manager secret; ` +
-      "store the value there and pass Secret.fromSecretNameV2(stack, 'Id', 'its-name')",
+const SECRET = confidential<ISecret>(
+  (secret) => typeof secret?.grantRead === 'function',
+  expected(
+    'a Secrets Manager secret',
+    "store the value there and pass Secret.fromSecretNameV2(stack, 'Id', 'its-name')",
+  ),
+);
+
+const isUrlOrToken = (url: string): boolean => Token.isUnresolved(url) || Boolean(parseHttpUrl(url));
+
+const WEBHOOK = z.pipe(
+  z.transform((webhook: Webhook) => (typeof webhook === 'string' ? { url: webhook } : webhook)),
+  z.object(
+    {
+      url: confidential(isUrlOrToken, expected('a URL with https:// and a host, and no user or password')),
+      secret: z.optional(SECRET),
+    },
+    expected('a URL or { url, secret }'),
+  ),
+);
+
+const WEBHOOKS = z.pipe(confidential<Webhook[]>(Array.isArray, expected('a list', 'wrap it in [ ]')), z.array(WEBHOOK));
+
+const AUTH = z
+  .custom<'iam' | JwtAuth>(
+    (auth) => auth === 'iam' || (isObject(auth) && auth.issuer && (auth.audience as JwtAuth['audience'])?.length > 0),
+    expected("'iam' or { issuer, audience }"),
+  )
+  .check(
+    z.refine(
+      (auth) => auth === 'iam' || isUrlOrToken(auth.issuer),
+      expected("the tokens' iss claim as issuer", 'add https://'),
+    ),
+  );
+
+/** Values by variable name. The entries are copied first, since `z.record` refuses all but plain objects. */
+function variables<Value>(value: z.ZodMiniType<Value>): z.ZodMiniType<Record<string, Value>, object> {
+  const copy = z.transform(
+    (given: object): Record<string, unknown> => given && Object.fromEntries(Object.entries(given)),
+  );
+  return z.pipe(copy, z.record(z.string(), value, expected('an object of names and values')));
+}
+
+function duration(least: number, most = Infinity): z.ZodMiniType<Duration, Duration> {
+  const secondsOf = (value: Duration): number =>
+    typeof value?.toSeconds === 'function' && !value.isUnresolved() ? value.toSeconds() : NaN;
+  return shownAs<Duration>(
+    (value) => (Number.isNaN(secondsOf(value)) ? describe(value) : `${secondsOf(value)} s`),
+    (value) => secondsOf(value) >= least && secondsOf(value) <= most,
+    expected(`a fixed Duration of ${most === Infinity ? `at least ${least}` : `${least} to ${most}`} s`),
   );
 }
 
-function checkDuration(where: string, duration: Duration | undefined, least: number, most = Infinity): void {
-  if (duration === undefined) return;
-  const seconds = typeof duration.toSeconds === 'function' && !duration.isUnresolved() ? duration.toSeconds() : NaN;
-  if (seconds >= least && seconds <= most) return;
-  const range = most === Infinity ? `at least ${least}` : `${least} to ${most}`;
-  throw new DefinitionError(
-    `${where} is ${Number.isNaN(seconds) ? describe(duration) : `${seconds} s`}; expected a fixed Duration of ${range} s`,
-  );
-}
+/** Most unchecked props go straight to CDK's own constructs, which check them and know which may be tokens. */
+const PROPS = z.strictObject(
+  {
+    entry: unchecked<Props['entry']>(),
+    approvers: unchecked<Props['approvers']>(),
+    secrets: z.optional(variables(SECRET)),
+    toolSecrets: z.optional(variables(SECRET)),
+    environment: z.optional(variables(z.string(expected('text', 'set it or leave it out')))),
+    webhooks: z.optional(z.readonly(WEBHOOKS)),
+    slack: z.optional(SECRET),
+    auth: z.optional(AUTH),
+    domain: unchecked<Props['domain']>(),
+    throttle: unchecked<Props['throttle']>(),
+    retention: z.optional(duration(1)),
+    removalPolicy: z.optional(
+      z.custom<RemovalPolicy>(
+        (policy) => policy !== RemovalPolicy.SNAPSHOT,
+        expected('RETAIN or DESTROY', 'choose one, since tables and buckets have no snapshots'),
+      ),
+    ),
+    encryptionKey: z.optional(
+      shownAs<IKey>(
+        () => 'an alias, which cannot be granted',
+        (key) => !(isObject(key) && 'aliasName' in key),
+        expected('a key', 'use Key.fromKeyArn'),
+      ),
+    ),
+    vpc: unchecked<Props['vpc']>(),
+    vpcSubnets: unchecked<Props['vpcSubnets']>(),
+    securityGroups: unchecked<Props['securityGroups']>(),
+    memorySize: unchecked<Props['memorySize']>(),
+    timeout: z.optional(duration(1, 900)),
+    modelMemorySize: unchecked<Props['modelMemorySize']>(),
+    modelTimeout: z.optional(duration(30, 900)),
+    bundling: unchecked<Props['bundling']>(),
+    logRetention: unchecked<Props['logRetention']>(),
+    tracing: unchecked<Props['tracing']>(),
+    dashboard: unchecked<Props['dashboard']>(),
+    alarms: unchecked<Props['alarms']>(),
+  } satisfies ShapeOf<Props>,
+  expected('props', 'pass { entry }'),
+);
 
-function checkApprovers({ approvers = {} }: CountersignAgentProps): void {
+function checkApprovers({ approvers = {} }: Props): void {
   for (const [group, members] of Object.entries(approvers)) {
     const addresses = [members].flat().map((member) => (isObject(member) ? member.email : member));
     if (Token.isUnresolved(members) || addresses.some((address) => Token.isUnresolved(address))) {
@@ -69,10 +121,9 @@ function checkApprovers({ approvers = {} }: CountersignAgentProps): void {
   new ApproverDirectory(approvers);
 }
 
-function checkVariables({ environment = {}, secrets = {}, toolSecrets = {} }: CountersignAgentProps): void {
+function checkVariableNames({ environment = {}, secrets = {}, toolSecrets = {} }: Props): void {
   for (const [prop, values] of Object.entries({ secrets, toolSecrets })) {
-    for (const [name, secret] of Object.entries(values)) {
-      checkSecret(`${prop}.${name}`, secret);
+    for (const name of Object.keys(values)) {
       if (Object.hasOwn(environment, name)) {
         throw new DefinitionError(
           `${name} is in both environment and ${prop}; expected one; remove it from environment`,
@@ -80,10 +131,7 @@ function checkVariables({ environment = {}, secrets = {}, toolSecrets = {} }: Co
       }
     }
   }
-  for (const [name, value] of Object.entries(environment)) {
-    if (typeof value !== 'string') {
-      throw new DefinitionError(`environment.${name} is ${describe(value)}; expected text; set it or leave it out`);
-    }
+  for (const name of Object.keys(environment)) {
     if (!VARIABLE_NAME.test(name) && !Token.isUnresolved(name)) {
       throw new DefinitionError(
         `environment has the name ${describe(name)}; expected a letter and then one or more letters, digits or ` +
@@ -97,43 +145,11 @@ function checkVariables({ environment = {}, secrets = {}, toolSecrets = {} }: Co
   if (taken) throw new DefinitionError(`${taken} is set by the construct; expected a name of your own; rename it`);
 }
 
-function checkChannels({ webhooks = [], slack }: CountersignAgentProps): void {
-  if (slack !== undefined) checkSecret('slack', slack);
-  if (!Array.isArray(webhooks)) throw new DefinitionError('webhooks is not a list; expected one; wrap it in [ ]');
-  for (const [index, webhook] of webhooks.entries()) {
-    const { url, secret } = typeof webhook === 'string' ? { url: webhook, secret: undefined } : webhook;
-    if (secret !== undefined) checkSecret(`webhooks[${index}].secret`, secret);
-    if (Token.isUnresolved(url)) continue;
-    if (!parseHttpUrl(url)) {
-      throw new DefinitionError(
-        `webhooks[${index}] is not a usable URL; expected https:// and a host, with no user or password; correct it`,
-      );
-    }
-  }
-}
-
 /** Refuses at synth what would otherwise fail at deploy, or silently at run time. */
-export function checkProps(props: CountersignAgentProps): void {
-  checkKeys('The construct', props, PROP_NAMES);
+export function checkProps(props: Props): void {
+  checkOptions('The construct', PROPS, props);
   checkApprovers(props);
-  checkVariables(props);
-  checkChannels(props);
-  checkDuration('retention', props.retention, 1);
-  checkDuration('timeout', props.timeout, 1, 900);
-  checkDuration('modelTimeout', props.modelTimeout, 30, 900);
-  const { auth = 'iam' } = props;
-  if (auth !== 'iam' && !(auth.issuer && auth.audience?.length > 0)) {
-    throw new DefinitionError(`auth is ${describe(auth)}; expected 'iam' or { issuer, audience }; correct it`);
-  }
-  if (auth !== 'iam' && !Token.isUnresolved(auth.issuer) && !parseHttpUrl(auth.issuer)) {
-    throw new DefinitionError(`auth.issuer is ${describe(auth.issuer)}; expected the tokens' iss claim; add https://`);
-  }
-  if (props.removalPolicy === RemovalPolicy.SNAPSHOT) {
-    throw new DefinitionError('removalPolicy is SNAPSHOT, which tables and buckets lack; expected RETAIN or DESTROY');
-  }
-  if (props.encryptionKey && 'aliasName' in props.encryptionKey) {
-    throw new DefinitionError('encryptionKey is an alias, which cannot be granted; expected a key; use Key.fromKeyArn');
-  }
+  checkVariableNames(props);
   if (!props.vpc && (props.vpcSubnets || props.securityGroups)) {
     throw new DefinitionError('vpcSubnets or securityGroups is set without vpc; expected vpc too; add it');
   }

@@ -1,8 +1,10 @@
 import type { InvokeCommandOutput } from '@aws-sdk/client-lambda';
+import * as z from 'zod/mini';
 import type { ToolContext } from '../core/agent/context.js';
 import { defineTool, type Tool } from '../core/agent/tool.js';
-import { CountersignError, DefinitionError, describe, messageOf, OutcomeUnknownError } from '../core/base/errors.js';
+import { CountersignError, describe, messageOf, OutcomeUnknownError } from '../core/base/errors.js';
 import { isObject, toJson } from '../core/base/json.js';
+import { checkOptions, expected, type ShapeOf, textMatching } from '../core/base/options.js';
 
 export interface LambdaToolOptions<Args> extends Omit<Tool<Args>, 'execute' | 'uses'> {
   /** The function's name or ARN, with or without `:alias` or `:version`. */
@@ -15,14 +17,14 @@ const NOT_CONNECTED: readonly unknown[] = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGA
 /** Lambda's own reports of a function that was cut short, or whose answer was dropped. */
 const CUT_SHORT = /^(Sandbox\.|Runtime\.(ExitError|OutOfMemory|Unhandled)|Function\.ResponseSizeTooLarge)/;
 
+/** The options that `lambdaTool` adds to a tool's. `defineTool` checks the others. */
+const LAMBDA_OPTIONS = z.strictObject({
+  function: textMatching(FUNCTION, expected("a Lambda function's name or ARN", 'give one that is known at synth')),
+} satisfies ShapeOf<Omit<LambdaToolOptions<unknown>, keyof Tool>>);
+
 /** A tool that invokes an existing Lambda function, at most once, with the arguments as its event. */
 export function lambdaTool<Args>({ function: target, ...tool }: LambdaToolOptions<Args>): Tool<Args> {
-  if (typeof target !== 'string' || !FUNCTION.test(target)) {
-    throw new DefinitionError(
-      `Tool ${describe(tool.name)} has function: ${describe(target)}; expected a Lambda function's name or ARN; ` +
-        'give one that is known at synth',
-    );
-  }
+  checkOptions(`Tool ${describe(tool.name)}`, LAMBDA_OPTIONS, { function: target });
   return defineTool({
     ...tool,
     uses: { lambda: target },

@@ -8,7 +8,7 @@ import { chatWire } from './chat.js';
 import { badUrl, type Environment, endpointOf, type Locatable } from './endpoint.js';
 import { explain } from './explain.js';
 import { Failure, type FailureKind } from './failure.js';
-import { checkOptions, type OpenAIModelOptions } from './options.js';
+import { checkModelOptions, type OpenAIModelOptions } from './options.js';
 import { providerOf } from './providers.js';
 import { responsesWire } from './responses.js';
 
@@ -27,7 +27,7 @@ export function resolveModel(name: string, env: Environment = process.env): Mode
 }
 
 function createModel(options: OpenAIModelOptions, env: Environment): Model & Locatable {
-  checkOptions(options);
+  checkModelOptions(options);
   const { model, baseURL, params, maxRetries = 4 } = options;
   const url = parseHttpUrl(baseURL);
   if (baseURL !== undefined && !url) throw new DefinitionError(badUrl("openaiModel's baseURL"));

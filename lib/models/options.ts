@@ -1,5 +1,7 @@
+import * as z from 'zod/mini';
 import { DefinitionError, describe } from '../core/base/errors.js';
 import { isObject, type JsonObject } from '../core/base/json.js';
+import { checkOptions, confidential, expected, type ShapeOf, wholeNumber } from '../core/base/options.js';
 import type { ProviderName, WireName } from './providers.js';
 
 export interface OpenAIModelOptions {
@@ -26,41 +28,39 @@ const isText = (value: unknown): boolean => typeof value === 'string' && value.t
 const isHeader = ([name, value]: [string, unknown]): boolean =>
   /^[\w.-]+$/.test(name) && (value === undefined || (typeof value === 'string' && /^[ -~]*$/.test(value)));
 
-const EXPECTED: Record<keyof OpenAIModelOptions, readonly [string, (value: unknown) => boolean]> = {
-  model: ["the model's name", isText],
-  provider: ["a provider's prefix", isText],
-  wire: ["'chat' or 'responses'", (value) => value === 'chat' || value === 'responses'],
-  baseURL: ['a URL', isText],
-  apiKey: ['a string or a function', (value) => typeof value === 'string' || typeof value === 'function'],
-  params: ['an object', isObject],
-  headers: [
-    'header names with one line of ASCII each',
-    (value) => isObject(value) && Object.entries(value).every(isHeader),
-  ],
-  maxRetries: ['a whole number, 0 or more', (value) => Number.isInteger(value) && Number(value) >= 0],
-};
+const MODEL_OPTIONS = z.strictObject({
+  model: z.custom<string>(isText, expected("the model's name")),
+  provider: z.optional(z.custom<ProviderName>(isText, expected("a provider's prefix"))),
+  wire: z.optional(z.enum(['chat', 'responses'], expected("'chat' or 'responses'"))),
+  baseURL: z.optional(z.custom<string>(isText, expected('a URL'))),
+  apiKey: z.optional(
+    confidential<OpenAIModelOptions['apiKey']>(
+      (key) => typeof key === 'string' || typeof key === 'function',
+      expected('a string or a function'),
+    ),
+  ),
+  params: z.optional(z.custom<JsonObject>(isObject, expected('an object'))),
+  headers: z.optional(
+    confidential<OpenAIModelOptions['headers']>(
+      (headers) => isObject(headers) && Object.entries(headers).every(isHeader),
+      expected('header names with one line of ASCII each'),
+    ),
+  ),
+  maxRetries: z.optional(wholeNumber(0)),
+} satisfies ShapeOf<OpenAIModelOptions>);
 
 /** These would replace the conversation, or make the reply something other than one JSON body. */
 const RESERVED_PARAMS = 'model messages input tools stream background previous_response_id conversation'.split(' ');
 
-export function checkOptions(options: OpenAIModelOptions): void {
-  if (!isObject(options)) {
+export function checkModelOptions(options: OpenAIModelOptions): void {
+  if (!isObject(options as unknown)) {
     throw new DefinitionError(
       `openaiModel got ${describe(options)}; expected options such as { model: 'gpt-6.1-terra' }`,
     );
   }
-  for (const [name, value] of Object.entries({ ...options, model: options.model ?? '' })) {
-    if (!Object.hasOwn(EXPECTED, name)) {
-      throw new DefinitionError(
-        `openaiModel has the option ${describe(name)}; expected one of ${Object.keys(EXPECTED).join(', ')}; ` +
-          'fields of the request, such as temperature, go in params',
-      );
-    }
-    const [expected, isValid] = EXPECTED[name as keyof OpenAIModelOptions];
-    if (value === undefined || isValid(value)) continue;
-    const received = name === 'apiKey' || name === 'headers' ? 'not usable' : describe(value);
-    throw new DefinitionError(`openaiModel's ${name} is ${received}; expected ${expected}`);
-  }
+  // The spread leaves a class's getters unread, since one may fetch a key that does not exist yet at synth.
+  const given = { ...options, model: options.model };
+  checkOptions('openaiModel', MODEL_OPTIONS, given, 'fields of the request, such as temperature, go in params');
   const reserved = RESERVED_PARAMS.find((name) => options.params?.[name] !== undefined);
   if (reserved) throw new DefinitionError(`openaiModel's params has "${reserved}", which Countersign sets; remove it`);
 }

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
+import * as z from 'zod/mini';
 import { type Agent, defineAgent } from '../core/agent/agent.js';
-import { DefinitionError, describe } from '../core/base/errors.js';
+import { callback, checkOptions, expected, type ShapeOf, textMatching } from '../core/base/options.js';
 import { builtInSandbox } from './built-in/sandbox.js';
 import { copyTool } from './copy-tool.js';
 import { executeTool } from './execute-tool.js';
@@ -16,6 +17,23 @@ export interface DeepAgentOptions extends Omit<Agent, 'name'> {
   readonly sandbox?: Sandbox;
 }
 
+const SANDBOX_ERROR = expected('{ description, run(request) }', 'leave it out for the built-in one');
+
+/** Not strict: a sandbox is often an instance of a class, with fields of its own. */
+const SANDBOX = z.object(
+  {
+    description: z.string(SANDBOX_ERROR),
+    directory: z.optional(textMatching(/^\//, expected('an absolute path', 'write it like "/workspace"'))),
+    run: callback<Sandbox['run']>(SANDBOX_ERROR),
+  } satisfies ShapeOf<Sandbox>,
+  SANDBOX_ERROR,
+);
+
+/** The options that `createDeepAgent` adds to an agent's. `defineAgent` checks the others. */
+const DEEP_AGENT_OPTIONS = z.strictObject({
+  sandbox: z.optional(SANDBOX),
+} satisfies ShapeOf<Omit<DeepAgentOptions, keyof Agent>>);
+
 const DEFAULT_INSTRUCTION =
   'You work on files in a workspace that lasts for this conversation. Read a file before you change it, and run ' +
   'what you write to check it. A person may have to approve a call: if they deny it, follow their reason and do ' +
@@ -23,7 +41,8 @@ const DEFAULT_INSTRUCTION =
 
 /** An agent with `ls`, `read_file`, `write_file`, `edit_file`, `glob`, `grep` and `execute` beside its own tools. */
 export function createDeepAgent({ sandbox: custom, ...agent }: DeepAgentOptions = {}): Agent {
-  const sandbox = custom === undefined ? builtInSandbox() : checkSandbox(custom);
+  checkOptions('createDeepAgent', DEEP_AGENT_OPTIONS, { sandbox: custom });
+  const sandbox = custom ?? builtInSandbox();
   const root = posix.resolve('/', sandbox.directory ?? '/');
   const own = defineAgent({
     ...agent,
@@ -33,19 +52,4 @@ export function createDeepAgent({ sandbox: custom, ...agent }: DeepAgentOptions 
   const fileTools = [lsTool, readFileTool, writeFileTool, editFileTool, globTool, grepTool].map((make) => make(root));
   const execute = executeTool(sandbox, root, custom === undefined);
   return defineAgent({ ...own, tools: [...fileTools, copyTool(root), execute, ...(own.tools ?? [])] });
-}
-
-function checkSandbox(sandbox: Sandbox): Sandbox {
-  if (typeof sandbox?.run !== 'function' || typeof sandbox.description !== 'string') {
-    throw new DefinitionError(
-      `sandbox is ${describe(sandbox)}; expected { description, run(request) }; leave it out for the built-in one`,
-    );
-  }
-  const { directory = '/' } = sandbox;
-  if (typeof directory !== 'string' || !directory.startsWith('/')) {
-    throw new DefinitionError(
-      `sandbox.directory is ${describe(directory)}; expected an absolute path; write it like "/workspace"`,
-    );
-  }
-  return sandbox;
 }

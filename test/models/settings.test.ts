@@ -124,7 +124,7 @@ test('a base URL variable with no scheme is named', async () => {
 
 test.each([
   ['gpt-5', /expected options/],
-  [{}, /model is ""/],
+  [{}, /sets model to undefined/],
   [{ model: 'm', wire: 'completions' }, /'chat' or 'responses'/],
   [{ model: 'm', temperature: 0 }, /go in params/],
   [{ model: 'm', baseUrl: 'http://127.0.0.1' }, /expected one of .*baseURL/],

@@ -1,4 +1,6 @@
-import { DefinitionError, describe } from '../base/errors.js';
+import * as z from 'zod/mini';
+import { DefinitionError } from '../base/errors.js';
+import { checkOptions, expected, type ShapeOf, textMatching } from '../base/options.js';
 import type { GateOptions } from './gate.js';
 
 /** One person: an address, and optionally the exact IAM ARNs or JWT subjects that are theirs. */
@@ -21,7 +23,38 @@ export interface Caller {
 export const OWNER = 'owner';
 
 const ADDRESS = /^[^\s\p{C}@,;<>"]+@[^\s\p{C}@,;<>"]+$/u;
-const GROUP = /^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,63}$/u;
+
+const GROUP_NAME_ERROR = expected(
+  `up to 64 letters, digits, spaces and . _ - other than "${OWNER}", which means the run's owner`,
+  'rename it',
+);
+const GROUP_NAME = textMatching(/^[\p{L}\p{N}][\p{L}\p{N} ._-]{0,63}$/u, GROUP_NAME_ERROR).check(
+  z.refine((name) => name !== OWNER, GROUP_NAME_ERROR),
+);
+
+const MEMBERS = z.custom<readonly Member[]>(
+  (members) => Array.isArray(members) && members.length > 0,
+  expected('a list of addresses', 'add one'),
+);
+
+const ADDRESS_ERROR = expected('one address such as name@example.com');
+const PRINCIPAL_ERROR = expected('an ARN or a subject');
+
+/** Not strict: a member may be a record from the company's own directory, with further fields. */
+const MEMBER = z.object(
+  {
+    email: z.string(ADDRESS_ERROR).check(z.refine((email) => ADDRESS.test(email.trim()), ADDRESS_ERROR)),
+    principals: z.optional(
+      z.readonly(
+        z.array(
+          z.string(PRINCIPAL_ERROR).check(z.minLength(1, PRINCIPAL_ERROR)),
+          expected('a list of ARNs or subjects'),
+        ),
+      ),
+    ),
+  } satisfies ShapeOf<Exclude<Member, string>>,
+  ADDRESS_ERROR,
+);
 
 /** A role's ARN loses its path once the role is assumed, so paths are left out when comparing. */
 function withoutRolePath(principal: string): string {
@@ -35,37 +68,18 @@ export class ApproverDirectory {
 
   constructor(approvers: Approvers = {}) {
     for (const [group, members] of Object.entries(approvers)) {
-      if (group === OWNER || !GROUP.test(group)) {
-        throw new DefinitionError(
-          `An approver group is named ${describe(group)}; expected up to 64 letters, digits, spaces and . _ - ` +
-            `other than "${OWNER}", which means the run's owner; rename it`,
-        );
-      }
-      if (!Array.isArray(members) || members.length === 0) {
-        throw new DefinitionError(`Group "${group}" is ${describe(members)}; expected a list of addresses; add one`);
-      }
-      this.groups.set(group, new Set(members.map((member) => this.enrol(group, member))));
+      checkOptions("An approver group's name", GROUP_NAME, group);
+      checkOptions(`Group "${group}"`, MEMBERS, members);
+      this.groups.set(group, new Set(members.map((member) => this.addMember(group, member))));
     }
   }
 
-  private enrol(group: string, member: Member): string {
-    const email = typeof member === 'string' ? member : member?.email;
-    if (typeof email !== 'string' || !ADDRESS.test(email.trim())) {
-      throw new DefinitionError(
-        `Group "${group}" lists ${describe(member)}; expected one address such as name@example.com; correct it`,
-      );
-    }
-    const person = email.trim().toLowerCase();
-    const { principals = [] } = typeof member === 'string' ? {} : member;
-    if (
-      !Array.isArray(principals) ||
-      principals.some((principal) => typeof principal !== 'string' || principal === '')
-    ) {
-      throw new DefinitionError(
-        `${person} has principals ${describe(principals)}; expected a list of ARNs or subjects`,
-      );
-    }
-    for (const principal of principals) {
+  /** Checks a member, records their principals, and returns their address in lower case. */
+  private addMember(group: string, given: Member): string {
+    const member = typeof given === 'string' ? { email: given } : given;
+    checkOptions(`A member of group "${group}"`, MEMBER, member);
+    const person = member.email.trim().toLowerCase();
+    for (const principal of member.principals ?? []) {
       const other = this.byPrincipal.get(withoutRolePath(principal)) ?? person;
       if (other !== person) {
         throw new DefinitionError(
@@ -98,7 +112,7 @@ export class ApproverDirectory {
     return this.groupNames.filter((group) => this.includes(group, person));
   }
 
-  /** The person behind a caller, if a member's principals or a verified address tell. */
+  /** The person behind a caller, if the caller is among a member's principals or has a verified address. */
   personOf(caller: Caller): string | undefined {
     return (
       this.byPrincipal.get(caller.principal ?? '') ?? this.byPrincipal.get(caller.id) ?? caller.email?.toLowerCase()

@@ -2,6 +2,7 @@
 import * as z from 'zod/mini';
 import { toDotPath } from 'zod/v4/core';
 import { DefinitionError, describe } from './errors.js';
+import { isObject } from './json.js';
 
 /**
  * One schema for each option of an interface. With `satisfies ShapeOf<Options>`, the compiler refuses a shape that
@@ -14,16 +15,26 @@ export function expected(what: string, remedy = 'correct the value'): string {
   return `expected ${what}; ${remedy}`;
 }
 
+const UNCHECKED: z.ZodMiniType = z.optional(z.unknown());
 type Unchecked<Value> = z.ZodMiniType<Value, Value> & { readonly _zod: { readonly optin: 'optional' } };
 
 /** An option that may have any value here, or none, since the code that reads it checks it or takes it as it is. */
 export function unchecked<Value>(): Unchecked<Value> {
-  return z.optional(z.unknown()) as z.ZodMiniType as Unchecked<Value>;
+  return UNCHECKED as Unchecked<Value>;
+}
+
+/** An option whose error shows the received value as `show` writes it, in place of its JSON. */
+export function shownAs<Value>(
+  show: (value: Value) => string,
+  accepts: (value: Value) => boolean,
+  error: string,
+): z.ZodMiniType<Value, Value> {
+  return z.custom<Value>((value) => accepts(value as Value), { error, params: { show } });
 }
 
 /** An option whose value may be a secret. The error names the value's type and never repeats the value. */
-export function confidential<Value>(accepts: (value: unknown) => boolean, error: string): z.ZodMiniType<Value, Value> {
-  return z.custom<Value>(accepts, { error, params: { confidential: true } });
+export function confidential<Value>(accepts: (value: Value) => boolean, error: string): z.ZodMiniType<Value, Value> {
+  return shownAs((value) => `a value of type ${typeof value}`, accepts, error);
 }
 
 export function callback<Fn>(error = expected('a function')): z.ZodMiniType<Fn, Fn> {
@@ -61,31 +72,32 @@ export function checkOptions<Schema extends z.ZodMiniType>(
   options: z.input<Schema>,
   remedyForUnknown = 'correct the name',
 ): void {
-  const issues = schema.safeParse(options, { reportInput: true }).error?.issues ?? [];
+  const shape = schema instanceof z.ZodMiniObject ? schema.shape : undefined;
+  const input = shape && isObject(options) ? valuesToCheck(shape, options) : options;
+  const issues = schema.safeParse(input, { reportInput: true }).error?.issues ?? [];
   // An unknown option is reported first: a misspelt name is often why another option is missing.
-  for (const issue of issues) {
-    if (issue.code !== 'unrecognized_keys') continue;
-    // zod also lists inherited keys, such as the methods on a prototype, and those are not options.
-    const unknown = issue.keys.find((key) => Object.hasOwn(issue.input ?? {}, key));
-    if (unknown === undefined) continue;
-    const name = describe([...issue.path, unknown].join('.'));
-    const known = schema instanceof z.ZodMiniObject && issue.path.length === 0 && Object.keys(schema.shape).join(', ');
-    throw new DefinitionError(
-      `${where} has the option ${name}; ${known ? expected(`one of ${known}`, remedyForUnknown) : issue.message}`,
-    );
-  }
-  const issue = issues.find(({ code }) => code !== 'unrecognized_keys');
+  const issue = issues.find(({ code }) => code === 'unrecognized_keys') ?? issues[0];
   if (!issue) return;
-  const isConfidential = issue.code === 'custom' && issue.params?.confidential;
-  const received = isConfidential ? `a value of type ${typeof issue.input}` : describe(issue.input);
-  const verb = issue.path.length === 0 ? 'is' : `sets ${toDotPath(issue.path)} to`;
-  throw new DefinitionError(`${where} ${verb} ${received}; ${issue.message}`);
+  const isNested = issue.path.length > 0;
+  if (issue.code === 'unrecognized_keys') {
+    const name = describe([...issue.path, issue.keys[0]].join('.'));
+    const known = expected(`one of ${Object.keys(shape ?? {}).join(', ')}`, remedyForUnknown);
+    throw new DefinitionError(`${where} has the option ${name}; ${isNested ? issue.message : known}`);
+  }
+  const show = (issue.code === 'custom' && issue.params?.show) || describe;
+  const verb = isNested ? `sets ${toDotPath(issue.path)} to` : 'is';
+  throw new DefinitionError(`${where} ${verb} ${show(issue.input)}; ${issue.message}`);
 }
 
-export function checkKeys(where: string, definition: object, known: readonly string[]): void {
-  const unknown = Object.keys(definition).find((key) => !known.includes(key));
-  if (unknown === undefined) return;
-  throw new DefinitionError(
-    `${where} has the option "${unknown}"; expected one of ${known.join(', ')}; correct the name`,
-  );
+/**
+ * A plain copy for zod, which would take a prototype's methods for unknown options. Unchecked options are not read,
+ * because a getter may fetch a secret that does not exist yet at synth.
+ */
+function valuesToCheck(shape: z.core.$ZodShape, options: Record<string, unknown>): Record<string, unknown> {
+  const values: Record<string, unknown> = Object.create(null);
+  for (const key of Object.keys(options)) values[key] = undefined;
+  for (const key of Object.keys(shape)) {
+    if (shape[key] !== UNCHECKED && key in options) values[key] = options[key];
+  }
+  return values;
 }
