@@ -28,7 +28,7 @@ export function lambdaTool<Args>({ function: target, ...tool }: LambdaToolOption
   return defineTool({
     ...tool,
     uses: { lambda: target },
-    execute: async (args, ctx) => resultOf(target, await invoke(target, args, ctx)),
+    execute: async (args, ctx) => readLambdaResult(target, await invoke(target, args, ctx)),
   });
 }
 
@@ -65,7 +65,7 @@ function clientContextOf({ idempotencyKey, sessionId, runId }: ToolContext): str
   return Buffer.from(JSON.stringify({ custom: { idempotencyKey, sessionId, runId } })).toString('base64');
 }
 
-function resultOf(target: string, { FunctionError, Payload }: InvokeCommandOutput): unknown {
+function readLambdaResult(target: string, { FunctionError, Payload }: InvokeCommandOutput): unknown {
   const text = Payload?.transformToString() ?? '';
   let payload: unknown;
   try {

@@ -120,7 +120,7 @@ async function pollTask(client: Client, created: Result, signal: AbortSignal): P
   throw new OutcomeUnknownError(`The MCP server began the call, and left it as ${describe(task.status)}`);
 }
 
-/** The work has begun by now, so even a refusal says nothing of its outcome. */
+/** The server has begun the task by now, so even a refusal of this request says nothing of the task's outcome. */
 function askAboutTask(client: Client, method: string, taskId: unknown, signal: AbortSignal): Promise<Result> {
   return request(client, method, { taskId }, signal).catch((cause) => {
     throw new OutcomeUnknownError(`The MCP server began the call, but no result came (${reasonOf(cause)})`, { cause });

@@ -10,18 +10,18 @@ const WRAPPER_KEYS = ['result', 'content'];
 const LONG_NUMBER = /(?:^|[:,[])\s*-?\d{16}/;
 
 /** What the model reads of an MCP result, with each thing said once. Images and other bytes become artifacts. */
-export async function resultOf(tool: string, result: Record<string, unknown>, ctx: ToolContext): Promise<unknown> {
+export async function readMcpResult(tool: string, result: Record<string, unknown>, ctx: ToolContext): Promise<unknown> {
   const blocks = [result.content].flat().filter((block) => block !== undefined && block !== null);
   const data = result.structuredContent ?? undefined;
   const parts: string[] = [];
-  for (const block of blocks) parts.push(await textOf(block, tool, ctx));
+  for (const block of blocks) parts.push(await textOfBlock(block, tool, ctx));
   const whole = parts.join('\n');
   if (result.isError === true || result.isError === 'true') {
     throw new CountersignError('mcp_tool_failed', whole || JSON.stringify(data) || `${tool} failed`);
   }
   if (data === undefined || onlyWraps(data, blocks, parts)) return whole;
   // Only the text keeps every digit of a long id.
-  if (parts.some((part) => LONG_NUMBER.test(part) && spells(part, data))) return whole;
+  if (parts.some((part) => LONG_NUMBER.test(part) && isTextOfValue(part, data))) return whole;
   // Servers repeat structured content, or one field of it, as text for older clients.
   const repeated = new Set([data, ...(isObject(data) ? Object.values(data) : [])].map(canonicalJson));
   const isRepeat = (part: string): boolean =>
@@ -35,13 +35,13 @@ function onlyWraps(data: unknown, blocks: readonly unknown[], parts: readonly st
   const [entry, ...others] = isObject(data) ? Object.entries(data) : [];
   if (!entry || others.length > 0 || !WRAPPER_KEYS.includes(entry[0]) || parts.length === 0) return false;
   const [, value] = entry;
-  if (spells(parts.join('\n'), value)) return true;
+  if (isTextOfValue(parts.join('\n'), value)) return true;
   if (!Array.isArray(value) || value.length !== parts.length) return false;
-  return parts.every((part, index) => spells(part, value[index]) || sameJson(blocks[index], value[index]));
+  return parts.every((part, index) => isTextOfValue(part, value[index]) || sameJson(blocks[index], value[index]));
 }
 
 /** Whether the text is the value, as it stands or as JSON. */
-function spells(text: string, value: unknown): boolean {
+function isTextOfValue(text: string, value: unknown): boolean {
   return text === value || sameJson(parsed(text), value);
 }
 
@@ -54,18 +54,23 @@ function parsed(text: string): unknown {
 }
 
 /** A block is read by its fields and not by its `type`, so that kinds which MCP adds later are read too. */
-async function textOf(block: unknown, tool: string, ctx: ToolContext): Promise<string> {
+async function textOfBlock(block: unknown, tool: string, ctx: ToolContext): Promise<string> {
   if (!isObject(block)) return typeof block === 'string' ? block : JSON.stringify(block);
   const { type, text, data, blob, mimeType, name, uri } = isObject(block.resource) ? block.resource : block;
   if (typeof text === 'string') return text;
   const mediaType = typeof mimeType === 'string' ? mimeType : undefined;
   const base64 = blob ?? (mediaType || type === 'image' || type === 'audio' ? data : undefined);
-  if (typeof base64 === 'string') return keep(base64, mediaType, tool, ctx);
+  if (typeof base64 === 'string') return saveAsArtifact(base64, mediaType, tool, ctx);
   if (type === 'resource_link' && typeof uri === 'string') return `[${name ?? 'link'}: ${uri}]`;
   return JSON.stringify(block);
 }
 
-async function keep(base64: string, type: string | undefined, tool: string, ctx: ToolContext): Promise<string> {
+async function saveAsArtifact(
+  base64: string,
+  type: string | undefined,
+  tool: string,
+  ctx: ToolContext,
+): Promise<string> {
   const mimeType = type ?? 'application/octet-stream';
   const bytes = Buffer.from(base64, 'base64');
   const name = `${tool}-${sha256(bytes).slice(0, 8)}.${/^\w+\/(\w{1,5})$/.exec(mimeType)?.[1] ?? 'bin'}`;

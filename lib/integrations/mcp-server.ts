@@ -11,12 +11,12 @@ export interface McpServer {
   readonly headers?: Late<Readonly<Record<string, string>>>;
 }
 
-export interface Endpoint {
+export interface McpEndpoint {
   readonly url: URL;
   readonly headers: Record<string, string>;
 }
 
-export async function endpointOf(server: McpServer): Promise<Endpoint> {
+export async function resolveMcpEndpoint(server: McpServer): Promise<McpEndpoint> {
   return { url: checkUrl(await readLate(server.url)), headers: checkHeaders(await readLate(server.headers ?? {})) };
 }
 

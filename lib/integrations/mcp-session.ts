@@ -1,8 +1,8 @@
 import { Client, type ClientOptions, SdkHttpError } from '@modelcontextprotocol/client';
 import { CountersignError, messageOf } from '../core/base/errors.js';
 import { clip } from '../core/base/limits.js';
-import { type Endpoint, endpointOf, type McpServer } from './mcp-server.js';
-import { ForgivingTransport } from './mcp-transport.js';
+import { type McpEndpoint, type McpServer, resolveMcpEndpoint } from './mcp-server.js';
+import { LenientTransport } from './mcp-transport.js';
 
 const GOODBYE_MS = 1_000;
 /** Revisions up to 2025-11-25 open with `initialize`. */
@@ -24,7 +24,7 @@ export async function inSession<T>(
   signal: AbortSignal,
   use: (client: Client) => Promise<T>,
 ): Promise<T> {
-  const endpoint = await endpointOf(server);
+  const endpoint = await resolveMcpEndpoint(server);
   const { client, end } = await openInAnyRevision(endpoint, signal).catch((cause) => {
     const { host } = endpoint.url;
     const message = `Could not connect to the MCP server at ${host}, so no call was sent (${reasonOf(cause)})`;
@@ -38,7 +38,7 @@ export async function inSession<T>(
 }
 
 /** The handshake is tried first, because an older server may fail or hang on the request that finds a newer one. */
-async function openInAnyRevision(endpoint: Endpoint, signal: AbortSignal): Promise<Session> {
+async function openInAnyRevision(endpoint: McpEndpoint, signal: AbortSignal): Promise<Session> {
   try {
     return await open(endpoint, WITH_HANDSHAKE, signal);
   } catch (error) {
@@ -49,15 +49,15 @@ async function openInAnyRevision(endpoint: Endpoint, signal: AbortSignal): Promi
   }
 }
 
-async function open(endpoint: Endpoint, options: ClientOptions, signal: AbortSignal): Promise<Session> {
-  const transport = new ForgivingTransport(endpoint);
+async function open(endpoint: McpEndpoint, options: ClientOptions, signal: AbortSignal): Promise<Session> {
+  const transport = new LenientTransport(endpoint);
   const client = new Client({ name: 'countersign', version: '1' }, options);
   const close = (): void => void transport.close();
   signal.addEventListener('abort', close);
 
   async function end(): Promise<void> {
     signal.removeEventListener('abort', close);
-    // Only a courtesy: servers also drop idle sessions.
+    // Ending the session is optional, since servers also drop idle sessions.
     const timer = setTimeout(close, GOODBYE_MS);
     await transport.terminateSession().catch(() => {});
     clearTimeout(timer);

@@ -7,7 +7,7 @@ import { isObject } from '../core/base/json.js';
 import { LIMITS } from '../core/base/limits.js';
 import { checkOptions, expected, positiveNumber, type ShapeOf, textMatching, unchecked } from '../core/base/options.js';
 import type { ListedTool } from './mcp-requests.js';
-import { resultOf } from './mcp-result.js';
+import { readMcpResult } from './mcp-result.js';
 import { checkUrl, type McpServer } from './mcp-server.js';
 
 export interface McpToolsOptions extends McpServer {
@@ -121,7 +121,7 @@ async function loadTools(options: McpToolsOptions): Promise<Tool[]> {
       jsonSchema: { ...shown, properties: shown.properties ?? {} },
       requireConfirmation: gates.get(original) ?? requireConfirmation,
       timeoutSeconds,
-      execute: async (args, ctx) => resultOf(name, await callTool(options, tool, args, ctx), ctx),
+      execute: async (args, ctx) => readMcpResult(name, await callTool(options, tool, args, ctx), ctx),
     });
   });
 }

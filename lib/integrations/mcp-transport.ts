@@ -2,7 +2,7 @@ import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { type EventSourceMessage, EventSourceParserStream } from 'eventsource-parser/stream';
 import { messageOf } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
-import type { Endpoint } from './mcp-server.js';
+import type { McpEndpoint } from './mcp-server.js';
 
 /**
  * The SDK refuses a whole result for one odd part, and answers some results by sending the call again. So it is only
@@ -24,15 +24,15 @@ const REQUEST_TIMEOUT = -32001;
 /** JSON-RPC errors that say only that no answer came, whether from this transport or from a proxy on the way. */
 export const NO_ANSWER_CODES: readonly number[] = [CONNECTION_CLOSED, REQUEST_TIMEOUT];
 
-/** The result as the server sent it, given what the SDK returned for a request on a `ForgivingTransport`. */
+/** The result as the server sent it, given what the SDK returned for a request on a `LenientTransport`. */
 export function originalOf(result: unknown): Record<string, unknown> {
   return (result as { original: Record<string, unknown> }).original;
 }
 
 /** Streamable HTTP that lets any result through, and notices when an answer can no longer come. */
-export class ForgivingTransport extends StreamableHTTPClientTransport {
-  constructor({ url, headers }: Endpoint) {
-    super(url, { requestInit: { headers }, fetch: forgivingFetch });
+export class LenientTransport extends StreamableHTTPClientTransport {
+  constructor({ url, headers }: McpEndpoint) {
+    super(url, { requestInit: { headers }, fetch: lenientFetch });
   }
 
   override send(...[message, options]: Parameters<StreamableHTTPClientTransport['send']>): Promise<void> {
@@ -46,7 +46,7 @@ export class ForgivingTransport extends StreamableHTTPClientTransport {
   }
 }
 
-async function forgivingFetch(url: string | URL, init?: RequestInit): Promise<Response> {
+async function lenientFetch(url: string | URL, init?: RequestInit): Promise<Response> {
   const headers = new Headers(init?.headers);
   // Declines the stream on which a server may send news: a session lasts for one exchange and needs none.
   if (init?.method === 'GET' && !headers.has('last-event-id')) return new Response(null, { status: 405 });

@@ -21,7 +21,7 @@ function compileError(failure: unknown, name: string): CountersignError {
 }
 
 /** The innermost place in the user's own files that a stack passes through. */
-function placeOf(thrown: unknown, files: ReadonlySet<string>): string | undefined {
+function sourceLocationOf(thrown: unknown, files: ReadonlySet<string>): string | undefined {
   const stack = thrown instanceof Error ? (thrown.stack ?? '') : '';
   for (const [, source = '', position] of stack.matchAll(/^ +at (?:async )?(?:[^(\n]* \()?(.+):(\d+:\d+)\)?$/gm)) {
     const file = source.startsWith('file:') ? fileURLToPath(source) : source;
@@ -76,7 +76,7 @@ export async function loadDefaultExport(name: string, onFile?: (file: string) =>
     });
     process.setSourceMapsEnabled(true);
     const loaded = await import(pathToFileURL(outfile).href).catch((thrown) => {
-      throw loadError(`${placeOf(thrown, files) ?? name}: ${messageOf(thrown)}`, thrown);
+      throw loadError(`${sourceLocationOf(thrown, files) ?? name}: ${messageOf(thrown)}`, thrown);
     });
     if (loaded.default === undefined) {
       const found = Object.keys(loaded).join(', ') || 'nothing';

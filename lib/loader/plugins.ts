@@ -56,7 +56,7 @@ export function installedPackages(): Plugin {
   };
 }
 
-/** Reports each of the user's files before it is read, and keeps it knowing where it lies. */
+/** Reports each of the user's files before it is read, and keeps the file's own path available to its code. */
 export function ownFiles(onFile?: (file: string) => void): Plugin {
   return {
     name: 'own-files',

@@ -66,7 +66,7 @@ function assistantMessage(turn: AssistantTurn, target: Target): JsonObject {
     function: { name, arguments: args },
     ...without(objectOf(ownCalls[index]), 'id', 'type', 'function', 'index', 'custom'),
   }));
-  // These two want proof of their own reasoning beside a call, and accept a stand-in when another model made it.
+  // These providers want their own reasoning beside each call, and accept a placeholder for another model's call.
   if (matches(target, DEEPSEEK)) message.reasoning_content ??= '';
   if (matches(target, GOOGLE) && turn.own === undefined && calls[0]) {
     calls[0].extra_content = { google: { thought_signature: 'skip_thought_signature_validator' } };

@@ -16,7 +16,7 @@ export interface Endpoint {
   readonly headers: Readonly<Record<string, string>>;
   /** True for OpenAI's own prefix, which alone may get the SDK's other `OPENAI_…` settings. */
   readonly isOpenAI: boolean;
-  /** What to keep out of messages, longest first. */
+  /** The credentials to remove from error messages, longest first. */
   readonly secrets: readonly string[];
   /** The settings that the URL and the key came from, for remedies. */
   readonly urlName: string;
@@ -60,7 +60,7 @@ export async function endpointOf(
   return { origin: url.origin, host: url.hostname, baseUrl, query, key, headers, isOpenAI, secrets, urlName, keyName };
 }
 
-/** Leaves the value out, as it may be a key in the wrong place. */
+/** The message leaves the URL out, since the value may be an API key that was put in the wrong setting. */
 export function badUrl(name: string): string {
   return `${name} is not a usable URL; expected http:// or https:// with no user or password, such as https://host/v1`;
 }

@@ -25,7 +25,7 @@ export type WireTurn =
 
 /**
  * The conversation in a form that providers accept. A refused history would be refused on every later turn too, so
- * whatever a model once wrote badly is mended here. Each turn depends only on those before it, which keeps the
+ * whatever a model once wrote badly is repaired here. Each turn depends only on those before it, which keeps the
  * prompt's prefix the same from step to step. Lone surrogates go because providers' JSON parsers refuse them.
  */
 export function turnsOf({ instruction, messages }: Conversation, source?: string, idFormat = /\S/): WireTurn[] {

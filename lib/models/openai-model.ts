@@ -67,7 +67,7 @@ function createModel(options: OpenAIModelOptions, env: Environment): Model & Loc
         } else if (failure.kind === 'stale_reasoning' && replays) {
           replays = false;
         } else if (failure.kind === 'bad_call' && retries++ < maxRetries) {
-          messages = [...request.messages, correction(failure)];
+          messages = [...request.messages, rejectedCallNotice(failure)];
         } else if (TRANSIENT.includes(failure.kind) && retries++ < maxRetries && Date.now() + waitMs < deadline) {
           await sleep(waitMs, undefined, { signal: request.signal });
         } else {
@@ -89,8 +89,8 @@ function backoffMs(retries: number): number {
   return Math.min(500 * 2 ** retries, 30_000) * (1 - Math.random() / 4);
 }
 
-/** The provider kept the call from us, so it has no result. Without a word the model would write it again. */
-function correction(failure: Failure): Message {
+/** The provider rejected the model's call, so the call has no result. Unless told why, the model would repeat it. */
+function rejectedCallNotice(failure: Failure): Message {
   const text = `Your last tool call was invalid and did not run: ${clip(failure.message, 2_000)}\nCorrect it and go on.`;
   return { role: 'user', text };
 }

@@ -9,7 +9,7 @@ class ProviderClient extends OpenAI {
     super({
       baseURL: endpoint.baseUrl,
       defaultQuery: endpoint.query,
-      // Left out, the SDK would send OPENAI_API_KEY to whatever the endpoint is. `post` drops the stand-in.
+      // Given no key, the SDK would send OPENAI_API_KEY to any endpoint. `post` removes this placeholder key.
       apiKey: endpoint.key ?? 'none',
       adminAPIKey: null,
       ...(!endpoint.isOpenAI && { organization: null, project: null }),

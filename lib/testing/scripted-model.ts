@@ -18,7 +18,7 @@ export function callsTools(...replies: ModelReply[]): ModelReply {
   return { text: replies.map((reply) => reply.text).join(''), calls: replies.flatMap((reply) => reply.calls) };
 }
 
-/** Picks its reply by how many the session has had, so it keeps its place across restarts and among sessions. */
+/** A model that picks its reply by how many replies the session has had, so restarts and other sessions do not move it. */
 export function scriptedModel(script: readonly ScriptedReply[]): Model {
   return {
     id: 'scripted',

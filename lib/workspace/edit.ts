@@ -2,7 +2,7 @@ import { InvalidInputError, LimitError } from '../core/base/errors.js';
 import { checkLimit, LIMITS } from '../core/base/limits.js';
 import type { Change, Region } from './change.js';
 
-/** Each one takes time in the process that serves everybody. */
+/** Each replacement takes time in the process that also serves other sessions. */
 const MOST_OCCURRENCES = 500_000;
 
 export interface Edit {

@@ -24,7 +24,7 @@ export interface Hit {
 /** Which of `texts` match, and where. One call at a time. */
 export type Match = (pattern: RegExp, texts: readonly string[]) => Promise<Hit[]>;
 
-/** Lends `use` a thread to match on. A model's pattern can backtrack for years, and only a thread can be stopped. */
+/** Gives `use` a matcher on a worker thread. A model's pattern can backtrack for years, and only a thread can be stopped. */
 export async function withMatcher<T>(signal: AbortSignal, use: (match: Match) => Promise<T>): Promise<T> {
   const worker = new Worker(WORKER_SOURCE, { eval: true, execArgv: [], env: {} });
   let spentMs = 0;

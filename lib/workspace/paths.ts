@@ -18,7 +18,7 @@ export function canonicalPath(path: string, root: string): string {
   return posix.normalize(relative).replace(/\/$/, '');
 }
 
-function faultOf(path: string, root: string): string | undefined {
+function whyPathIsRefused(path: string, root: string): string | undefined {
   if (/^(\.\.|~)(\/|$)/.test(path)) return `is outside the workspace; expected a path under ${root}`;
   if (/[\p{Cc}\p{Cs}\\]/u.test(path)) return 'has a backslash or a control character; separate folders with /';
   if (SPECIAL_PATH.test(posix.join(root, path))) return 'belongs to the shell; choose another path';
@@ -32,7 +32,7 @@ export function pathSchema(root: string): z.ZodString {
     .string()
     .overwrite((path) => canonicalPath(path, root))
     .superRefine((path, check) => {
-      const fault = faultOf(path, root);
+      const fault = whyPathIsRefused(path, root);
       if (fault) check.addIssue(`${describe(path)} ${fault}`);
     });
 }

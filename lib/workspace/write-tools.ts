@@ -20,7 +20,7 @@ export function writeFileTool(root: string): Tool {
     name: 'write_file',
     description: 'Create a text file in the workspace, or replace all of one. Missing folders are made.',
     parameters: z.object({ path: pathSchema(root), content: z.string() }),
-    // Its only effect is stored with its result, so an attempt that left no result left nothing.
+    // The write is stored together with the call's result, so an attempt that left no result changed no file.
     idempotent: true,
     uses: { workspace: 'write' },
     preview: ({ path, content }, { workspace }) =>

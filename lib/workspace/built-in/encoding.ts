@@ -2,7 +2,7 @@ import type { Bash, BashOptions, Command } from 'just-bash';
 import type { JustBash } from './protocol.js';
 
 /*
- * Mends the places where just-bash changes text that is not ASCII. Each function must stand alone: see program.ts.
+ * Corrects the places where just-bash changes text that is not ASCII. Each function must stand alone: see program.ts.
  * Two of them change globals, which is safe because the sandbox's process runs one command and nothing else.
  */
 

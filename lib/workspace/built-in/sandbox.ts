@@ -6,21 +6,21 @@ import { MOST_SECONDS } from '../execute-tool.js';
 import { cutMiddle, OUTPUT_CHARS } from '../output.js';
 import { foldersOf, SPECIAL_PATH } from '../paths.js';
 import type { CommandRequest, CommandResult, Sandbox } from '../sandbox.js';
+import { JobQueue } from './job-queue.js';
 import { NODE_PRELUDE } from './node-prelude.js';
 import { runInProcess } from './process.js';
 import { DAMAGE_PATH, type Survivor } from './protocol.js';
 import { PYTHON_LAUNCHER } from './python-launcher.js';
-import { Turns } from './turns.js';
 
 const MEMORY_MIB = 512;
-/** What a failure's message has room for. */
+/** How much of a command's output fits in the message of a failure. */
 const STOPPED_OUTPUT_CHARS = 3_000;
 const COMMANDS_AT_ONCE = 4;
 /** How long a command with the longest timeout may wait for its turn. It is within the margin of `execute`. */
 const LEAST_WAIT_SECONDS = 15;
 
 /** Shared by all agents of this process, since they share its machine's memory. */
-const turns = new Turns(COMMANDS_AT_ONCE);
+const commandQueue = new JobQueue(COMMANDS_AT_ONCE);
 
 /** just-bash, in a process of its own for each command. */
 export function builtInSandbox(): Sandbox {
@@ -31,18 +31,18 @@ export function builtInSandbox(): Sandbox {
       '(node x.js; QuickJS with fs, path, assert and util; await or catch every promise, or its error is lost). ' +
       'There is no pip, npm or git. Files last from one command to the next; variables and cd do not. A command ' +
       `that passes its timeout or ${MEMORY_MIB} MiB of memory is stopped and changes no file. Long output is cut.`,
-    run: runInTurn,
+    run: queueAndRun,
   };
 }
 
-async function runInTurn(request: CommandRequest): Promise<CommandResult> {
+async function queueAndRun(request: CommandRequest): Promise<CommandResult> {
   // The wait and the command must end within the tool's own timeout, past which the outcome would be unknown.
   const seconds = Math.floor(MOST_SECONDS - request.timeoutSeconds) + LEAST_WAIT_SECONDS;
   const overdue = new AbortController();
   const why = `The command did not start: ${COMMANDS_AT_ONCE} others kept the sandbox busy for ${seconds} seconds`;
-  const timer = setTimeout(() => overdue.abort(stopped(why, '')), seconds * 1000);
+  const timer = setTimeout(() => overdue.abort(stoppedError(why, '')), seconds * 1000);
   try {
-    return await turns.run(AbortSignal.any([request.signal, overdue.signal]), () => run(request));
+    return await commandQueue.run(AbortSignal.any([request.signal, overdue.signal]), () => run(request));
   } finally {
     clearTimeout(timer);
   }
@@ -72,12 +72,12 @@ async function run(request: CommandRequest): Promise<CommandResult> {
       damage: 'The command met something that the sandbox cannot do',
       crash: 'The command could not be finished',
     }[ending.by];
-    throw stopped(why, ending.output);
+    throw stoppedError(why, ending.output);
   }
   try {
-    store(workspace, ending.survivors);
+    storeChanges(workspace, ending.survivors);
   } catch (error) {
-    throw stopped(
+    throw stoppedError(
       `The command's files cannot be kept: ${messageOf(error)}`,
       ending.result.stdout + ending.result.stderr,
     );
@@ -85,12 +85,12 @@ async function run(request: CommandRequest): Promise<CommandResult> {
   return ending.result;
 }
 
-function stopped(why: string, output: string): CountersignError {
+function stoppedError(why: string, output: string): CountersignError {
   const shown = output && ` Output:\n${cutMiddle(output, STOPPED_OUTPUT_CHARS)}`;
   return new CountersignError('command_stopped', `${why}. No file was changed.${shown}`);
 }
 
-function store(workspace: Workspace, survivors: readonly Survivor[]): void {
+function storeChanges(workspace: Workspace, survivors: readonly Survivor[]): void {
   const filled = new Set(survivors.flatMap(({ path }) => foldersOf(path)));
   const kept = survivors.filter(({ path }) => !filled.has(path));
   const changed = kept.filter(({ path, kind, mode, content }) => {

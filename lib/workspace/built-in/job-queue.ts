@@ -1,5 +1,5 @@
 /** Lets a fixed number of jobs run at once. The others wait in order. */
-export class Turns {
+export class JobQueue {
   private readonly waiting = new Set<() => void>();
   private free: number;
 
