@@ -76,6 +76,13 @@ export function changedLines(change: Change): { before: string; after: string } 
   };
 }
 
+/** The lines that the change's diff shows, as they are now: those that it touches, and their context. */
+export function shownLines(change: Change): string {
+  return wholeLines(change, CONTEXT_LINES)
+    .map(({ start, end }) => change.before.slice(start, end))
+    .join('');
+}
+
 /** Gives the number of lines before an offset. Each offset must be past the one before. */
 function lineCounter(text: string): (offset: number) => number {
   let [lines, next] = [0, text.indexOf('\n')];

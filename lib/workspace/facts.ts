@@ -3,17 +3,21 @@ import type { Facts } from '../core/agent/facts.js';
 import { ApiError } from '../core/base/errors.js';
 import { sha256 } from '../core/base/hash.js';
 import { clip } from '../core/base/limits.js';
-import { type Change, changedLines } from './change.js';
+import { type Change, changedLines, shownLines } from './change.js';
 
 /* The facts of the tools that write. If they differ when a call is about to run, people are asked again. */
 
 /** Two of these fit `LIMITS.factsBytes`, even if JSON needs six bytes for each character. */
 const EXCERPT_CHARS = 1_000;
 
-/** The lines that an edit touches. Their numbers are left out, so that a change elsewhere in the file asks nobody again. */
+/**
+ * The lines that an edit touches, and a digest of their context, which tells `cap=10` under `[test]` from the same line
+ * under `[prod]`. Line numbers are left out, so that a change elsewhere in the file asks nobody again.
+ */
 export function linesFacts(change: Change): Facts {
   const { before, after } = changedLines(change);
-  return { 'Lines before': excerpt(before), 'Lines after': excerpt(after) };
+  const context = `SHA-256 ${sha256(shownLines(change)).slice(0, 16)}…`;
+  return { 'Lines before': excerpt(before), 'Lines after': excerpt(after), 'Lines around them': context };
 }
 
 function excerpt(lines: string): string {

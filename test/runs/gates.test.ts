@@ -169,3 +169,12 @@ test('a gate function that leaves the decision to the owner is logged once, wher
   await shop.ask('Go', 'b');
   expect(shop.logs.filter(({ level }) => level)).toMatchObject([{ error: expect.stringContaining('names no group') }]);
 });
+
+test('what a schema throws reaches operators alone', async () => {
+  const parameters = z.object({}).transform(() => Promise.reject(new Error('password hunter2')));
+  const shop = await openShop([callsTool('t'), says('.')], { tools: [recorder().tool('t', { parameters })] });
+  await shop.ask();
+  expect(shop.told()).toMatchObject([{ status: 'error', error: expect.stringContaining('The schema of t failed') }]);
+  expect(JSON.stringify(await shop.events())).not.toContain('hunter2');
+  expect(shop.logs.filter(({ level }) => level)).toMatchObject([{ error: 'password hunter2', metric: 'HooksFailed' }]);
+});

@@ -1,5 +1,5 @@
 import { OutcomeUnknownError } from 'countersign-cdk';
-import { callsTool, says } from 'countersign-cdk/testing';
+import { callsTool, callsTools, says } from 'countersign-cdk/testing';
 import { expect, test } from 'vitest';
 import { CFO, openShop, recorder, until } from '../support/shop.js';
 
@@ -96,4 +96,25 @@ test("closing local mode aborts a running tool's signal, and its outcome is unkn
   await shop.restart();
   await shop.end(body);
   expect([aborted, shop.told()[0].status]).toEqual([true, 'outcome unknown']);
+});
+
+test.each([
+  ['as a cause', () => Promise.reject(new Error('Paying failed', { cause: new OutcomeUnknownError('No reply') })), pay],
+  ['among several errors', () => Promise.any([lost()]), pay],
+  ['and the retry adds a null', lost, callsTool('pay', { dollars: 50, note: null })],
+])('a person is asked about the repeat when the tool says its outcome is unknown %s', async (_, execute, retry) => {
+  const { tool, ran } = recorder();
+  const shop = await openShop([pay, retry], { tools: [tool('pay', { requireConfirmation: () => false, execute })] });
+  expect([(await shop.ask()).status, ran.length]).toEqual(['pending_approval', 1]);
+});
+
+test('of two same calls that were approved together, the second is asked again if the first ends unknown', async () => {
+  const { tool, ran } = recorder();
+  const tools = [tool('pay', { requireConfirmation: { approvers: 'finance' }, execute: lost })];
+  const shop = await openShop([callsTools(pay, pay), says('.')], { tools });
+  const again = await shop.decide(CFO, await shop.ask(), true, true);
+  expect(again.tools).toMatchObject([{ asked_again: 'repeat', warning: expect.stringContaining('unknown') }]);
+  expect(ran).toHaveLength(1);
+  expect(await shop.decide(CFO, again, true)).toMatchObject({ status: 'complete' });
+  expect(ran).toHaveLength(2);
 });

@@ -105,3 +105,20 @@ test("keys that the schema leaves open, and a stray one of the model's, are no m
   await edit({ ...args, stray: 1 });
   expect(ran()).toEqual([{ ...args, dryRun: false }]);
 });
+
+const credit = z.object({ kind: z.literal('credit'), dryRun: z.boolean() });
+
+test.each([
+  [
+    'a union',
+    z.union([credit, z.object({ kind: z.literal('refund') })]),
+    { kind: 'refund' },
+    { kind: 'refund', dryRun: true },
+  ],
+  ['a catch', z.object({ dryRun: z.boolean().catch(false) }), { dryRun: false }, { dryRun: 'true' }],
+  ['a transform', z.object({ n: z.number().transform((n) => Math.max(n, 100)) }), { n: 100 }, { n: 5 }],
+])('a change that %s discards must be seen', async (_, schema, first, change) => {
+  const { edit, ran } = await editing(schema, first);
+  expect((await edit(change)).tools).toMatchObject([{ args: first, votes: [] }]);
+  expect(ran()).toEqual([]);
+});

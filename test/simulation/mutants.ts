@@ -236,6 +236,12 @@ export const MUTANTS: readonly Mutant[] = [
     replace: { repeatWarning: () => undefined },
   },
   {
+    without: 'asking again when the same call ends unknown earlier in its request',
+    caughtBy: /^promise 2: .* whose outcome is unknown, .* not warned/,
+    replace: { hasNewDoubt: () => false },
+    given: { replies: [[1, 2].map(() => ({ tool: 'pay', amount: 30, does: 'lose the answer' }) as const)] },
+  },
+  {
     without: 'the warning on a repeat after a success',
     caughtBy: /^promise 2: .* which succeeded, .* not warned/,
     replace: { repeatWarning: () => undefined },

@@ -32,6 +32,7 @@ test('each diff of a batch builds on the ones before, and the batch runs after o
   expect(shown[1].facts).toEqual({
     'Lines before': 'retries=1\nrefund_cap=100\n',
     'Lines after': 'retries=3\nrefund_cap=300\n',
+    'Lines around them': expect.stringMatching(/^SHA-256 /),
   });
   expect(await desk.stored('conf')).toBe('retries=1\nrefund_cap=50\n');
   expect(await desk.decide(run, YES, YES, YES)).toMatchObject({ status: 'complete' });
@@ -41,14 +42,23 @@ test('each diff of a batch builds on the ones before, and the batch runs after o
   );
 });
 
-test('after a denial, only the edit whose lines are now others is asked about again', async () => {
+test('after a denial, the edits that rested on it are asked about again, with their true diffs', async () => {
   const desk = await openWithFile();
   const again = await desk.decide(await desk.startAll(...THREE_EDITS), NO, YES, YES);
   expect(await desk.shown(again)).toMatchObject([
     { preview: expect.stringContaining('-retries=1\n+retries=3\n refund_cap=50\n') },
   ]);
-  expect(await desk.decide(again, YES)).toMatchObject({ status: 'complete' });
+  const last = await desk.decide(again, YES);
+  expect(await desk.shown(last)).toMatchObject([{ preview: expect.stringContaining('+x\n refund_cap=50\n') }]);
+  expect(await desk.decide(last, YES)).toMatchObject({ status: 'complete' });
   expect(await desk.stored('conf')).toBe('retries=3\nx\nrefund_cap=50\n');
+});
+
+test('an edit that would now change the same text in another place is asked about again', async () => {
+  const desk = await openWithFile('[test]\ncap=50\n[prod]\ncap=10\n');
+  const swap = edit('50\n[prod]\ncap=10', '10\n[prod]\ncap=50');
+  const again = await desk.decide(await desk.startAll(swap, edit('cap=10', 'cap=9999')), NO, YES);
+  expect(await desk.shown(again)).toMatchObject([{ preview: expect.stringContaining('[prod]\n-cap=10\n+cap=9999') }]);
 });
 
 test.for([
@@ -67,11 +77,12 @@ test.for([
   },
 );
 
-test('a command that changes only other lines asks nobody again', async () => {
-  const desk = await openWithFile('a\nb\nc\n');
-  const run = await desk.startAll(['execute', { command: 'printf "0\\n1\\nb\\n2\\n" > conf' }], edit('b\n', 'B\n'));
+test('a command that changes only lines outside the diff asks nobody again', async () => {
+  const desk = await openWithFile('a\n1\n2\n3\nb\n');
+  const command = 'printf "x\\ny\\n1\\n2\\n3\\nb\\n" > conf';
+  const run = await desk.startAll(['execute', { command }], edit('b\n', 'B\n'));
   expect(await desk.decide(run, YES, YES)).toMatchObject({ status: 'complete' });
-  expect(await desk.stored('conf')).toBe('0\n1\nB\n2\n');
+  expect(await desk.stored('conf')).toBe('x\ny\n1\n2\n3\nB\n');
 });
 
 test('a change past the shown start of a long line is noticed', async () => {

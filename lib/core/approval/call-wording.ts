@@ -9,6 +9,7 @@ export const FACTS_TITLE = 'Facts, looked up by the tool';
 export const ASKED_AGAIN: Readonly<Record<NonNullable<CallSummary['asked_again']>, string>> = {
   facts: 'This call was approved before, but its facts changed before it could run.',
   gate: 'This call was approved before, but its gate now asks for other approvers or more approvals.',
+  repeat: 'This call was approved before, but the same call has since ended with an unknown outcome.',
 };
 
 export interface FactRow {

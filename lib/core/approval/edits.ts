@@ -38,7 +38,13 @@ export function reviewDigest({ args, facts }: AskedCall): string {
  */
 export function isKnownToEditor(edited: AskedCall, sent: JsonObject, shown: AskedCall): boolean {
   const hasNewWarning = edited.warning !== undefined && edited.warning !== shown.warning;
-  return comesFrom(edited.args, [sent, shown.args]) && sameJson(edited.facts, shown.facts) && !hasNewWarning;
+  return (
+    comesFrom(edited.args, [sent, shown.args]) &&
+    // A union, a `catch` or a transform can also drop a change, so that the call runs as if it had not been made.
+    comesFrom(sent, [edited.args, shown.args, shown.input]) &&
+    sameJson(edited.facts, shown.facts) &&
+    !hasNewWarning
+  );
 }
 
 /** `schema` and every schema that it refers to or combines, however deeply. */

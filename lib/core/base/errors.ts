@@ -161,3 +161,10 @@ export function describe(value: unknown): string {
 export function codeOf(thrown: unknown): string | undefined {
   return thrown instanceof Error && BRAND in thrown && 'code' in thrown ? String(thrown.code) : undefined;
 }
+
+/** Whether a tool threw `OutcomeUnknownError`, by itself or as the cause of another error. */
+export function saysOutcomeUnknown(thrown: unknown, depth = 0): boolean {
+  if (!(thrown instanceof Error) || depth > 8) return false;
+  const causes: unknown[] = [thrown.cause, ...(thrown instanceof AggregateError ? thrown.errors : [])];
+  return codeOf(thrown) === 'outcome_unknown' || causes.some((cause) => saysOutcomeUnknown(cause, depth + 1));
+}

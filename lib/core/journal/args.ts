@@ -105,3 +105,8 @@ export function reviveArgs({ args, types = [] }: StoredArgs): unknown {
 export function fingerprint(name: string, args: JsonObject): string {
   return sha256(canonicalJson([name, args]));
 }
+
+/** As `fingerprint`, but blind to members that are `null`, which models send or leave out at whim. */
+export function looseFingerprint(name: string, args: JsonObject): string {
+  return fingerprint(name, JSON.parse(JSON.stringify(args, (_, value) => value ?? undefined)));
+}

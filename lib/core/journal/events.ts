@@ -34,7 +34,7 @@ export interface StoredArgs {
 
 /** Why a call that people had approved was put to them again. */
 export interface AskedAgain {
-  readonly cause: 'facts' | 'gate';
+  readonly cause: 'facts' | 'gate' | 'repeat';
   /** The request in which they approved it, and the facts that they saw there. */
   readonly request: number;
   readonly facts?: Facts;

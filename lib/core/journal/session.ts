@@ -2,7 +2,7 @@ import type { ToolSpec } from '../agent/model.js';
 import { sha256 } from '../base/hash.js';
 import type { Json } from '../base/json.js';
 import { isImage } from '../base/media-types.js';
-import { fingerprint, writtenArgs } from './args.js';
+import { fingerprint, looseFingerprint, writtenArgs } from './args.js';
 import { ArtifactIndex } from './artifacts.js';
 import { recordOf } from './call-record.js';
 import {
@@ -65,9 +65,9 @@ export interface SessionState {
   readonly files: Map<string, StoredFile>;
   readonly toolsets: Map<string, readonly ToolSpec[]>;
   readonly remembered: Remembered[];
-  /** Fingerprints of calls whose outcome is unknown. */
+  /** Loose fingerprints of calls whose outcome is unknown. */
   readonly uncertain: Set<string>;
-  /** Fingerprints of calls that succeeded. */
+  /** Loose fingerprints of calls that succeeded. */
   readonly succeeded: Set<string>;
   /** By the hash of an `Idempotency-Key`. */
   readonly idempotency: Map<string, { readonly run: number; readonly body: string }>;
@@ -137,10 +137,10 @@ function applyRunStarted(session: SessionState, event: Stored<RunStarted>): void
 }
 
 /** Both what the model wrote and what the schema made of it, since a random default differs each time. */
-function fingerprintsOf(call: Call): string[] {
+function fingerprintsOf(call: Call, printOf = looseFingerprint): string[] {
   const parsed = call.approval ? approvalsOf(call).flatMap(versionsOf) : call.started ? [call.started] : [];
   if (parsed.length === 0) return [];
-  return [writtenArgs(call.arguments), ...parsed.map(({ args }) => args)].map((args) => fingerprint(call.name, args));
+  return [writtenArgs(call.arguments), ...parsed.map(({ args }) => args)].map((args) => printOf(call.name, args));
 }
 
 function learnFrom(session: SessionState, call: Call | undefined, result: CallResult): void {
@@ -148,12 +148,12 @@ function learnFrom(session: SessionState, call: Call | undefined, result: CallRe
   if (result.status === 'unknown') {
     for (const print of fingerprintsOf(call)) session.uncertain.add(print);
   } else if (result.status === 'expired' || result.denied_by === 'people') {
-    for (const print of fingerprintsOf(call)) session.memory.denied.set(print, result.reason ?? '');
+    for (const print of fingerprintsOf(call, fingerprint)) session.memory.denied.set(print, result.reason ?? '');
   } else if (result.status === 'ok') {
     // Only the version that ran counts. An edit may have made it another call than the model's.
     const asked = call.approval?.asked;
     const prints = asked
-      ? [asked.input ?? asked.args, asked.args].map((args) => fingerprint(call.name, args))
+      ? [asked.input ?? asked.args, asked.args].map((args) => looseFingerprint(call.name, args))
       : fingerprintsOf(call);
     for (const print of prints) {
       session.succeeded.add(print);

@@ -32,9 +32,9 @@ export const callSummary = z.strictObject({
       'The facts as they were last shown, where they have changed since: through an edit, or during the pause.',
     ),
   asked_again: z
-    .enum(['facts', 'gate'])
+    .enum(['facts', 'gate', 'repeat'])
     .optional()
-    .describe('Set when this call was approved before, and then its facts moved or its gate named stricter terms.'),
+    .describe('Why this call, which was approved before, is asked again: what changed before it could run.'),
   warning: z
     .string()
     .optional()

@@ -2,8 +2,8 @@ import type { GateOptions, GateResult } from '../../core/agent/gate.js';
 import { OWNER } from '../../core/agent/people.js';
 import { gateOf } from '../../core/agent/tree.js';
 import type { JsonObject } from '../../core/base/json.js';
-import { fingerprint } from '../../core/journal/args.js';
-import type { Clearance } from '../../core/journal/events.js';
+import { fingerprint, looseFingerprint } from '../../core/journal/args.js';
+import type { AskedCall, Clearance } from '../../core/journal/events.js';
 import type { ParsedCall, StepContext } from './step-context.js';
 
 /* What the session's earlier calls mean for a new one. `input` is the call's arguments before the schema. */
@@ -18,20 +18,27 @@ function findAmong(
   earlier: Pick<ReadonlySet<string>, 'size' | 'has'>,
   { call, args }: ParsedCall,
   input: JsonObject,
+  printOf = looseFingerprint,
 ): string | undefined {
   if (earlier.size === 0) return undefined;
-  return [input, args.args].map((form) => fingerprint(call.name, form)).find((print) => earlier.has(print));
+  return [input, args.args].map((form) => printOf(call.name, form)).find((print) => earlier.has(print));
 }
 
 /** The reason that people gave, if they denied the same call in this run or let it expire. */
 export function earlierDenial({ journal }: StepContext, parsedCall: ParsedCall, input: JsonObject): string | undefined {
   const { denied } = journal.state.memory;
-  const print = findAmong(denied, parsedCall, input);
+  const print = findAmong(denied, parsedCall, input, fingerprint);
   return print && denied.get(print);
 }
 
 export function hasUnknownOutcome({ journal }: StepContext, parsedCall: ParsedCall, input: JsonObject): boolean {
   return findAmong(journal.state.uncertain, parsedCall, input) !== undefined;
+}
+
+/** Whether the same call has ended with an unknown outcome since people were asked, so that they had no warning. */
+export function hasNewDoubt(step: StepContext, parsedCall: ParsedCall, asked: AskedCall): boolean {
+  const wasWarned = asked.warning !== undefined && asked.warning !== SUCCEEDED_WARNING;
+  return !wasWarned && !parsedCall.tool.readOnly && hasUnknownOutcome(step, parsedCall, asked.input ?? asked.args);
 }
 
 /** Where a tool has a gate, only a person may repeat what might have happened already, even if the gate asks nobody. */

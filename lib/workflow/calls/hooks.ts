@@ -4,7 +4,7 @@ import { ownerWarning } from '../../core/agent/inspect.js';
 import type { Tool } from '../../core/agent/tool.js';
 import { gateOf } from '../../core/agent/tree.js';
 import { whyUnapprovableFor } from '../../core/approval/terms.js';
-import { CountersignError } from '../../core/base/errors.js';
+import { CountersignError, codeOf, InvalidInputError } from '../../core/base/errors.js';
 import type { JsonObject } from '../../core/base/json.js';
 import { clip, LIMITS } from '../../core/base/limits.js';
 import { parseArgs, reviveArgs } from '../../core/journal/args.js';
@@ -49,8 +49,8 @@ export function runUserCode<T>(
 /** Gives operators the detail of a failure. It can hold secrets or the names of groups, so nobody else gets it. */
 function reportFailure(
   { services, run }: StepContext,
-  { call }: ParsedCall,
-  part: 'gate' | 'preview' | 'facts',
+  { call }: Pick<ParsedCall, 'call' | 'tool'>,
+  part: 'schema' | 'gate' | 'preview' | 'facts',
   error: unknown,
 ): void {
   const fields = { session_id: run.sessionId, run_id: run.id, call: call.id, tool: call.name };
@@ -64,8 +64,19 @@ export async function parseInput(
   found: Pick<ParsedCall, 'node' | 'tool'>,
   input: JsonObject,
 ): Promise<ParsedCall> {
-  const args = await runUserCode(step.services, LIMITS.hookSeconds, () => parseArgs(found.tool, input));
-  return parsedCallOf(step, call, found, args);
+  try {
+    return parsedCallOf(
+      step,
+      call,
+      found,
+      await runUserCode(step.services, LIMITS.hookSeconds, () => parseArgs(found.tool, input)),
+    );
+  } catch (error) {
+    // Our own errors say what is wrong with the arguments. Any other came from a transform or a refinement.
+    if (codeOf(error) !== undefined) throw error;
+    reportFailure(step, { call, ...found }, 'schema', error);
+    throw new InvalidInputError(`The schema of ${call.name} failed on these arguments; the operator's log says why`);
+  }
 }
 
 function gateFailed({ tool }: ParsedCall): GateResult {

@@ -1,7 +1,7 @@
 import type { GateOptions } from '../../core/agent/gate.js';
 import { DEFAULT_TOOL_TIMEOUT_SECONDS, type Tool } from '../../core/agent/tool.js';
 import { gateOf } from '../../core/agent/tree.js';
-import { codeOf, messageOf, messageWithCauses } from '../../core/base/errors.js';
+import { messageOf, messageWithCauses, saysOutcomeUnknown } from '../../core/base/errors.js';
 import { isoTime } from '../../core/base/ids.js';
 import { type JsonObject, sameJson } from '../../core/base/json.js';
 import { clip, LIMITS } from '../../core/base/limits.js';
@@ -13,7 +13,13 @@ import { type Call, openCalls } from '../../core/journal/run.js';
 import { isShared, type Scopes } from '../../core/journal/state.js';
 import { type AskAgainPlan, type AskPlan, askAgain, askPeople } from './ask.js';
 import { executingContext } from './context.js';
-import { earlierDenial, hasUnknownOutcome, needsPersonToRepeat, rememberedApproval } from './earlier-calls.js';
+import {
+  earlierDenial,
+  hasNewDoubt,
+  hasUnknownOutcome,
+  needsPersonToRepeat,
+  rememberedApproval,
+} from './earlier-calls.js';
 import { askGate, askOrDeny, gateCall, parseInput, readFacts, runUserCode, unreadableFacts } from './hooks.js';
 import { type Attempt, finishCall, noteLateResult, storeReturn } from './result.js';
 import { isRunOpen, type ParsedCall, parsedCallOf, type StepContext, type Watched, watchCall } from './step-context.js';
@@ -169,7 +175,8 @@ async function laterCallsToAsk(step: StepContext, first: Call): Promise<Watched<
 
 /**
  * Checks an approved call just before it starts, since the world may have moved during the pause. A gate function can
- * now only deny it or name stricter terms, and facts that differ from those shown send it back to people.
+ * now only deny it or name stricter terms, and facts that differ from those shown send it back to people. So does an
+ * unknown outcome of the same call earlier in its request.
  */
 async function checkAgain(step: StepContext, parsedCall: ParsedCall, approval: CallApproval): Promise<Plan> {
   const { call, node, tool } = parsedCall;
@@ -184,7 +191,8 @@ async function checkAgain(step: StepContext, parsedCall: ParsedCall, approval: C
   const read = asked.facts || options ? await readFacts(step, parsedCall) : {};
   if (!read) return failed(unreadableFacts(parsedCall));
   const haveMoved = asked.facts !== undefined && !sameJson(asked.facts, read.facts);
-  if (!haveMoved && !options) {
+  const cause = options ? 'gate' : haveMoved ? 'facts' : hasNewDoubt(step, parsedCall, asked) && 'repeat';
+  if (!cause) {
     const clearance = { by: 'people', decided_by: decidersOf(approval), request: approval.request } as const;
     return { kind: 'run', parsedCall, clearance };
   }
@@ -193,7 +201,7 @@ async function checkAgain(step: StepContext, parsedCall: ParsedCall, approval: C
       `${tool.name} was approved ${LIMITS.askingsPerCall} times, and each time its facts or its gate changed before it could run`,
     );
   }
-  return { kind: 'ask-again', parsedCall, approval, cause: options ? 'gate' : 'facts', facts: read.facts, options };
+  return { kind: 'ask-again', parsedCall, approval, cause, facts: read.facts, options };
 }
 
 function isStricter({ services }: StepContext, options: GateOptions, asked: AskedCall): boolean {
@@ -298,7 +306,7 @@ async function act(step: StepContext, { parsedCall, clearance }: RunPlan, scopes
     } catch (error) {
       const reason = clip(messageWithCauses(error), LIMITS.reasonChars);
       // A tool that was cut short by the process stopping may have taken effect before it threw.
-      const isUnknown = codeOf(error) === 'outcome_unknown' || stopped?.aborted;
+      const isUnknown = saysOutcomeUnknown(error) || stopped?.aborted;
       attempt = { result: isUnknown ? unknownOutcome(reason) : { status: 'error', reason } };
     }
     if (signal.aborted && !stopped?.aborted) {

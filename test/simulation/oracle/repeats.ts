@@ -14,10 +14,14 @@ function isTwin(call: CallHistory, other: CallHistory): boolean {
 export function repeatedBy({ calls }: History, call: CallHistory): CallHistory | undefined {
   const [effect] = call.effects;
   if (!effect || UNGATED.includes(call.name) || READ_ONLY.includes(call.name)) return undefined;
-  // Two calls of one request are both in front of the approver before either runs.
+  // Two calls of one request are both in front of the approver before either runs, so only a doubt is news to them.
   const decidedAt = call.askings.at(-1)?.index ?? effect.written;
   const twins = calls.filter(
-    (other) => other !== call && isTwin(call, other) && other.results[0] && other.results[0].index < decidedAt,
+    (other) =>
+      other !== call &&
+      isTwin(call, other) &&
+      other.results[0] &&
+      other.results[0].index < (other.results[0].status === 'unknown' ? effect.written : decidedAt),
   );
   const doubt = twins.findLast(({ results }) => results[0]!.status === 'unknown');
   const successes = twins.filter(({ results }) => results[0]!.status === 'ok');

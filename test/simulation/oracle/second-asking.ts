@@ -12,7 +12,10 @@ export function changeSince(history: History, call: CallHistory, asking: Asking,
   if (denies(rule)) return 'denial';
   if (stricterThan(termsAt(history, call, asking), rule)) return 'terms';
   const reading = lastReading(call, 'facts', args, place);
-  return reading && !same(facts, factsFor(call.name, args.amount as number, reading.conditions)) ? 'facts' : undefined;
+  if (reading && !same(facts, factsFor(call.name, args.amount as number, reading.conditions))) return 'facts';
+  const endedUnknownSince = ({ name, results: [result] }: CallHistory) =>
+    name === call.name && result?.status === 'unknown' && result.index > asking.index && result.index < place.index;
+  return call.earlier.some(endedUnknownSince) ? 'doubt' : undefined;
 }
 
 /** Whether an approved call was rightly denied after all. */
