@@ -184,3 +184,8 @@ test('a long session comes in pages that together are whole', async () => {
   expect((await shop.client.getSession('s')).messages.map(({ content }) => content[0])).toEqual([...'aabb']);
   expect((await shop.events()).map(({ seq }) => seq)).toEqual([1, 2, 3, 4]);
 });
+
+test('of a repeated query parameter, the first counts', async () => {
+  const shop = await openShop([echo]);
+  expect((await shop.http('POST', '/agent/run?prompt=first&prompt=second')).body.output).toBe('first');
+});

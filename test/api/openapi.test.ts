@@ -80,4 +80,7 @@ test('every operation of the OpenAPI document takes and answers what it says', a
 
   expect([...untried]).toEqual([]);
   expect(problemsOf({ $ref: '#/components/schemas/Run' }, { ...gate, surprise: 1 })).not.toEqual([]);
+  const gateInput = operations.get('startGate').requestBody.content['application/json'].schema;
+  expect(problemsOf(gateInput, { name: 'deploy', args: null, quorum: null, escalate: null })).toEqual([]);
+  expect(document.components.schemas.Call.properties.approvers.description).toBe("A group's name, or `owner`.");
 });
