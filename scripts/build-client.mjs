@@ -1,9 +1,10 @@
 // Builds packages/countersign-client/dist from lib/client: an ES module, a CommonJS module and their types.
 import { rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import ts from 'typescript';
+import { wireDeclarations } from './wire-declarations.mjs';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const ENTRY = join(ROOT, 'lib/client/index.ts');
@@ -41,6 +42,8 @@ function declarationProgram() {
     undefined,
     (name, text) => declarations.set(name.replace(/\.d\.ts$/, '.ts'), text),
   );
+  // The source infers the wire types from zod schemas, and this package must not need zod.
+  declarations.set(join(ROOT, 'lib/core/wire/types.ts').replaceAll(sep, '/'), wireDeclarations());
   const host = ts.createCompilerHost(options);
   host.readFile = (name) => declarations.get(name) ?? ts.sys.readFile(name);
   return ts.createProgram([ENTRY], options, host);
