@@ -1,58 +1,32 @@
-// Builds dist/: ES modules with their types, and a CommonJS twin for loaders that cannot require those, such as Jest's.
+// Builds dist/, which is what the package ships. Each step works on what the steps before it left there.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname, join, relative, resolve, sep } from 'node:path';
-import { build, transform } from 'esbuild';
+import { join } from 'node:path';
+import { buildUi } from './build-ui.mjs';
+import { buildCommonJs } from './commonjs.mjs';
+import { prebuildLambda } from './lambda.mjs';
+import { checkImports } from './modules.mjs';
+import { writeNotices } from './notices.mjs';
+import { vendorLibraries } from './vendor-libraries.mjs';
+import { vendorSandbox } from './vendor-sandbox.mjs';
+import { wireDeclarations } from './wire-declarations.mjs';
 
-const ESM = 'dist';
-const CJS = 'dist/cjs';
-
-/** Dependencies that have no CommonJS form, and so are bundled into the twin. */
-const ESM_ONLY = /^@exodus\/bytes/;
-
-const oneModuleEach = {
-  name: 'one-module-each',
-  setup(hooks) {
-    const isOurs = (file) => file.startsWith(resolve(ESM) + sep);
-    hooks.onResolve({ filter: /./ }, ({ path, importer }) =>
-      isOurs(importer) && !ESM_ONLY.test(path) ? { external: true } : undefined,
-    );
-    // A twin takes the URL of its ES module, since the files that it looks for lie beside that one.
-    hooks.onLoad({ filter: /\.js$/ }, async ({ path }) => {
-      const source = readFileSync(path, 'utf8');
-      if (!isOurs(path) || !source.includes('import.meta.url')) return undefined;
-      const original = relative(dirname(join(CJS, relative(ESM, path))), path).replaceAll(sep, '/');
-      const url = `require('node:url').pathToFileURL(require('node:path').join(__dirname, '${original}')).href`;
-      const { code } = await transform(source, { define: { 'import.meta.url': 'importMetaUrl' } });
-      return { contents: `const importMetaUrl = ${url};\n${code}` };
-    });
-  },
-};
-
-rmSync(ESM, { recursive: true, force: true });
-const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
-execFileSync(process.execPath, [tsc, '-p', 'tsconfig.build.json'], { stdio: 'inherit' });
-for (const folder of ['lib', 'lambda']) {
-  cpSync(folder, join(ESM, folder), { recursive: true, filter: (path) => !/(\.ts|tsconfig\.json)$/.test(path) });
+function compile() {
+  const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+  execFileSync(process.execPath, [tsc, '-p', 'tsconfig.build.json'], { stdio: 'inherit' });
+  cpSync('lib', join('dist', 'lib'), { recursive: true, filter: (path) => !/(\.tsx?|tsconfig\.json)$/.test(path) });
+  writeFileSync('dist/lib/core/wire/types.d.ts', wireDeclarations());
+  chmodSync('dist/bin/cli.js', 0o755);
 }
-chmodSync(join(ESM, 'bin/cli.js'), 0o755);
 
-const twins = readdirSync('lib', { recursive: true })
-  .filter((name) => name.endsWith('.ts') && !name.endsWith('.d.ts') && !name.startsWith(`cli${sep}`))
-  .map((name) => join('lib', name.slice(0, -'.ts'.length)));
-
-await build({
-  entryPoints: twins.map((name) => join(ESM, `${name}.js`)),
-  outbase: ESM,
-  outdir: CJS,
-  bundle: true,
-  platform: 'node',
-  format: 'cjs',
-  target: 'node20',
-  supported: { 'dynamic-import': false },
-  logLevel: 'warning',
-  plugins: [oneModuleEach],
-});
-for (const name of twins) cpSync(join(ESM, `${name}.d.ts`), join(CJS, `${name}.d.ts`));
-writeFileSync(join(CJS, 'package.json'), '{ "type": "commonjs" }\n');
+rmSync('dist', { recursive: true, force: true });
+await buildUi();
+compile();
+// Lambda's bundles come first: they take the libraries as installed, and so shake out more than a vendored copy allows.
+const inLambda = await prebuildLambda();
+const [inLibraries, inSandbox] = await Promise.all([vendorLibraries(), vendorSandbox()]);
+await checkImports();
+const inCommonJs = await buildCommonJs();
+// The console's script has Preact inside it.
+writeNotices(['node_modules/preact/package.json', ...inLambda, ...inLibraries, ...inSandbox, ...inCommonJs]);

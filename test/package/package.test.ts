@@ -9,8 +9,6 @@ import { CDK_OFFLINE, CHECKOUT, folderAt, MANIFEST, release } from './projects.j
 vi.setConfig({ testTimeout: 900_000, hookTimeout: 900_000 });
 
 const OTHER_ZOD = '4.1.12';
-/** Saves compiling the sandbox's optional native addons three times. The install from git runs every script. */
-const NO_ADDONS = '--ignore-scripts';
 const root = realpathSync(mkdtempSync(join(tmpdir(), 'countersign-package-')));
 const app = folderAt(join(root, 'app'));
 let tarball;
@@ -77,7 +75,7 @@ describe('the tarball, in the CommonJS project that cdk init makes', () => {
       '--generate-only',
       '--no-notices',
     );
-    await shop.install(NO_ADDONS, tarball, `zod@${OTHER_ZOD}`);
+    await shop.install(tarball, `zod@${OTHER_ZOD}`);
     shop.write({
       'lib/support.ts': `
         import { defineAgent, defineTool } from 'countersign-cdk';
@@ -164,7 +162,7 @@ describe('the tarball, in the CommonJS project that cdk init makes', () => {
   test('writes with init an ES module project that passes as generated', async () => {
     await shop.npx('countersign', 'init', '../fresh');
     const fresh = folderAt(join(root, 'fresh'));
-    await fresh.install(NO_ADDONS);
+    await fresh.install();
 
     expect((await fresh.exec('npm', 'test')).stdout).toMatch(/pass 2\b/);
     await fresh.exec('npm', 'run', 'typecheck');
@@ -183,10 +181,10 @@ describe('a git URL, in a project that exists already', () => {
     if (status === 'rejected') throw reason;
   });
 
-  test('holds what is built, and no sources or tests', () => {
+  test('holds what is built, and no sources', () => {
     const names = readdirSync(join(app.root, 'node_modules/countersign-cdk'));
-    expect(names).toEqual(expect.arrayContaining(['LICENSE', 'dist', 'templates']));
-    expect(names.filter((name) => ['lib', 'test', 'examples'].includes(name))).toEqual([]);
+    expect(names).toEqual(expect.arrayContaining(['LICENSE', 'dist', 'docs', 'templates']));
+    expect(names.filter((name) => ['lib', 'lambda', 'scripts'].includes(name))).toEqual([]);
   });
 
   test('runs dev and run', () => expectCommandsToWork(app));
@@ -212,8 +210,6 @@ describe('a git URL, in a project that exists already', () => {
     const { stdout } = await app.exec('node', 'probe.mjs');
     expect(stdout).toContain('countersign-cdk/dist/lib/core/agent/agent.js');
     expect(stdout).toContain('countersign-cdk/dist/cjs/lib/core/agent/agent.js');
-    expect(
-      stdout.match(/node_modules\/(aws-cdk-lib|libsql|just-bash|esbuild|openai|@aws-sdk|@smithy)\/.*/g),
-    ).toBeNull();
+    expect(stdout.match(/(node_modules\/(aws-cdk-lib|libsql|esbuild)|dist\/vendor)\/.*/g)).toBeNull();
   });
 });

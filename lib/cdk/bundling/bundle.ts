@@ -1,12 +1,13 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { basename, join, relative, resolve, sep } from 'node:path';
-import { type BuildFailure, type BuildOptions, buildSync, formatMessagesSync } from 'esbuild';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join, relative, sep } from 'node:path';
+import { type BuildFailure, type BuildOptions, formatMessagesSync } from 'esbuild';
 import { DefinitionError } from '../../core/base/errors.js';
-import { CODE_ROOT, fallbackNodePaths, ownFile, packageAliases } from '../../loader/resolve.js';
+import { fallbackNodePaths, ownFile, packageAliases } from '../../loader/resolve.js';
 import type { BundlingProps } from '../props.js';
+import { type Build, build, REQUIRE } from './build.js';
+import { type AgentEntryName, type ServiceEntryName, serviceFiles, withAgentRuntime } from './runtime.js';
 
-export type EntryName = 'api' | 'control' | 'relay' | 'model' | 'tools' | 'inspect';
+export type EntryName = ServiceEntryName | AgentEntryName;
 
 /** The user's side of a bundle. */
 export interface AgentSource extends BundlingProps {
@@ -16,34 +17,7 @@ export interface AgentSource extends BundlingProps {
   readonly inspectOnly?: boolean;
 }
 
-/** Entry points are built together, since parsing the SDKs is most of the work. */
-interface Build {
-  /** The texts, by file name. */
-  readonly files: ReadonlyMap<string, string>;
-  /** The absolute paths of the sources. */
-  readonly inputs: readonly string[];
-}
-
 const SCRIPT = /(?:chunk-[A-Z0-9]{8}|entry-(?:api|control|relay|model|tools|inspect))\.mjs/g;
-
-const REQUIRE = { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" };
-
-const COMMON: BuildOptions = {
-  bundle: true,
-  platform: 'node',
-  format: 'esm',
-  // Synth runs a bundle too, on the oldest Node that we support.
-  target: 'node20',
-  // What is loaded by `import()` is then not even parsed until it is needed.
-  splitting: true,
-  entryNames: 'entry-[name]',
-  chunkNames: 'chunk-[hash]',
-  outExtension: { '.js': '.mjs' },
-  // Also keeps this machine's paths out of the output.
-  minify: true,
-  legalComments: 'none',
-  logLevel: 'silent',
-};
 
 function agentOptions({ entry, nodeModules = [], externalModules = [], sourceMap }: AgentSource): BuildOptions {
   return {
@@ -63,48 +37,6 @@ function agentOptions({ entry, nodeModules = [], externalModules = [], sourceMap
   };
 }
 
-/**
- * esbuild gives `import()` of a CommonJS package nothing but `default`, where Node also gives its named exports.
- * `import()` resolves through an exported `then`, so this restores them without moving any code that a source map names.
- */
-function withNamedExports(file: string, text: string): string {
-  return `${text}import commonJsExports from './${file}';
-function resolveWithNames(resolve) { resolve({ ...commonJsExports, default: commonJsExports }); }
-export { resolveWithNames as then };
-`;
-}
-
-function build(options: BuildOptions): Build {
-  const { outputFiles, metafile } = buildSync({
-    ...COMMON,
-    ...options,
-    absWorkingDir: process.cwd(),
-    write: false,
-    metafile: true,
-  });
-  const commonJs = Object.entries(metafile.outputs)
-    .filter(([, { entryPoint }]) => entryPoint && metafile.inputs[entryPoint]?.format === 'cjs')
-    .map(([path]) => basename(path));
-  const files = new Map(
-    outputFiles.map(({ path, text }) => {
-      const file = basename(path);
-      return [file, commonJs.includes(file) ? withNamedExports(file, text) : text];
-    }),
-  );
-  return { files, inputs: Object.keys(metafile.inputs).map((path) => resolve(path)) };
-}
-
-/** Our side of the functions is the same for every agent and stage of an app, so it is built once. */
-const runtimes = new Map<string, Build>();
-
-/** Takes the AWS SDK's ES modules, which shake down to a much shorter cold start. */
-function runtimeOf(names: readonly EntryName[], options: BuildOptions): Build {
-  const entryPoints = names.map((name) => ownFile(`lambda/${name}`));
-  const runtime = runtimes.get(names.join()) ?? build({ ...options, entryPoints, mainFields: ['module', 'main'] });
-  runtimes.set(names.join(), runtime);
-  return runtime;
-}
-
 function explain(failure: unknown, { entry }: AgentSource): unknown {
   const { errors } = failure as Partial<BuildFailure>;
   if (!errors || !entry) return failure;
@@ -118,29 +50,20 @@ function explain(failure: unknown, { entry }: AgentSource): unknown {
   );
 }
 
-/**
- * The user's code is a second pass over our runtime, since well-known packages break unless they are taken by their
- * `main`. What both sides import is left to that pass, so that there is one copy of each error class.
- */
+/** The user's code is a second pass over our runtime, since well-known packages break unless taken by their `main`. */
 function buildWithAgent(source: AgentSource): Build {
-  const withEntry: EntryName[] = source.inspectOnly ? ['inspect'] : ['inspect', 'model', 'tools'];
-  const names: EntryName[] = source.entry === undefined ? ['tools'] : withEntry;
-  const shared = ['countersign-entry', ...['core', 'models'].map((layer) => join(CODE_ROOT, 'lib', layer, '*'))];
-  // Every such folder lies at the same depth, so the runtime's relative imports hold in each.
-  const folder = mkdtempSync(join(realpathSync(tmpdir()), 'countersign-runtime-'));
+  const withEntry: AgentEntryName[] = source.inspectOnly ? ['inspect'] : ['inspect', 'model', 'tools'];
+  const names: AgentEntryName[] = source.entry === undefined ? ['tools'] : withEntry;
   try {
-    for (const [file, text] of runtimeOf(names, { external: shared, outdir: folder }).files) {
-      writeFileSync(join(folder, file), text);
-    }
-    const entryPoints = names.map((name) => ({ in: join(folder, `entry-${name}.mjs`), out: name }));
-    const { files, inputs } = build({ ...agentOptions(source), entryPoints, outdir: '.' });
-    const inSourceMaps = relative('.', folder).replaceAll(sep, '/');
-    const portable = new Map([...files].map(([file, text]) => [file, text.replaceAll(inSourceMaps, 'countersign')]));
-    return { files: portable, inputs };
+    return withAgentRuntime(names, (folder) => {
+      const entryPoints = names.map((name) => ({ in: join(folder, `entry-${name}.mjs`), out: name }));
+      const { files, inputs } = build({ ...agentOptions(source), entryPoints, outdir: '.' });
+      const inSourceMaps = relative('.', folder).replaceAll(sep, '/');
+      const portable = new Map([...files].map(([file, text]) => [file, text.replaceAll(inSourceMaps, 'countersign')]));
+      return { files: portable, inputs };
+    });
   } catch (failure) {
     throw explain(failure, source);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
   }
 }
 
@@ -155,9 +78,7 @@ export function agentBuild(source: AgentSource): Build {
 
 /** Writes `index.mjs` and the chunks that it reaches. The same sources give the same bytes in any checkout. */
 export function writeBundle(name: EntryName, outdir: string, source?: AgentSource): void {
-  const { files } = source
-    ? agentBuild(source)
-    : runtimeOf(['api', 'control', 'relay'], { banner: REQUIRE, outdir: '.' });
+  const files = source ? agentBuild(source).files : serviceFiles();
   const reached = new Map([[`entry-${name}.mjs`, 'index.mjs']]);
   // esbuild's hash of a chunk covers its sources' paths. A number of the same length keeps source maps true.
   const reach = (script: string): string => {

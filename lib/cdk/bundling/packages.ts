@@ -1,7 +1,7 @@
 import { cpSync, existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { DefinitionError } from '../../core/base/errors.js';
-import { PACKAGE_NAME, PACKAGE_ROOT } from '../../loader/resolve.js';
+import { CODE_ROOT, PACKAGE_NAME, PACKAGE_ROOT } from '../../loader/resolve.js';
 import type { AgentSource } from './bundle.js';
 
 /** A package to copy, with all that it depends on. */
@@ -36,6 +36,12 @@ function lookupFolders(from: string): string[] {
 export function findPackage(name: string, from: string): string | undefined {
   const folder = lookupFolders(from).find((candidate) => existsSync(join(candidate, name, 'package.json')));
   return folder && realpathSync(join(folder, name));
+}
+
+/** The built package carries its own copy of the sandbox, where a checkout has it installed. */
+function sourceOf({ name, from }: PackageRequest): string | undefined {
+  const vendored = join(CODE_ROOT, 'vendor', name);
+  return from === PACKAGE_ROOT && existsSync(vendored) ? vendored : findPackage(name, from);
 }
 
 function manifestOf(folder: string): Manifest {
@@ -94,7 +100,7 @@ export function copyPackages(requests: readonly PackageRequest[], root: string):
   const queue = requests.map((request) => ({ ...request, dependent: root }));
   for (const request of queue) {
     const { name, from, dependent } = request;
-    const source = findPackage(name, from);
+    const source = sourceOf(request);
     if (!source) throw new DefinitionError(`Package "${name}" is not installed for ${from}; expected it; install it`);
     const seen = lookupFolders(dependent)
       .map((folder) => sourceAt.get(join(folder, name)))

@@ -1,6 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import Module from 'node:module';
-import { dirname, sep } from 'node:path';
+import { dirname, join, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import type { CommandRequest } from '../sandbox.js';
 import { programText } from './program.js';
 import type { Ending, FromChild, Job, ToChild } from './protocol.js';
@@ -46,12 +48,26 @@ export async function runInProcess({ workspace, signal }: CommandRequest, job: J
   }
 }
 
-function start(job: Job, signal: AbortSignal): ChildProcess {
+/**
+ * A folder within just-bash, and the folder that holds all that just-bash loads. The built package carries a copy that
+ * needs no other package. In a checkout and on Lambda, just-bash lies in node_modules.
+ */
+function findJustBash(): { folder: string; readable: string } {
+  const here = dirname(fileURLToPath(import.meta.url));
+  const vendored = join(here, '../../../vendor/just-bash');
+  const isInBuiltPackage = here.endsWith(join('dist', 'lib', 'workspace', 'built-in'));
+  if (isInBuiltPackage && existsSync(vendored)) return { folder: vendored, readable: vendored + sep };
   const entry = Module.createRequire(import.meta.url).resolve('just-bash');
-  const flags = [`--max-old-space-size=${job.memoryBytes / 2 ** 20}`, '--no-warnings', ...confinement(entry)];
+  const packages = `${sep}node_modules${sep}`;
+  return { folder: dirname(entry), readable: entry.slice(0, entry.indexOf(packages) + packages.length) };
+}
+
+function start(job: Job, signal: AbortSignal): ChildProcess {
+  const { folder, readable } = findJustBash();
+  const flags = [`--max-old-space-size=${job.memoryBytes / 2 ** 20}`, '--no-warnings', ...confinement(readable)];
   return spawn(process.execPath, [...flags, '-e', programText()], {
     // Within a package, its own name resolves to itself.
-    cwd: dirname(entry),
+    cwd: folder,
     // On Lambda, Node's own libraries lie outside the system's paths.
     env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
@@ -62,9 +78,8 @@ function start(job: Job, signal: AbortSignal): ChildProcess {
   });
 }
 
-/** A second fence, should just-bash have a hole: Node lets the process read installed packages, and write nothing. */
-function confinement(entry: string): string[] {
-  const packages = `${sep}node_modules${sep}`;
+/** A second fence, should just-bash have a hole: Node lets the process read one folder, and write nothing. */
+function confinement(readable: string): string[] {
   const flag = process.allowedNodeEnvironmentFlags.has('--permission') ? '--permission' : '--experimental-permission';
-  return [flag, '--allow-worker', `--allow-fs-read=${entry.slice(0, entry.indexOf(packages) + packages.length)}*`];
+  return [flag, '--allow-worker', `--allow-fs-read=${readable}*`];
 }
