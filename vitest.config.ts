@@ -3,8 +3,18 @@ import { defineConfig } from 'vitest/config';
 
 const lib = fileURLToPath(new URL('./lib', import.meta.url));
 
-/** Suites that are slow or need more than Node. Each has a folder under test/ and a script in package.json. */
+/** Suites that need more than Node and this checkout. Each has a folder under test/ and a script in package.json. */
 const SERVICE_SUITES = ['aws', 'browser', 'live', 'mcp', 'package', 'recordings'];
+
+/**
+ * What `npm run test:slow` runs, so that `npm test` takes about a minute: tests that bundle, synthesize, compile, or
+ * start processes. Each file here has a process of its own, so a test that calls `vi.mock` belongs here too.
+ */
+const SLOW_TESTS = [
+  'test/{cdk,cli,docs,workspace}/**/*.test.ts',
+  'test/compat/public-api.test.ts',
+  'test/integrations/bundle.test.ts',
+];
 
 export default defineConfig({
   resolve: {
@@ -29,9 +39,13 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: ['test/**/*.test.ts'],
-          exclude: SERVICE_SUITES.map((name) => `test/${name}/**`),
+          exclude: [...SLOW_TESTS, ...SERVICE_SUITES.map((name) => `test/${name}/**`)],
+          // Importing the product anew costs more than most files' tests do, so the files of one worker share modules.
+          isolate: false,
+          setupFiles: ['test/support/restore-globals.ts'],
         },
       },
+      { extends: true, test: { name: 'slow', include: SLOW_TESTS } },
       ...SERVICE_SUITES.map((name) => ({
         extends: true as const,
         test: { name, include: [`test/${name}/**/*.test.ts`] },
