@@ -50,6 +50,12 @@ export function serviceRules(stage: AwsStage) {
     expect(refusedCalls([{ ...calls.find(isWanted)!, by }])).toHaveLength(1);
   });
 
+  test('every function ran on Node 24, which is the runtime in the template', () => {
+    const answered = invocations().filter(({ nodeVersion }) => nodeVersion);
+    const seen = answered.map(({ fn, nodeVersion }) => `${fn.id}: ${fn.runtime} on ${nodeVersion!.split('.')[0]}`);
+    expect(new Set(seen)).toEqual(new Set(stage.cloud.stack.functions.map(({ id }) => `${id}: nodejs24.x on 24`)));
+  });
+
   test('items, keys, payloads, replies and environments fit their limits', () => {
     const items = made('dynamodb:PutItem').map(({ input }) => input.Item);
     expectAtMost(items.map(itemBytes), 400 * KIB);

@@ -34,7 +34,7 @@ export function eventually<T>(check: () => T | Promise<T>) {
   return vi.waitFor(check, { timeout: 110_000, interval: 100 });
 }
 
-const freshId = () => `s${randomBytes(8).toString('hex')}`;
+export const freshId = () => `s${randomBytes(8).toString('hex')}`;
 
 /** A new session in which the model gives these replies, and then says "Done.". */
 export function converse(stage: Stage, script: Script = [], user = `customer-${freshId()}`, id = freshId()) {

@@ -9,18 +9,21 @@ import { SFN } from '@aws-sdk/client-sfn';
 import { createClient } from 'countersign-cdk';
 import { sha256 } from '../../../lib/core/base/hash.js';
 import { describeInvoke } from './calls.js';
-import { createStack, readStack } from './deploy.js';
+import { createStack, readStack, updateStack } from './deploy.js';
 import { gateway } from './gateway.js';
 import { isAllowed } from './iam.js';
 import { Lambdas } from './lambdas.js';
 import { serve } from './loopback.js';
 import { REGION, sdkOptions, startMoto } from './moto.js';
 import { startRecorder } from './recorder.js';
-import { type Assembly, type Blueprint, synthesize } from './synth.js';
+import { type Assembly, type Blueprint, synthesize, type Version } from './synth.js';
 import { startTriggers } from './triggers.js';
 
-/** Synthesizes a stack and runs it on moto. `secrets` exist in the account beforehand, by name. */
-export async function startCloud(blueprint: Blueprint, secrets: Record<string, string> = {}) {
+/**
+ * Synthesizes a stack and runs it on moto. `secrets` exist in the account beforehand, by name. The construct is the
+ * working tree's, unless `version` is given.
+ */
+export async function startCloud(blueprint: Blueprint, secrets: Record<string, string> = {}, version?: Version) {
   const lambdas = new Lambdas();
   const tasks = await serve(async ({ url }, body) => {
     recorder.calls.push({ by: 'StateMachine', ...describeInvoke(url!.slice(1)) });
@@ -40,12 +43,13 @@ export async function startCloud(blueprint: Blueprint, secrets: Record<string, s
   }
 
   const scratch = mkdtempSync(join(tmpdir(), 'countersign-aws-'));
-  const assemblies = new Map<Blueprint, Assembly>([[blueprint, synthesize(scratch, blueprint)]]);
-  const assembly = assemblies.get(blueprint)!;
-  const known = await createStack(moto.url, assembly, front.url, recorder.url);
-  const stack = readStack(assembly, known);
+  const assemblies = new Map<Blueprint, Assembly>([[blueprint, synthesize(scratch, blueprint, version)]]);
+  const origins = { motoUrl: moto.url, apiUrl: front.url, queueOrigin: recorder.url };
+  let assembly = assemblies.get(blueprint)!;
+  let known = await createStack(origins, assembly);
+  let stack = readStack(assembly, known);
   lambdas.install(stack.functions);
-  const triggers = await startTriggers(moto.url, stack, lambdas);
+  const triggers = await startTriggers(moto.url, () => stack, lambdas);
   recorder.hooks.afterWrite = () => {
     triggers.state.isBehind = true;
   };
@@ -60,8 +64,12 @@ export async function startCloud(blueprint: Blueprint, secrets: Record<string, s
   return {
     url: front.url,
     motoUrl: moto.url,
-    assembly,
-    stack,
+    get assembly() {
+      return assembly;
+    },
+    get stack() {
+      return stack;
+    },
     lambdas,
     triggers,
     table,
@@ -91,6 +99,14 @@ export async function startCloud(blueprint: Blueprint, secrets: Record<string, s
     deploy(next: Blueprint) {
       if (!assemblies.has(next)) assemblies.set(next, synthesize(scratch, next));
       lambdas.install(next === blueprint ? stack.functions : readStack(assemblies.get(next)!, known).functions);
+    },
+
+    /** Deploys the working tree's construct over the running stack, with the same blueprint. */
+    async upgrade() {
+      assembly = synthesize(scratch, blueprint);
+      known = await updateStack(origins, assembly, known);
+      stack = readStack(assembly, known);
+      lambdas.install(stack.functions);
     },
 
     /** The calls that the caller's role would not have allowed. */

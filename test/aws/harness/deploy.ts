@@ -1,8 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CloudFormation } from '@aws-sdk/client-cloudformation';
 import { DynamoDB } from '@aws-sdk/client-dynamodb';
 import { SecretsManager } from '@aws-sdk/client-secrets-manager';
+import { SFN } from '@aws-sdk/client-sfn';
 import type { DeployedFunction } from './lambdas.js';
 import { ACCOUNT, arnOf, REGION, sdkOptions } from './moto.js';
 import type { Assembly } from './synth.js';
@@ -26,7 +28,7 @@ function resolve(value: any, known: Record<string, string>): any {
 
 function templateForMoto(template: any, known: Record<string, string>) {
   const resources = Object.entries<any>(resolve(template.Resources, known))
-    .filter(([, { Type }]) => CREATED.test(Type))
+    .filter(([id, { Type }]) => CREATED.test(Type) && !known[id])
     .map(([id, { Type, Properties = {} }]) => {
       const { LoggingConfig: _, LoggingConfiguration: __, ...kept } = Properties;
       return [id, { Type, Properties: kept.Code ? { ...kept, Code: { ZipFile: 'run by the harness' } } : kept }];
@@ -34,23 +36,32 @@ function templateForMoto(template: any, known: Record<string, string>) {
   return JSON.stringify({ Resources: Object.fromEntries(resources) });
 }
 
-/** Creates the stack in moto, and returns the value of every reference. `queueOrigin` is where functions reach SQS. */
-export async function createStack(motoUrl: string, { template }: Assembly, apiUrl: string, queueOrigin: string) {
+interface Origins {
+  motoUrl: string;
+  apiUrl: string;
+  /** Where functions reach SQS. */
+  queueOrigin: string;
+}
+
+/** Creates in moto the resources that `existing` lacks, and returns the value of every reference. */
+export async function createStack(origins: Origins, { template }: Assembly, existing?: Record<string, string>) {
+  const { motoUrl, apiUrl, queueOrigin } = origins;
   const options = sdkOptions(motoUrl);
-  const known: Record<string, string> = { ...PSEUDO };
+  const known: Record<string, string> = { ...PSEUDO, ...existing };
   for (const [id, { Type, Properties }] of Object.entries<any>(template.Resources)) {
     if (Type === 'AWS::ApiGatewayV2::Api') known[`${id}.ApiEndpoint`] = apiUrl;
     if (Type === 'AWS::Logs::LogGroup') known[`${id}.Arn`] = arnOf('logs', `log-group:${id}:*`);
-    if (Type !== 'AWS::SecretsManager::Secret') continue;
+    if (Type !== 'AWS::SecretsManager::Secret' || known[id]) continue;
     const secrets = new SecretsManager(options);
     const { RandomPassword } = await secrets.getRandomPassword(Properties.GenerateSecretString);
     known[id] = (await secrets.createSecret({ Name: id, SecretString: RandomPassword })).ARN!;
   }
 
   const formation = new CloudFormation({ ...options, maxAttempts: 1 });
-  await formation.createStack({ StackName: 'Shop', TemplateBody: templateForMoto(template, known) });
-  const { StackResourceSummaries } = await formation.listStackResources({ StackName: 'Shop' });
-  for (const { LogicalResourceId: id, PhysicalResourceId, ResourceType: type } of StackResourceSummaries!) {
+  const StackName = existing ? `Shop-${randomUUID().slice(0, 8)}` : 'Shop';
+  await formation.createStack({ StackName, TemplateBody: templateForMoto(template, known) });
+  const { StackResourceSummaries = [] } = await formation.listStackResources({ StackName });
+  for (const { LogicalResourceId: id, PhysicalResourceId, ResourceType: type } of StackResourceSummaries) {
     const name = PhysicalResourceId!.split(/[/:]/).at(-1)!;
     // The SQS client goes to the host in a queue's URL, whatever AWS_ENDPOINT_URL says.
     known[id!] = type === 'AWS::SQS::Queue' ? `${queueOrigin}/${ACCOUNT}/${name}` : PhysicalResourceId!;
@@ -65,6 +76,18 @@ export async function createStack(motoUrl: string, { template }: Assembly, apiUr
     if (type !== 'AWS::DynamoDB::Table') continue;
     known[`${id}.StreamArn`] = (await new DynamoDB(options).describeTable({ TableName: name })).Table!.LatestStreamArn!;
   }
+  return known;
+}
+
+/**
+ * Updates the stack as CloudFormation would. A resource whose logical id is in both templates is kept, a resource with
+ * a new id is created empty, and the state machine gets the new definition for the executions that start later.
+ */
+export async function updateStack(origins: Origins, assembly: Assembly, existing: Record<string, string>) {
+  const known = await createStack(origins, assembly, existing);
+  const { ref, props } = readStack(assembly, known).at('Workflow/StateMachine');
+  const update = { stateMachineArn: ref, definition: props.DefinitionString };
+  await new SFN(sdkOptions(origins.motoUrl)).updateStateMachine(update);
   return known;
 }
 
@@ -84,8 +107,9 @@ export function readStack({ template, folder }: Assembly, known: Record<string, 
   const functions = ofType('Lambda::Function').map(({ path, ref, asset, props }): DeployedFunction => {
     const file = asset ? join(folder, asset, 'index.mjs') : join(folder, `${ref}.cjs`);
     if (!asset) writeFileSync(file, props.Code.ZipFile);
-    const { Environment, Timeout: seconds, MemorySize: megabytes } = props;
-    return { id: path.split('/')[0], name: ref, file, environment: Environment?.Variables, seconds, megabytes };
+    const { Environment, Runtime: runtime, Timeout: seconds, MemorySize: megabytes } = props;
+    const environment = Environment?.Variables;
+    return { id: path.split('/')[0], name: ref, file, runtime, environment, seconds, megabytes };
   });
 
   /** The statements of a function's role, or of the state machine's. */

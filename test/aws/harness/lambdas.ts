@@ -2,13 +2,15 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { join } from 'node:path';
-import { sdkEnvironment } from './moto.js';
+import { lambdaNode, sdkEnvironment } from './moto.js';
 
 export interface DeployedFunction {
   /** The construct's id: Api, Model, Tools, Control or Relay. */
   id: string;
   name: string;
   file: string;
+  /** As the template names it, such as `nodejs24.x`. */
+  runtime: string;
   environment: Record<string, string>;
   seconds: number;
   megabytes: number;
@@ -22,6 +24,8 @@ export interface Invocation {
   output?: string;
   failed?: boolean;
   ms?: number;
+  /** What its process reported with the answer, such as `24.1.0`. */
+  nodeVersion?: string;
   log: string;
   kill(): void;
   /** Whether the process that took it still lives. */
@@ -44,6 +48,9 @@ interface Environment {
 /** Of each function. Lambda would start more; here the rest wait their turn. */
 const MOST_PROCESSES = 6;
 
+/** Lambda has switched these two features of Node off in its runtimes, so a bundle must not depend on them. */
+const LAMBDA_FLAGS = ['--no-experimental-require-module', '--no-experimental-detect-module'];
+
 /** Runs functions as Lambda does: a process takes one invocation at a time, and is reused while it lives. */
 export class Lambdas {
   readonly invocations: Invocation[] = [];
@@ -57,6 +64,7 @@ export class Lambdas {
   private functions: DeployedFunction[] = [];
   private readonly environments = new Map<string, Environment>();
   private readonly changes = new EventEmitter().setMaxListeners(0);
+  private readonly node = lambdaNode();
   private started = 0;
 
   /** Later invocations run this code. Those under way finish on the old. */
@@ -130,7 +138,8 @@ export class Lambdas {
     const key = `${fn.id}${this.started++}`;
     const child = fork(join(import.meta.dirname, 'runtime.mjs'), [fn.file], {
       env: { ...fn.environment, ...sdkEnvironment(this.endpoint, key), AWS_LAMBDA_FUNCTION_NAME: fn.name },
-      execArgv: ['--no-warnings'],
+      execPath: this.node,
+      execArgv: ['--no-warnings', ...LAMBDA_FLAGS],
       silent: true,
     });
     const environment: Environment = { fn, child, busy: false };

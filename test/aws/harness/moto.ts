@@ -27,12 +27,18 @@ export function sdkOptions(endpoint: string) {
   return { endpoint, region: REGION, credentials: { accessKeyId: 'testing', secretAccessKey: 'testing' } };
 }
 
-function python() {
+/** The path of a program that install-moto.sh installs. */
+function installed(path: string) {
   const folder = process.env.COUNTERSIGN_MOTO_DIR ?? join(homedir(), '.cache/countersign/moto');
-  const program = join(folder, 'bin/python');
+  const program = join(folder, path);
   if (existsSync(program)) return program;
-  throw new Error(`moto is not in ${folder}; run test/aws/install-moto.sh, or set COUNTERSIGN_MOTO_DIR`);
+  throw new Error(`${program} is missing; run test/aws/install-moto.sh, or set COUNTERSIGN_MOTO_DIR`);
 }
+
+const python = () => installed('bin/python');
+
+/** The version of Node that Lambda runs. The tests themselves may run on an older one. */
+export const lambdaNode = () => installed('node/bin/node');
 
 /** Starts moto, which posts the tasks of state machines to `lambdaPort`. */
 export async function startMoto(lambdaPort = 0) {

@@ -9,11 +9,13 @@ process.on('disconnect', () => process.exit());
 const realNow = Date.now;
 let currentId;
 
+const answer = (result, onSent) => process.send({ ...result, nodeVersion: process.versions.node }, onSent);
+
 // The one route of Lambda's runtime API that a handler calls itself: the answer, ahead of its return.
 const runtimeApi = createServer(async (request, response) => {
   const isAnswer = `${request.method} ${request.url}` === `POST /2018-06-01/runtime/invocation/${currentId}/response`;
   if (!isAnswer) return void response.writeHead(400).end();
-  process.send({ output: await text(request), isEarly: true }, () => response.writeHead(202).end());
+  answer({ output: await text(request), isEarly: true }, () => response.writeHead(202).end());
 });
 
 const loading = once(runtimeApi.listen(0, '127.0.0.1'), 'listening').then(() => {
@@ -33,8 +35,8 @@ process.on('message', async ({ event, id, seconds, skewMs, clientContext }) => {
       clientContext,
       getRemainingTimeInMillis: () => deadline - realNow(),
     };
-    process.send({ output: JSON.stringify((await handler(JSON.parse(event), context)) ?? null) });
+    answer({ output: JSON.stringify((await handler(JSON.parse(event), context)) ?? null) });
   } catch (error) {
-    process.send({ failed: true, output: JSON.stringify({ errorType: error.name, errorMessage: error.message }) });
+    answer({ failed: true, output: JSON.stringify({ errorType: error.name, errorMessage: error.message }) });
   }
 });

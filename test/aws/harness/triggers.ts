@@ -11,19 +11,19 @@ export function matches(pattern: any, value: any): boolean {
   return pattern.some((rule) => (rule.prefix ? String(value).startsWith(rule.prefix) : rule === value));
 }
 
-/** Acts out the template's two event source mappings: the table's stream and the retry queue. */
-export async function startTriggers(motoUrl: string, stack: DeployedStack, lambdas: Lambdas) {
+/** Acts out the current template's two event source mappings: the table's stream and the retry queue. */
+export async function startTriggers(motoUrl: string, currentStack: () => DeployedStack, lambdas: Lambdas) {
   const streams = new DynamoDBStreams(sdkOptions(motoUrl));
   const sqs = new SQS({ ...sdkOptions(motoUrl), useQueueUrlAsEndpoint: false });
-  const mappings = stack.ofType('Lambda::EventSourceMapping').map(({ props }) => props);
-  const stream = mappings.find(({ EventSourceArn }) => EventSourceArn.includes('/stream/'));
-  const queue = mappings.find((each) => each !== stream);
-  const queueAt = (arn: string) => stack.ofType('SQS::Queue').find((each) => each.arn === arn)!.ref;
+  const ofType = (type: string) => currentStack().ofType(type);
+  const mappingFrom = (service: string) =>
+    ofType('Lambda::EventSourceMapping').find(({ props }) => props.EventSourceArn.includes(`:${service}:`))!.props;
+  const queueAt = (arn: string) => ofType('SQS::Queue').find((each) => each.arn === arn)!;
   let [enqueued, finished] = [0, 0];
 
   function enqueue(arn: string, body: unknown) {
     enqueued += 1;
-    return sqs.sendMessage({ QueueUrl: queueAt(arn), MessageBody: JSON.stringify(body) });
+    return sqs.sendMessage({ QueueUrl: queueAt(arn).ref, MessageBody: JSON.stringify(body) });
   }
 
   /** The ids of the records that must come again. */
@@ -32,15 +32,16 @@ export async function startTriggers(motoUrl: string, stack: DeployedStack, lambd
     return failed ? ids : JSON.parse(output).batchItemFailures.map(({ itemIdentifier }) => itemIdentifier);
   }
 
-  const StreamArn = stream.EventSourceArn;
+  const { EventSourceArn: StreamArn, StartingPosition } = mappingFrom('dynamodb');
   const { ShardId } = (await streams.describeStream({ StreamArn })).StreamDescription!.Shards![0]!;
   let { ShardIterator } = await streams.getShardIterator({
     StreamArn,
     ShardId,
-    ShardIteratorType: stream.StartingPosition,
+    ShardIteratorType: StartingPosition,
   });
 
   async function deliverBatch(records: any[], retries: number) {
+    const stream = mappingFrom('dynamodb');
     const ids = records.map(({ dynamodb }) => dynamodb.SequenceNumber);
     const failures = await deliver(stream, records, ids);
     const from = ids.findIndex((id) => failures.includes(id));
@@ -57,6 +58,7 @@ export async function startTriggers(motoUrl: string, stack: DeployedStack, lambd
   async function readStream() {
     if (state.isHeld || !state.isBehind) return;
     Object.assign(state, { isBehind: false, isReading: true });
+    const stream = mappingFrom('dynamodb');
     const { Records = [], NextShardIterator } = await streams.getRecords({ ShardIterator, Limit: stream.BatchSize });
     ShardIterator = NextShardIterator;
     if (Records.length === stream.BatchSize) state.isBehind = true;
@@ -69,7 +71,8 @@ export async function startTriggers(motoUrl: string, stack: DeployedStack, lambd
 
   /** A message that failed comes again in a second, with the relay's clock moved on by the template's minutes. */
   async function readQueue() {
-    const { ref: QueueUrl, props } = stack.ofType('SQS::Queue').find(({ arn }) => arn === queue.EventSourceArn)!;
+    const queue = mappingFrom('sqs');
+    const { ref: QueueUrl, props } = queueAt(queue.EventSourceArn);
     const { Messages = [] } = await sqs.receiveMessage({
       QueueUrl,
       MaxNumberOfMessages: 10,
@@ -98,12 +101,12 @@ export async function startTriggers(motoUrl: string, stack: DeployedStack, lambd
     state,
     /** Sends an event to the targets of the rules that match it. */
     async putEvent(event: object) {
-      for (const { props } of stack.ofType('Events::Rule')) {
+      for (const { props } of ofType('Events::Rule')) {
         if (matches(props.EventPattern, event)) for (const { Arn } of props.Targets) await enqueue(Arn, event);
       }
     },
     async deadLetters() {
-      const { Messages = [] } = await sqs.receiveMessage({ QueueUrl: stack.at('DeadLetters').ref });
+      const { Messages = [] } = await sqs.receiveMessage({ QueueUrl: currentStack().at('DeadLetters').ref });
       return Messages.map(({ Body }) => Body);
     },
     /** How many messages have left the retry queue with their work done. */
