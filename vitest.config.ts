@@ -12,6 +12,8 @@ const SERVICE_SUITES = ['aws', 'browser', 'live', 'mcp', 'package', 'recordings'
  */
 const SLOW_TESTS = [
   'test/{cdk,cli,docs,workspace}/**/*.test.ts',
+  'test/api/wire-declarations.test.ts',
+  'test/client/browser.test.ts',
   'test/compat/public-api.test.ts',
   'test/integrations/bundle.test.ts',
 ];
