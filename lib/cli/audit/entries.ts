@@ -102,7 +102,11 @@ function voteOf(event: Stored<ApprovalDecided>, vote: Vote, calls: Calls): Actio
   };
 }
 
-const CAUSES = { facts: 'its facts changed', gate: 'its gate named stricter terms' };
+const CAUSES = {
+  facts: 'its facts changed',
+  gate: 'its gate named stricter terms',
+  repeat: 'the same call ended with an unknown outcome',
+};
 
 function questionOf(call: AskedCall, calls: Calls): Action {
   const { again } = call;
