@@ -1,5 +1,6 @@
 export * from './client/index.js';
 export { type Agent, defineAgent } from './core/agent/agent.js';
+export type { Budget } from './core/agent/budget.js';
 export type { Actions, Artifact, State, ToolContext, Workspace, WorkspaceEntry } from './core/agent/context.js';
 export type { Facts } from './core/agent/facts.js';
 export type { Gate, GateAnswer, GateOptions } from './core/agent/gate.js';

@@ -4,6 +4,7 @@ import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { Caller } from '../core/agent/people.js';
 import { ApiError, CountersignError, describe, NotFoundError } from '../core/base/errors.js';
 import type { ApiServices } from '../workflow/services.js';
+import { addLogRoutes } from './log-routes.js';
 import { serveOpenApi } from './openapi.js';
 import { linkRoutes } from './page/routes.js';
 import { routeAdder } from './route.js';
@@ -45,6 +46,7 @@ export function createApi(services: ApiServices, { identify }: ApiOptions): Hono
   const addRoute = routeAdder(app, services, callerOf);
   addRunRoutes(addRoute);
   addSessionRoutes(addRoute);
+  addLogRoutes(addRoute);
   serveOpenApi(app, () => services.links.baseUrl());
   app.route('/approvals', linkRoutes(services));
   app.notFound((c) => {

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { logStatus } from '../core/wire/log.js';
 
 /* The query strings that the routes accept. Unknown parameters are ignored. */
 
@@ -39,3 +40,36 @@ export const page = z.object({
 export const artifact = z.object({ name: z.string().optional(), version: wholeNumber(0) });
 
 export const file = z.object({ path: z.string().optional() });
+
+/** A filter that is left empty, as in `?since=&tool=refund`, is not set. */
+function filter<Value>(schema: z.ZodType<Value, string>): z.ZodType<Value | undefined, string | undefined> {
+  return z
+    .string()
+    .optional()
+    .transform((text) => text || undefined)
+    .pipe(schema.optional());
+}
+
+/** A time with no zone is refused, since the server's zone is not the caller's. */
+const time = z
+  .string()
+  // An unescaped "+" in a query arrives as a space.
+  .transform((text) => text.replace(/ (?=\d\d:\d\d$)/, '+'))
+  .refine(
+    (text) =>
+      [z.iso.date(), z.iso.datetime({ offset: true }), z.iso.datetime({ offset: true, precision: -1 })].some(
+        (form) => form.safeParse(text).success,
+      ),
+    'expected a date such as 2026-10-01, or a time with its zone such as 2026-10-01T09:00:00Z',
+  )
+  .transform(Date.parse);
+
+export const log = page.extend({
+  since: filter(time).describe('From this time on. A date with no time means its start, in UTC.'),
+  until: filter(time).describe('Before this time.'),
+  tool: filter(z.string()),
+  status: filter(logStatus),
+  decided_by: filter(z.string()),
+  session_id: filter(z.string()),
+  unresolved: filter(z.stringbool()).describe('`true` lists only the unknown outcomes that nobody has resolved.'),
+});

@@ -1,4 +1,5 @@
 import type { EndedRun, Run } from '../core/wire/types.js';
+import { type LogMethods, logMethods } from './log.js';
 import { type Decider, type RunToEndOptions, runToEnd } from './run-to-end.js';
 import { type RunMethods, runMethods } from './runs.js';
 import { type SessionMethods, sessionMethods } from './sessions.js';
@@ -20,6 +21,7 @@ export type { Json, JsonObject } from '../core/base/json-types.js';
 export type { JournalEvent } from '../core/journal/events.js';
 export type {
   ArtifactInfo,
+  BudgetView,
   CallSummary,
   CallView,
   Decision,
@@ -28,17 +30,21 @@ export type {
   GateOutput,
   InboxEntry,
   InboxPage,
+  LogPage,
+  LogRow,
   PendingRun,
   RequestView,
+  Resolution,
   Run,
   SessionMessage,
   SessionView,
 } from '../core/wire/types.js';
+export type { LogQuery } from './log.js';
 export type { Decider, RunToEndOptions } from './run-to-end.js';
 export type { ApprovalRequest, ClientOptions, Download, Identity, RunOptions, Upload, Verdict } from './types.js';
 export type { StoppedRun } from './waiting.js';
 
-export interface Client extends RunMethods, SessionMethods {
+export interface Client extends RunMethods, SessionMethods, LogMethods {
   /**
    * Takes a prompt, or a run that has begun, to its end. `decider` is asked about each call that the caller may
    * decide; other people's decisions are waited for.
@@ -54,6 +60,7 @@ export function createClient(options: ClientOptions): Client {
   return {
     ...sessions,
     ...runs,
+    ...logMethods(api),
     runToEnd: (from, decider, runOptions) => runToEnd(api, runs, from, decider, runOptions),
   };
 }

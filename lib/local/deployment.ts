@@ -3,6 +3,7 @@ import { inspectTree } from '../core/agent/inspect.js';
 import type { Model } from '../core/agent/model.js';
 import type { ApproverDirectory } from '../core/agent/people.js';
 import { type AgentTree, buildTree } from '../core/agent/tree.js';
+import type { GuardedTools } from '../core/approval/log-rows.js';
 import { resolveModel } from '../models/index.js';
 import { providerOf } from '../models/providers.js';
 
@@ -12,6 +13,7 @@ export interface LoadedTree {
   readonly rootAgent: string | undefined;
   readonly warnings: string[];
   readonly models: string[];
+  readonly guardedTools: GuardedTools;
   resolveModel(name: string): Model;
 }
 
@@ -21,7 +23,7 @@ export function deploy(
   fallbackModel: Model | undefined,
 ): LoadedTree {
   const tree = buildTree(agent);
-  const { rootAgent, warnings, models, modelObjects } = inspectTree(tree, directory);
+  const { rootAgent, warnings, models, modelObjects, guardedTools } = inspectTree(tree, directory);
   const resolved = new Map(
     models.map((name) => {
       const { keyRequired, keyVariable } = providerOf(name);
@@ -32,6 +34,7 @@ export function deploy(
     tree,
     rootAgent,
     warnings,
+    guardedTools,
     models: [...new Set([...[...resolved.values()].map((model) => model.id), ...modelObjects])],
     resolveModel: (name) => resolved.get(name) ?? resolveModel(name),
   };

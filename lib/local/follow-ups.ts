@@ -1,9 +1,15 @@
 import { setImmediate } from 'node:timers/promises';
 import type { JournalEvent } from '../core/journal/events.js';
 import { announce, isAnnounced } from '../workflow/relay/announce.js';
+import { reportsOutcome } from '../workflow/relay/outcomes.js';
 import { relay } from '../workflow/relay/relay.js';
 import type { AnnounceServices, RelayServices } from '../workflow/services.js';
 import { type Database, RETRY_STORE_MS } from './database.js';
+
+/** Whether a purge must follow the event, or the giving back of budget. The driver does the relay's other work. */
+function changesStores(event: JournalEvent): boolean {
+  return event.type === 'session_deleted' || ('give_back' in event && event.give_back !== undefined);
+}
 
 /** Stands in for the journal's stream: announcements and purges are queued with their event, and outlive a crash. */
 export class FollowUps {
@@ -18,7 +24,8 @@ export class FollowUps {
   }
 
   follow(sessionId: string, event: JournalEvent): void {
-    if (event.type !== 'session_deleted' && !(this.services().channels.length > 0 && isAnnounced(event))) return;
+    const hasReaders = reportsOutcome(event) || (this.services().channels.length > 0 && isAnnounced(event));
+    if (!hasReaders && !changesStores(event)) return;
     this.database.write('INSERT INTO follow_ups (session, seq) VALUES (?, ?)', sessionId, event.seq);
     this.launch(sessionId, event.seq);
   }
@@ -49,9 +56,8 @@ export class FollowUps {
     let event: JournalEvent | undefined;
     try {
       [event] = (await journals.store.read(sessionId, seq, 1)).events;
-      await (event?.type === 'session_deleted'
-        ? relay(services, sessionId, event)
-        : announce(services, sessionId, seq));
+      if (event && changesStores(event)) await relay(services, sessionId, event);
+      await announce(services, sessionId, seq);
       this.database.write('DELETE FROM follow_ups WHERE session = ? AND seq = ?', sessionId, seq);
     } catch (error) {
       if (this.stopped) return;

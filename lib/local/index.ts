@@ -37,7 +37,7 @@ export interface Local {
  */
 export async function startLocal(options: LocalOptions): Promise<Local> {
   checkOptions('startLocal', LOCAL_OPTIONS, options);
-  const directory = new ApproverDirectory(options.approvers);
+  const directory = new ApproverDirectory(options.approvers, options.auditors);
   let deployment = deploy(options.agent, directory, options.fallbackModel);
   const data = options.data === undefined ? mkdtempSync(join(tmpdir(), 'countersign-')) : resolve(options.data);
   let database: Database | undefined;

@@ -2,10 +2,10 @@ import { LRUCache } from 'lru-cache';
 import { parseEvent } from '../core/journal/chain.js';
 import type { JournalEvent } from '../core/journal/events.js';
 import type { JournalStore } from '../workflow/ports.js';
-import { RELAYED_TYPES } from '../workflow/relay/relay.js';
+import { isRelayed, RELAYED_TYPES } from '../workflow/relay/relay.js';
 import type { Database } from './database.js';
 
-/** Called for each of `RELAYED_TYPES`, inside the transaction that stores it: both are stored, or neither. */
+/** Called for each relayed event, inside the transaction that stores it: both are stored, or neither. */
 export type AppendListener = (sessionId: string, event: JournalEvent) => void;
 
 /** A held request cares for stops only, and waking it at every step would make it read each one apart. */
@@ -34,12 +34,20 @@ export class SqliteJournal implements JournalStore {
     return { events: rows.map(([body]) => parseEvent(body)), more };
   }
 
-  private hasAfter(sessionId: string, seq: number): boolean {
+  async lastSeq(sessionId: string): Promise<number> {
+    return this.headOf(sessionId);
+  }
+
+  private headOf(sessionId: string): number {
     this.database.checkOpen();
     const sql = 'SELECT coalesce(max(seq), 0) FROM events WHERE session = ?';
     const head = this.heads.get(sessionId) ?? this.database.rows<[number]>(sql, sessionId)[0]?.[0] ?? 0;
     this.heads.set(sessionId, head);
-    return head > seq;
+    return head;
+  }
+
+  private hasAfter(sessionId: string, seq: number): boolean {
+    return this.headOf(sessionId) > seq;
   }
 
   async append(sessionId: string, event: JournalEvent): Promise<boolean> {
@@ -56,7 +64,7 @@ export class SqliteJournal implements JournalStore {
       });
     // A write that throws may still have happened.
     this.heads.delete(sessionId);
-    this.database.durably(RELAYED_TYPES.includes(event.type) ? insertAndTell : insert);
+    this.database.durably(isRelayed(event) ? insertAndTell : insert);
     this.heads.set(sessionId, event.seq);
     if (AWAITED_TYPES.has(event.type)) this.release(sessionId);
     return true;

@@ -1,10 +1,11 @@
 import * as z from 'zod/mini';
 import type { Agent } from '../core/agent/agent.js';
 import type { Model } from '../core/agent/model.js';
-import type { Approvers } from '../core/agent/people.js';
+import type { Approvers, Member } from '../core/agent/people.js';
 import type { Clock } from '../core/base/clock.js';
 import type { JsonObject } from '../core/base/json.js';
-import { expected, type ShapeOf, unchecked } from '../core/base/options.js';
+import { LIMITS } from '../core/base/limits.js';
+import { expected, positiveNumber, type ShapeOf, unchecked } from '../core/base/options.js';
 import type { Durability } from './database.js';
 import type { Mail } from './outbox.js';
 
@@ -14,6 +15,10 @@ export interface LocalOptions {
   /** The folder that holds everything. By default a temporary one, which `close` removes. */
   readonly data?: string;
   readonly approvers?: Approvers;
+  /** Who may read the log across sessions, and any session's trail. With none, no log is kept. */
+  readonly auditors?: readonly Member[];
+  /** How long the log keeps a row, from when its call was proposed. Default: for ever. */
+  readonly logKeepDays?: number;
   readonly webhooks?: readonly (string | { readonly url: string; readonly secret?: string })[];
   /** Default: `COUNTERSIGN_WEBHOOK_SECRET`, or one generated and kept in `DATA/webhook-secret`. */
   readonly webhookSecret?: string;
@@ -37,6 +42,8 @@ export const LOCAL_OPTIONS = z.strictObject(
     agent: unchecked<LocalOptions['agent']>(),
     data: unchecked<LocalOptions['data']>(),
     approvers: unchecked<LocalOptions['approvers']>(),
+    auditors: unchecked<LocalOptions['auditors']>(),
+    logKeepDays: z.optional(positiveNumber(LIMITS.logKeepDays)),
     webhooks: unchecked<LocalOptions['webhooks']>(),
     webhookSecret: unchecked<LocalOptions['webhookSecret']>(),
     slack: unchecked<LocalOptions['slack']>(),

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:f
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { composeMail } from '../notify/mail.js';
-import type { Mailer, Notice } from '../workflow/ports.js';
+import type { Mailer, Notice, OutcomeNotice } from '../workflow/ports.js';
 
 export interface Mail {
   readonly to: string;
@@ -26,7 +26,7 @@ export class Outbox implements Mailer {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
   }
 
-  async send(notice: Notice): Promise<void> {
+  async send(notice: Notice | OutcomeNotice): Promise<void> {
     const { to, link } = notice;
     const { subject, text } = composeMail(notice);
     const time = new Date().toISOString().replace(/[:.]/g, '-');

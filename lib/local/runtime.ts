@@ -5,7 +5,9 @@ import { setTimeout } from 'node:timers/promises';
 import type { ApproverDirectory } from '../core/agent/people.js';
 import { type Clock, systemClock } from '../core/base/clock.js';
 import { checkEdit } from '../workflow/calls/edit.js';
-import type { AnnounceServices, ApiServices } from '../workflow/services.js';
+import type { Telemetry } from '../workflow/ports.js';
+import type { LogServices } from '../workflow/relay/log.js';
+import type { AnnounceServices, ApiServices, AuditLog } from '../workflow/services.js';
 import { JournalCache } from '../workflow/store/journal-cache.js';
 import { LocalBlobs } from './blobs.js';
 import { localChannels } from './channels.js';
@@ -14,6 +16,8 @@ import type { LoadedTree } from './deployment.js';
 import { Driver, type StepServices } from './driver.js';
 import { FollowUps } from './follow-ups.js';
 import { SqliteJournal } from './journal.js';
+import { LogFeed } from './log-feed.js';
+import { SqliteLog } from './log-store.js';
 import type { LocalOptions } from './options.js';
 import { Outbox } from './outbox.js';
 import { SqliteRecords } from './records.js';
@@ -71,7 +75,23 @@ export async function createRuntime(site: Site, first: LoadedTree, options: Loca
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const clock = stoppable(options.clock ?? systemClock, closing.signal);
-  const telemetry = localTelemetry(options.log);
+  const logFeed: LogFeed | undefined = directory.hasAuditors
+    ? new LogFeed(
+        database,
+        new SqliteLog(database, clock, options.logKeepDays),
+        () => services as LogServices & LocalServices,
+      )
+    : undefined;
+  const logOf = ({ guardedTools }: LoadedTree): AuditLog | undefined =>
+    logFeed && { store: logFeed.store, guardedTools };
+  const lines = localTelemetry(options.log);
+  const telemetry: Telemetry = {
+    ...lines,
+    recorded(sessionId, event): void {
+      logFeed?.follow(sessionId, event);
+      lines.recorded(sessionId, event);
+    },
+  };
   const journal = new SqliteJournal(database);
   const timetable = new Timetable(database);
   const driver: Driver = new Driver(timetable, () => services);
@@ -80,6 +100,7 @@ export async function createRuntime(site: Site, first: LoadedTree, options: Loca
   const linkKeys = [await keptSecret(join(data, 'link-key'), () => randomBytes(32).toString('base64url'))];
   let services: LocalServices = {
     ...first,
+    log: logOf(first),
     journals: new JournalCache(journal, clock, telemetry),
     clock,
     telemetry,
@@ -103,16 +124,18 @@ export async function createRuntime(site: Site, first: LoadedTree, options: Loca
     outbox,
     services: () => services,
     redeploy(deployment): void {
-      services = { ...services, ...deployment };
+      services = { ...services, ...deployment, log: logOf(deployment) };
     },
     recover(): void {
       driver.recover();
       followUps.recover();
+      logFeed?.recover();
     },
     async close(): Promise<void> {
       const grace = setTimeout(CLOSING_GRACE_MS, undefined, { signal: closing.signal }).catch(() => undefined);
-      await Promise.race([driver.stop().then(() => followUps.drain()), grace]);
+      await Promise.race([driver.stop().then(() => Promise.all([followUps.drain(), logFeed?.drain()])), grace]);
       followUps.stop();
+      logFeed?.stop();
       closing.abort();
       try {
         database.close();

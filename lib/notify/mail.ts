@@ -1,9 +1,17 @@
 import { FACTS_TITLE } from '../core/approval/call-wording.js';
 import type { NoticeKind } from '../core/journal/events.js';
 import type { CallView } from '../core/wire/types.js';
-import type { Notice } from '../workflow/ports.js';
+import type { Notice, OutcomeNotice } from '../workflow/ports.js';
 import { type Excerpt, inertLine, quote, quoteArguments, quoteFacts } from './inert.js';
-import { NEEDED_AGAIN, namesOf, standingOf, whyAskedAgain } from './wording.js';
+import {
+  NEEDED_AGAIN,
+  namesOf,
+  noticesOf,
+  OUTCOME_TITLES,
+  outcomeLines,
+  standingOf,
+  whyAskedAgain,
+} from './wording.js';
 
 export interface MailText {
   readonly subject: string;
@@ -24,7 +32,31 @@ const CALLS_BYTES = 32 * 1024;
 const SUBJECT_CHARS = 99;
 
 /** A plain-text mail whose only URL is the reader's own link, which comes before anything that others wrote. */
-export function composeMail({ kind, link, request }: Notice): MailText {
+export function composeMail(notice: Notice | OutcomeNotice): MailText {
+  return notice.kind === 'outcome' ? outcomeMail(notice) : requestMail(notice);
+}
+
+function outcomeMail({ link, announcement }: OutcomeNotice): MailText {
+  const { call } = announcement.data;
+  const paragraphs = [
+    'A call that you approved needs a look. Its request is on this page:',
+    link,
+    outcomeLines(announcement).join('\n'),
+    [
+      `Call: ${inertLine(call.name)}`,
+      `Asked by: ${inertLine(call.requester)}`,
+      ...section('Arguments', quoteArguments(call.args, 2_400)),
+      ...(call.reason ? section('Reason', quote(call.reason, 800, 10)) : []),
+    ].join('\n'),
+    'Lines that start with | quote the model or a tool. Replying to this mail does nothing.',
+  ];
+  return {
+    subject: subjectOf(`${OUTCOME_TITLES[announcement.type]}: ${call.name}`),
+    text: `${paragraphs.join('\n\n')}\n`,
+  };
+}
+
+function requestMail({ kind, link, request }: Notice): MailText {
   const { tools } = request;
   const calls: string[] = [];
   let bytes = 0;
@@ -66,6 +98,7 @@ function describeCall(call: CallView, label: string): string {
     `${label}: ${inertLine(call.name)}`,
     ...(call.warning ? [`WARNING: ${inertLine(call.warning, 500)}`] : []),
     ...whyAskedAgain(call),
+    ...noticesOf(call),
     ...(facts ? section(FACTS_TITLE, facts) : []),
     ...section('Arguments', quoteArguments(call.args, 2_400)),
     ...(call.hint ? section('Hint', quote(call.hint, 800, 10)) : []),

@@ -1,10 +1,18 @@
 import { FACTS_TITLE } from '../core/approval/call-wording.js';
 import type { JsonObject } from '../core/base/json.js';
-import type { Announcement, ApprovalAnnouncement, CallSummary } from '../core/wire/types.js';
+import type { Announcement, ApprovalAnnouncement, CallAnnouncement, CallSummary } from '../core/wire/types.js';
 import type { SharedChannel } from '../workflow/ports.js';
 import { type DeliveryOptions, destination } from './deliver.js';
 import { type Excerpt, inertLine, quote, quoteArguments, quoteFacts } from './inert.js';
-import { NEEDED_AGAIN, namesOf, standingOf, whyAskedAgain } from './wording.js';
+import {
+  NEEDED_AGAIN,
+  namesOf,
+  noticesOf,
+  OUTCOME_TITLES,
+  outcomeLines,
+  standingOf,
+  whyAskedAgain,
+} from './wording.js';
 
 const TITLES: Record<ApprovalAnnouncement['type'], string> = {
   'approval.requested': 'Approval needed',
@@ -44,6 +52,8 @@ function slackMessageOf(announcement: Announcement): JsonObject | undefined {
     );
   }
 
+  if (isAboutOutcome(announcement)) return outcomeMessage(announcement);
+
   const { tools, requester, agent, request_id } = announcement.data;
   const sections = [escaped(`Asked by: ${inertLine(requester)}${agent && `\nAgent: ${inertLine(agent)}`}`)];
   let chars = 0;
@@ -63,6 +73,23 @@ function slackMessageOf(announcement: Announcement): JsonObject | undefined {
   return compose(title, sections, `${footer}Request: ${inertLine(request_id)}`);
 }
 
+function isAboutOutcome(announcement: Announcement): announcement is CallAnnouncement {
+  return announcement.type in OUTCOME_TITLES;
+}
+
+function outcomeMessage(announcement: CallAnnouncement): JsonObject {
+  const { call } = announcement.data;
+  const said = call.resolution ? call.resolution.note : call.reason;
+  const about = [
+    `Asked by: ${inertLine(call.requester)}`,
+    ...outcomeLines(announcement),
+    ...(said ? [call.resolution ? 'Note:' : 'Reason:', quote(said, 300, 5).text] : []),
+  ];
+  const args = valuesSection('Arguments', (chars) => quoteArguments(call.args, chars));
+  const title = `${OUTCOME_TITLES[announcement.type]}: ${inertLine(call.name, 100)}`;
+  return compose(title, [escaped(about.join('\n')), ...(args ? [args] : [])], `Run: ${inertLine(call.run_id)}`);
+}
+
 /** Escaping can make text five times as long. Shorter values are then better than losing the last of them. */
 function valuesSection(title: string, quoteWithin: (chars: number) => Excerpt | undefined): string | undefined {
   return [1_200, 500]
@@ -77,6 +104,7 @@ function describeCall(call: CallSummary): string[] {
     `Call: ${inertLine(call.name)}`,
     ...(call.warning ? [`WARNING: ${inertLine(call.warning, 300)}`] : []),
     ...whyAskedAgain(call),
+    ...noticesOf(call),
   ].join('\n');
   const standing = [
     ...standingOf(call),

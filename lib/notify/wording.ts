@@ -1,5 +1,5 @@
-import { ASKED_AGAIN, lacksEditorsVote } from '../core/approval/call-wording.js';
-import type { CallSummary } from '../core/wire/types.js';
+import { ASKED_AGAIN, budgetSentence, lacksEditorsVote } from '../core/approval/call-wording.js';
+import type { CallAnnouncement, CallSummary } from '../core/wire/types.js';
 import { inertLine } from './inert.js';
 
 /* What mail and Slack both say about calls. */
@@ -17,6 +17,13 @@ export function namesOf(calls: readonly CallSummary[]): string {
 
 /** Stands in for "Approval needed", so that a second asking is not taken for a copy of the first. */
 export const NEEDED_AGAIN = 'Approval needed again';
+
+/** Says where the rest of a masked call is, and how the call stands in each of its budgets. */
+export function noticesOf({ masked, budgets = [] }: CallSummary): string[] {
+  const maskNote =
+    'Sensitive arguments are masked here, and facts, hints and previews are left out. The approval page has them.';
+  return [...(masked ? [maskNote] : []), ...budgets.map(budgetSentence)];
+}
 
 export function whyAskedAgain({ asked_again }: CallSummary): string[] {
   return asked_again ? [`ASKED AGAIN: ${ASKED_AGAIN[asked_again]}`] : [];
@@ -42,5 +49,31 @@ export function standingOf(call: CallSummary): string[] {
     `Needs: ${call.quorum === 1 ? '1 approval' : `${call.quorum} approvals`} from ${groups}`,
     `Deadline: ${timeOf(call.expires_at)}`,
     ...history,
+  ];
+}
+
+export const OUTCOME_TITLES: Record<CallAnnouncement['type'], string> = {
+  'call.unknown': 'Outcome unknown',
+  'call.failed': 'Approved, but not done',
+  'call.resolved': 'Unknown outcome resolved',
+};
+
+/** What came of the call, and what its reader can do about it. */
+export function outcomeLines({ type, data: { call } }: CallAnnouncement): string[] {
+  const { resolution, status } = call;
+  if (resolution)
+    return [
+      `${inertLine(resolution.by, 100)} found that it ${resolution.took_effect ? 'took effect' : 'had no effect'}.`,
+    ];
+  if (type === 'call.failed')
+    return [
+      status === 'error'
+        ? 'The call was approved, and then failed.'
+        : 'The call was approved, and then stopped before it ran.',
+    ];
+  return [
+    'The call started and gave no result, so it may or may not have taken effect.',
+    'Check in the system that it acts on. Then record what you found, with --took-effect or --no-effect:',
+    `countersign resolve ${call.id} --note "How you found out"`,
   ];
 }

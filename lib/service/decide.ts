@@ -85,6 +85,7 @@ export async function decide(
         principal: caller?.principal ?? caller?.id,
         channel: caller ? 'api' : 'link',
         votes,
+        requested_at: request.event.at,
       };
     },
     ({ votes, at }) => {

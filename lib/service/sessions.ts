@@ -7,6 +7,7 @@ import { purge } from '../workflow/relay/relay.js';
 import type { ApiServices } from '../workflow/services.js';
 import { loadScopes } from '../workflow/store/shared-state.js';
 import { findSession, notFound } from './find.js';
+import { isAuditor } from './log.js';
 import { numericCursor, type PageQuery, pageOf, takePage } from './pagination.js';
 import { checkIdle, freeIfStranded } from './stranded.js';
 
@@ -48,7 +49,8 @@ export async function listEvents(
   query: PageQuery,
 ): Promise<EventPage> {
   const { owner, epoch } = SESSION_ID.test(id) ? await services.journals.ownerOf(id) : { owner: undefined, epoch: 0 };
-  if (owner !== caller.id) throw notFound('session', id);
+  const mayRead = owner === caller.id || (isAuditor(services, caller) && (owner !== undefined || epoch > 0));
+  if (!mayRead) throw notFound('session', id);
   const from = Math.max(numericCursor(query.cursor) + 1, epoch);
   const read = await services.journals.store.read(id, from, Math.min(query.limit ?? EVENTS_PER_PAGE, EVENTS_PER_PAGE));
   const events = takePage(read.events);

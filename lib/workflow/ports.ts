@@ -1,16 +1,19 @@
+import type { LogEntry } from '../core/approval/log-rows.js';
 import type { JsonObject } from '../core/base/json.js';
 import type { BlobRef, JournalEvent, NoticeKind } from '../core/journal/events.js';
-import type { Announcement, RequestView } from '../core/wire/types.js';
+import type { Announcement, CallAnnouncement, LogRow, RequestView } from '../core/wire/types.js';
 
 /* What the workflow needs from a platform. Every read sees every write that finished before it began. */
 
-/** One append-only list of events for each session. */
+/** One append-only list of events for each session. Each budget's total is such a list too. */
 export interface JournalStore {
   /**
    * Events with `seq >= from`, in order, through `parseEvent`. A page holds at most `limit` events and may stop
    * earlier to bound its size, though never before its first event; `more` is false only if nothing follows.
    */
   read(sessionId: string, from: number, limit: number): Promise<{ events: JournalEvent[]; more: boolean }>;
+  /** The `seq` of the last event, or 0. */
+  lastSeq(sessionId: string): Promise<number>;
   /** Stores the event unless its `seq` is taken. True if the event there is this one, by its nonce. */
   append(sessionId: string, event: JournalEvent): Promise<boolean>;
   /** Resolves when an event after `seq` may exist, and within `maxMs`. `attempt` counts from 0, for backing off. */
@@ -33,6 +36,30 @@ export interface Records {
   /** Rows in the order of their keys' bytes: all of them, or the first `limit` after the key `after`. */
   list(collection: string, range?: { readonly after?: string; readonly limit?: number }): Promise<RecordRow[]>;
   remove(collection: string, key: string): Promise<void>;
+}
+
+export interface LogFilter {
+  /** Epoch milliseconds. `since` is included, and `until` is not. */
+  readonly since?: number;
+  readonly until?: number;
+  readonly tool?: string;
+  readonly status?: LogRow['status'];
+  /** Compared without case. */
+  readonly decided_by?: string;
+  readonly session_id?: string;
+  readonly unresolved?: boolean;
+}
+
+/** The log across sessions. It forgets a row once the row is older than the deployment's `logKeepDays`. */
+export interface LogStore {
+  get(id: string): Promise<LogEntry | undefined>;
+  /** Stores the entry, unless one of the same or a higher version is there. */
+  put(entry: LogEntry): Promise<void>;
+  /**
+   * At most `limit` matching rows whose ids are above `after`, in the order of their ids. It may stop earlier to bound
+   * its work. `next` is where to go on, and is absent only if nothing follows.
+   */
+  list(filter: LogFilter, after: string | undefined, limit: number): Promise<{ rows: LogRow[]; next?: string }>;
 }
 
 /** Bytes that never change. A key is `FOLDER/NAME`, both of `A-Za-z0-9._-`; folders differ by more than case. */
@@ -83,8 +110,16 @@ export interface Notice {
   readonly request: RequestView;
 }
 
+/** Tells a person that a call which they approved did not succeed, or may not have. */
+export interface OutcomeNotice {
+  readonly kind: 'outcome';
+  readonly to: string;
+  readonly link: string;
+  readonly announcement: CallAnnouncement;
+}
+
 export interface Mailer {
-  send(notice: Notice): Promise<void>;
+  send(notice: Notice | OutcomeNotice): Promise<void>;
 }
 
 /** A webhook, Slack or the events topic. `send` retries by itself and throws when it gives up. */

@@ -1,13 +1,19 @@
 import type { Model } from '../core/agent/model.js';
 import type { ApproverDirectory } from '../core/agent/people.js';
 import type { AgentTree } from '../core/agent/tree.js';
+import type { GuardedTools } from '../core/approval/log-rows.js';
 import type { Clock } from '../core/base/clock.js';
 import type { JsonObject } from '../core/base/json.js';
 import type { AskedCall } from '../core/journal/events.js';
-import type { Blobs, Links, Mailer, Records, Scheduler, SharedChannel, Telemetry } from './ports.js';
+import type { Blobs, Links, LogStore, Mailer, Records, Scheduler, SharedChannel, Telemetry } from './ports.js';
 import type { JournalCache } from './store/journal-cache.js';
 
 /* What each part of the workflow is handed. On AWS each of these is one function with one role. */
+
+export interface AuditLog {
+  readonly store: LogStore;
+  readonly guardedTools: GuardedTools;
+}
 
 export interface BaseServices {
   /** `new JournalCache(store, clock, telemetry)`, kept for as long as the process lives. */
@@ -47,11 +53,16 @@ export interface ControlServices extends BaseServices {
 
 export interface AnnounceServices extends BaseServices {
   readonly channels: readonly SharedChannel[];
+  readonly directory: ApproverDirectory;
+  readonly mailer: Mailer;
+  readonly links: Links;
 }
 
 export interface RelayServices extends BaseServices {
   readonly blobs: Blobs;
   readonly scheduler: Scheduler;
+  /** Present where there are auditors. */
+  readonly log?: AuditLog;
 }
 
 export interface ApiServices extends RelayServices {

@@ -25,7 +25,9 @@ export const MUTANTS: readonly Mutant[] = [
   {
     without: 'the call_started claim',
     caughtBy: /^promise 2: .* ran \d+ times/,
-    replace: { claimCall: async (_, _step, { isUnchanged }) => isUnchanged() },
+    replace: {
+      claimCall: async (_, _step, { plan, isUnchanged }, { reservations }) => isUnchanged(plan.charges && reservations),
+    },
   },
   {
     without: 'the re-read after a timeout',

@@ -1,8 +1,8 @@
 import type { ModelRequest } from '../../lib/core/agent/model.js';
+import { CLOCK_SKEW_MS } from '../../lib/core/base/clock.js';
 import type { JsonObject } from '../../lib/core/base/json.js';
 import type { JournalEvent } from '../../lib/core/journal/events.js';
 import type { CallView, Decision } from '../../lib/core/wire/types.js';
-import { CLOCK_SKEW_MS } from '../../lib/workflow/calls/pipeline.js';
 import type { Notice, Telemetry } from '../../lib/workflow/ports.js';
 import { JournalCache } from '../../lib/workflow/store/journal-cache.js';
 import { type Conditions, type Market, PRICES } from './company.js';

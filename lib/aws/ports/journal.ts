@@ -57,6 +57,11 @@ export class DynamoJournal implements JournalStore {
     return new TextDecoder().decode(await (await this.bucket()).get(textOf(item, 'overflow')));
   }
 
+  async lastSeq(sessionId: string): Promise<number> {
+    const { items } = await this.table.page({ pk: partitionKey('journal', sessionId), backwards: true }, 1);
+    return Number(items[0]?.sk?.S ?? 0);
+  }
+
   async append(sessionId: string, event: JournalEvent): Promise<boolean> {
     const holder = await this.table.claim(partitionKey('journal', sessionId), sortKey(event.seq), {
       type: { S: event.type },

@@ -15,6 +15,8 @@ export interface Range {
   readonly pk: string;
   /** A bound on the sort key. */
   readonly sk?: readonly ['<' | '>' | '>=', string];
+  /** Starts with the highest sort key. */
+  readonly backwards?: boolean;
 }
 
 export interface Page {
@@ -72,7 +74,7 @@ export class Table {
   }
 
   /** At most `limit` items, and at most the service's 1 MB. */
-  async page({ pk, sk }: Range, limit = Number.POSITIVE_INFINITY, start?: Item): Promise<Page> {
+  async page({ pk, sk, backwards }: Range, limit = Number.POSITIVE_INFINITY, start?: Item): Promise<Page> {
     const { Items = [], LastEvaluatedKey } = await this.client.send(
       new QueryCommand({
         TableName: this.name,
@@ -82,6 +84,7 @@ export class Table {
         // The service takes a 32-bit number, and no page comes near it.
         Limit: limit < 2 ** 31 ? limit : undefined,
         ExclusiveStartKey: start,
+        ScanIndexForward: backwards ? false : undefined,
       }),
     );
     return { items: Items, next: LastEvaluatedKey };

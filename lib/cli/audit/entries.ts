@@ -106,6 +106,7 @@ const CAUSES = {
   facts: 'its facts changed',
   gate: 'its gate named stricter terms',
   repeat: 'the same call ended with an unknown outcome',
+  budget: 'it would pass a budget',
 };
 
 function questionOf(call: AskedCall, calls: Calls): Action {

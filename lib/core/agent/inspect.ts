@@ -1,9 +1,11 @@
 import { DefinitionError } from '../base/errors.js';
+import { checkBudgetsAgree } from './budget.js';
 import { type Gate, type GateOptions, readGateAnswer } from './gate.js';
 import { type ApproverDirectory, OWNER } from './people.js';
+import { checkSensitivePaths } from './sensitive.js';
 import { DEFAULT_TOOL_TIMEOUT_SECONDS } from './tool.js';
 import { specOf, unsendableTypes } from './tool-spec.js';
-import { type AgentNode, type AgentTree, gateOf } from './tree.js';
+import { type AgentNode, type AgentTree, gateOf, isGuarded } from './tree.js';
 
 /** What start-up and synth need to know of a tree. Plain JSON. */
 export interface TreeReport {
@@ -16,6 +18,8 @@ export interface TreeReport {
   readonly usesSandbox: boolean;
   readonly lambdas: string[];
   readonly longestToolSeconds: number;
+  /** The tools that have a gate or a budget, with their `sensitive` paths. */
+  readonly guardedTools: Record<string, string[]>;
 }
 
 /** Leaving out the group is more often a slip than a wish, where there are groups to name. */
@@ -29,8 +33,14 @@ export function ownerWarning(where: string, options: GateOptions, directory: App
 }
 
 /** Throws for a gate that nobody could approve, and returns warnings. A gate function is checked when it runs. */
-function checkGate(gate: Gate, name: string, node: AgentNode, directory: ApproverDirectory): string[] {
-  const where = `The gate of "${name}" in agent "${node.name}"`;
+function checkGate(
+  gate: Gate,
+  name: string,
+  node: AgentNode,
+  directory: ApproverDirectory,
+  what = 'The gate of',
+): string[] {
+  const where = `${what} "${name}" in agent "${node.name}"`;
   const gateResult = typeof gate === 'function' ? undefined : readGateAnswer(gate, where);
   if (gateResult?.kind !== 'ask') return [];
   const { options } = gateResult;
@@ -55,18 +65,33 @@ function ungatedShell(node: AgentNode): string[] {
   ];
 }
 
+function guardedToolsOf(nodes: readonly AgentNode[]): TreeReport['guardedTools'] {
+  const paths = new Map<string, string[]>();
+  for (const node of nodes) {
+    for (const tool of node.tools.values()) {
+      if (isGuarded(node, tool))
+        paths.set(tool.name, [...new Set([...(paths.get(tool.name) ?? []), ...(tool.sensitive ?? [])])]);
+    }
+  }
+  return Object.fromEntries(paths);
+}
+
 /** Checks a tree against the approver groups it will run with. */
 export function inspectTree(tree: AgentTree, directory: ApproverDirectory): TreeReport {
   const nodes = [...tree.agents.values()];
   const tools = nodes.flatMap((node) => [...node.tools.values()]);
   const toolsets = nodes.flatMap((node) => node.toolsets);
-  tools.forEach(specOf);
+  for (const tool of tools) checkSensitivePaths(tool.name, tool.sensitive ?? [], specOf(tool).parameters);
+  checkBudgetsAgree(tools);
   const warnings = nodes.flatMap((node) => [
     ...[...node.tools.values()].flatMap((tool) => checkGate(gateOf(node, tool), tool.name, node, directory)),
     ...node.toolsets.flatMap(({ name, gates = [], toolNames = [] }) =>
       [...gates, ...toolNames.map((tool) => node.interruptOn.get(tool) ?? false)].flatMap((gate) =>
         checkGate(gate, name, node, directory),
       ),
+    ),
+    ...[...node.tools.values()].flatMap(({ budgets = [] }) =>
+      budgets.flatMap(({ name, over = false }) => checkGate(over, name, node, directory, 'The "over" of the budget')),
     ),
     ...ungatedShell(node),
     ...[...node.tools.values()].flatMap(unsendableTypes),
@@ -76,6 +101,7 @@ export function inspectTree(tree: AgentTree, directory: ApproverDirectory): Tree
     models: [...new Set(nodes.flatMap(({ model }) => (typeof model === 'string' ? [model] : [])))],
     modelObjects: [...new Set(nodes.flatMap(({ model }) => (typeof model === 'string' ? [] : [model.id ?? 'custom'])))],
     warnings: [...new Set(warnings)],
+    guardedTools: guardedToolsOf(nodes),
     usesSandbox: tools.some((tool) => tool.uses?.sandbox),
     lambdas: [...new Set(tools.flatMap((tool) => tool.uses?.lambda ?? []))],
     longestToolSeconds: Math.max(

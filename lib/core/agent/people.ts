@@ -37,6 +37,8 @@ const MEMBERS = z.custom<readonly Member[]>(
   expected('a list of addresses', 'add one'),
 );
 
+const AUDITORS = z.custom<readonly Member[]>(Array.isArray, expected('a list of addresses', 'wrap it in [ ]'));
+
 const ADDRESS_ERROR = expected('one address such as name@example.com');
 const PRINCIPAL_ERROR = expected('an ARN or a subject');
 
@@ -61,23 +63,27 @@ function withoutRolePath(principal: string): string {
   return principal.replace(/^(arn:[\w-]+:iam::\d+:role\/).*\//, '$1');
 }
 
-/** The approver groups of this deployment. A person is an address in lower case. */
+/** The approver groups and the auditors of this deployment. A person is an address in lower case. */
 export class ApproverDirectory {
   private readonly groups = new Map<string, ReadonlySet<string>>();
   private readonly byPrincipal = new Map<string, string>();
 
-  constructor(approvers: Approvers = {}) {
+  private readonly auditors: ReadonlySet<string>;
+
+  constructor(approvers: Approvers = {}, auditors: readonly Member[] = []) {
+    checkOptions('auditors', AUDITORS, auditors);
+    this.auditors = new Set(auditors.map((member) => this.addMember('An auditor', member)));
     for (const [group, members] of Object.entries(approvers)) {
       checkOptions("An approver group's name", GROUP_NAME, group);
       checkOptions(`Group "${group}"`, MEMBERS, members);
-      this.groups.set(group, new Set(members.map((member) => this.addMember(group, member))));
+      this.groups.set(group, new Set(members.map((member) => this.addMember(`A member of group "${group}"`, member))));
     }
   }
 
   /** Checks a member, records their principals, and returns their address in lower case. */
-  private addMember(group: string, given: Member): string {
+  private addMember(who: string, given: Member): string {
     const member = typeof given === 'string' ? { email: given } : given;
-    checkOptions(`A member of group "${group}"`, MEMBER, member);
+    checkOptions(who, MEMBER, member);
     const person = member.email.trim().toLowerCase();
     for (const principal of member.principals ?? []) {
       const other = this.byPrincipal.get(withoutRolePath(principal)) ?? person;
@@ -106,6 +112,14 @@ export class ApproverDirectory {
 
   includes(group: string, person: string | undefined): boolean {
     return person !== undefined && this.groups.get(group)?.has(person) === true;
+  }
+
+  get hasAuditors(): boolean {
+    return this.auditors.size > 0;
+  }
+
+  isAuditor(person: string | undefined): boolean {
+    return person !== undefined && this.auditors.has(person);
   }
 
   groupsOf(person: string | undefined): string[] {

@@ -11,6 +11,7 @@ import {
   type ShapeOf,
   unchecked,
 } from '../base/options.js';
+import { type Budget, checkBudgets } from './budget.js';
 import type { ToolContext } from './context.js';
 import type { Facts } from './facts.js';
 import { type AnyArgs, checkGate, type Gate } from './gate.js';
@@ -48,6 +49,10 @@ export interface Tool<Args = AnyArgs> {
    * later calls of the same request, and then dropped.
    */
   facts?(args: Args, ctx: ToolContext): Facts | Promise<Facts>;
+  /** Limits on what this tool's calls may add up to, across runs and sessions. */
+  readonly budgets?: readonly Budget<Args>[];
+  /** Arguments to mask in mail, Slack, webhooks and the log, such as `iban` or `payee.ssn`. */
+  readonly sensitive?: readonly string[];
   /** Shown to the model in place of the schema made from `parameters`. */
   readonly jsonSchema?: JsonObject;
   /** What the tool needs from its surroundings, for start-up checks and the construct. */
@@ -81,6 +86,8 @@ export function isToolset(entry: Tool | Toolset): entry is Toolset {
   return isObject(entry) && typeof entry.load === 'function';
 }
 
+const PATHS_ERROR = expected("a list of paths such as ['iban', 'payee.ssn']");
+
 /** Strict, because a misspelt `requireConfirmation` would leave the tool without a gate. */
 const TOOL = z.strictObject(
   {
@@ -97,6 +104,8 @@ const TOOL = z.strictObject(
     timeoutSeconds: z.optional(positiveNumber(LIMITS.toolTimeoutSeconds)),
     preview: unchecked<Tool['preview']>(),
     facts: z.optional(callback<Tool['facts']>(expected('a function that returns the facts'))),
+    budgets: z.optional(z.custom<Tool['budgets']>(Array.isArray, expected('a list', 'wrap it in [ ]'))),
+    sensitive: z.optional(z.readonly(z.array(z.string(PATHS_ERROR), PATHS_ERROR))),
     jsonSchema: unchecked<Tool['jsonSchema']>(),
     uses: unchecked<Tool['uses']>(),
   } satisfies ShapeOf<Tool>,
@@ -109,5 +118,6 @@ export function defineTool<Args>(tool: Tool<Args>): Tool<Args> {
   const where = tool?.name ? `Tool "${tool.name}"` : 'A tool';
   checkOptions(where, TOOL, tool);
   if (tool.requireConfirmation !== undefined) checkGate(tool.requireConfirmation, `${where}: requireConfirmation`);
+  checkBudgets(where, tool.budgets ?? []);
   return tool;
 }

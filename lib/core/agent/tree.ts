@@ -32,6 +32,11 @@ export function gateOf(node: AgentNode, tool: Tool): Gate {
   return node.interruptOn.get(tool.name) ?? tool.requireConfirmation ?? false;
 }
 
+/** Whether a tool has a gate or a budget. Calls of such a tool are in the log. */
+export function isGuarded(node: AgentNode, tool: Tool): boolean {
+  return gateOf(node, tool) !== false || Boolean(tool.budgets?.length);
+}
+
 function flatten(agent: Agent, found = new Map<string, Agent>()): Map<string, Agent> {
   defineAgent(agent);
   if (found.has(agent.name)) {

@@ -1,5 +1,5 @@
 import type { Facts } from '../agent/facts.js';
-import type { CallSummary, CallView } from '../wire/types.js';
+import type { BudgetView, CallSummary, CallView } from '../wire/types.js';
 
 /* What the page, the console, mail, Slack and the terminal all say about a call. Nothing here may need Node. */
 
@@ -10,6 +10,7 @@ export const ASKED_AGAIN: Readonly<Record<NonNullable<CallSummary['asked_again']
   facts: 'This call was approved before, but its facts changed before it could run.',
   gate: 'This call was approved before, but its gate now asks for other approvers or more approvals.',
   repeat: 'This call was approved before, but the same call has since ended with an unknown outcome.',
+  budget: 'This call was approved before, but it would pass a budget, which needs an approval of its own.',
 };
 
 export interface FactRow {
@@ -51,4 +52,28 @@ export function lacksEditorsVote({ status, edited_by, votes }: CallSummary): boo
 /** Whether `person` made an edit that was stored with no vote, and can still confirm it. */
 export function awaitsConfirmation(call: CallView, person: string): boolean {
   return call.can_decide && call.edited_by?.toLowerCase() === person.toLowerCase();
+}
+
+function windowText(seconds: number): string {
+  const units = [
+    [86_400, 'day'],
+    [3_600, 'hour'],
+    [60, 'minute'],
+    [1, 'second'],
+  ] as const;
+  const [size, unit] = units.find(([length]) => seconds % length === 0) ?? units[3];
+  return seconds === size ? unit : `${seconds / size} ${unit}s`;
+}
+
+/** Such as `500 per day`, or `500 in all`. */
+export function limitText({ max, window_seconds }: BudgetView): string {
+  return `${max} ${window_seconds === undefined ? 'in all' : `per ${windowText(window_seconds)}`}`;
+}
+
+export const EXCESS_NOTICE = 'Approving this call lets it pass the limit.';
+
+export function budgetSentence(budget: BudgetView): string {
+  const { name, spent, asked, excess } = budget;
+  const numbers = `spent ${spent}, asked ${asked}, limit ${limitText(budget)}`;
+  return excess ? `OVER BUDGET ${name}: ${numbers}. ${EXCESS_NOTICE}` : `Budget ${name}: ${numbers}`;
 }

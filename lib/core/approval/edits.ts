@@ -1,14 +1,9 @@
+import { memberOf, reachableSchemas } from '../agent/json-schema.js';
 import { sha256 } from '../base/hash.js';
-import { canonicalJson, isObject, type Json, type JsonObject, sameJson } from '../base/json.js';
+import { canonicalJson, type Json, type JsonObject, sameJson } from '../base/json.js';
 import type { AskedCall } from '../journal/events.js';
 
 /* The rules for an approver's edit: which keys it may have, and when it counts as its editor's vote. */
-
-function memberOf(value: Json | undefined, key: string): Json | undefined {
-  return typeof value === 'object' && value !== null && Object.hasOwn(value, key)
-    ? (value as JsonObject)[key]
-    : undefined;
-}
 
 function membersOf(value: Json): [key: string, member: Json][] {
   return typeof value === 'object' && value !== null ? Object.entries(value) : [];
@@ -45,18 +40,6 @@ export function isKnownToEditor(edited: AskedCall, sent: JsonObject, shown: Aske
     sameJson(edited.facts, shown.facts) &&
     !hasNewWarning
   );
-}
-
-/** `schema` and every schema that it refers to or combines, however deeply. */
-function reachableSchemas(schema: Json | undefined, root: JsonObject, found = new Set<JsonObject>()): Set<JsonObject> {
-  if (!isObject(schema) || found.has(schema)) return found;
-  found.add(schema);
-  const { $ref, anyOf, oneOf, allOf } = schema;
-  if (typeof $ref === 'string' && $ref.startsWith('#')) {
-    reachableSchemas($ref.split('/').slice(1).reduce<Json | undefined>(memberOf, root), root, found);
-  }
-  for (const branch of [anyOf, oneOf, allOf, schema.then, schema.else].flat()) reachableSchemas(branch, root, found);
-  return found;
 }
 
 export interface UnknownKey {

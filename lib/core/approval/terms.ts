@@ -57,13 +57,37 @@ export function termsOf(
   };
 }
 
-/** The times of `terms`, for a request made `ms` later. */
-export function postponed(terms: Terms, ms: number): Pick<Terms, 'expires_at' | 'remind_at' | 'escalate'> {
-  const { expires_at, remind_at, escalate } = terms;
+/** The same terms, for a request made `ms` later. */
+export function postponed(terms: Terms, ms: number): Terms {
+  const { approvers, quorum, excluded, allow_edit, allow_remember, hint, expires_at, remind_at, escalate } = terms;
   const later = (time: string): string => isoTime(Date.parse(time) + ms);
   return {
+    approvers,
+    quorum,
+    excluded,
+    allow_edit,
+    allow_remember,
+    hint,
     expires_at: later(expires_at),
     remind_at: remind_at && later(remind_at),
     escalate: escalate && { ...escalate, at: later(escalate.at) },
+  };
+}
+
+/** Terms on which one approval serves for two askings of the same group. It is never easier than either. */
+export function joinedTerms(first: Terms, second: Terms): Terms {
+  const expires_at = first.expires_at < second.expires_at ? first.expires_at : second.expires_at;
+  // A group that only one of them escalates to has no say in the other.
+  const escalations = first.escalate?.to === second.escalate?.to ? [first.escalate, second.escalate] : [];
+  return {
+    approvers: first.approvers,
+    quorum: Math.max(first.quorum, second.quorum),
+    excluded: first.excluded ?? second.excluded,
+    allow_edit: first.allow_edit,
+    allow_remember: undefined,
+    hint: [...new Set([first.hint, second.hint])].filter(Boolean).join('\n') || undefined,
+    expires_at,
+    remind_at: first.remind_at ?? second.remind_at,
+    escalate: escalations.sort((a, b) => Date.parse(b?.at ?? '') - Date.parse(a?.at ?? ''))[0],
   };
 }

@@ -23,6 +23,7 @@ export function callSummary(approval: CallApproval, now: number): CallSummary {
     facts,
     previous_facts: sameJson(previous, facts) ? undefined : previous,
     asked_again: again?.cause,
+    budgets: approval.asked.budgets?.map(({ key: _key, ...budget }) => budget),
     warning,
     approvers,
     escalated_to: escalatedTo(approval, approval.asked, now),

@@ -5,6 +5,9 @@ export interface Clock {
   at(time: number, action: () => void): () => void;
 }
 
+/** How far two functions' clocks are allowed to differ. */
+export const CLOCK_SKEW_MS = 5_000;
+
 /** Timers stand still while a laptop sleeps and overflow past 24 days, so a long wait looks at the clock again. */
 const LONGEST_TIMER_MS = 60_000;
 

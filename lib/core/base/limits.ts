@@ -44,6 +44,7 @@ export const LIMITS = {
   workspaceEntries: 5_000,
   workspacePathChars: 1_024,
   approvalTimeoutSeconds: 30 * 86_400,
+  logKeepDays: 36_500,
   toolTimeoutSeconds: 840,
   /** The time a schema, a gate function, a preview or `facts` may take. */
   hookSeconds: 10,

@@ -34,10 +34,45 @@ export interface StoredArgs {
 
 /** Why a call that people had approved was put to them again. */
 export interface AskedAgain {
-  readonly cause: 'facts' | 'gate' | 'repeat';
+  readonly cause: 'facts' | 'gate' | 'repeat' | 'budget';
   /** The request in which they approved it, and the facts that they saw there. */
   readonly request: number;
   readonly facts?: Facts;
+}
+
+/** One of a call's budgets, as it stood when people were asked. */
+export interface BudgetUse {
+  readonly name: string;
+  /** The hash of the budget's name and of what its `per` returned. */
+  readonly key: string;
+  readonly spent: number;
+  readonly asked: number;
+  readonly max: number;
+  readonly window_seconds?: number;
+  /** Approving this call also approves that it passes `max`. */
+  readonly excess?: boolean;
+}
+
+/** An amount that is set aside in a budget for one call. */
+export interface Reservation {
+  readonly id: string;
+  readonly budget: string;
+  readonly key: string;
+  readonly amount: number;
+  readonly max: number;
+  readonly window_seconds?: number;
+  /** People approved that it passes `max`. */
+  readonly may_exceed?: boolean;
+  /** The budget's journal has no entry about this reservation up to this `seq`. */
+  readonly after: number;
+}
+
+/** What the log and the announcements need to know of a call's tool, since they run without the user's code. */
+export interface ToolMarks {
+  /** The tool has a gate or a budget. */
+  readonly guarded?: boolean;
+  /** The paths of the arguments to mask. */
+  readonly sensitive?: readonly string[];
 }
 
 /** A call as it was put to people, with the terms on which they decide. */
@@ -51,6 +86,10 @@ export interface AskedCall extends StoredArgs {
   readonly preview_format?: 'diff';
   readonly facts?: Facts;
   readonly again?: AskedAgain;
+  readonly sensitive?: readonly string[];
+  readonly budgets?: readonly BudgetUse[];
+  /** People are asked about an excess alone, and not on behalf of the tool's gate. */
+  readonly only_excess?: boolean;
   readonly warning?: string;
   /** A group's name, or `owner`. */
   readonly approvers: string;
@@ -86,7 +125,7 @@ export type Clearance =
 
 export type ResultStatus = 'ok' | 'error' | 'denied' | 'expired' | 'skipped' | 'unknown';
 
-export interface CallResult {
+export interface CallResult extends ToolMarks {
   readonly status: ResultStatus;
   /** What the tool returned, when `ok`. */
   readonly value?: Json;
@@ -96,6 +135,10 @@ export interface CallResult {
   readonly denied_by?: 'people' | 'policy' | 'repeat';
   /** The tool has a gate, which was not asked because the arguments were unusable. */
   readonly gated?: boolean;
+  /** The budget that denied the call. */
+  readonly budget?: string;
+  /** The outcome is unknown because the tool said so, and so the tool is no longer running. */
+  readonly threw?: boolean;
   /** Told to the model beside the value. */
   readonly notes?: readonly string[];
 }
@@ -242,6 +285,8 @@ export interface ApprovalDecided extends OfRequest {
   readonly principal?: string;
   readonly channel: Channel;
   readonly votes: readonly Vote[];
+  /** When people were asked, for the metric of the time to decide. */
+  readonly requested_at?: string;
 }
 
 export interface ApprovalExpired extends OfRequest {
@@ -249,19 +294,38 @@ export interface ApprovalExpired extends OfRequest {
   readonly calls: readonly string[];
 }
 
-export interface CallStarted extends OfCall, StoredArgs {
+/** What is about to be reserved for a call. It replaces the call's earlier note, and an empty list only withdraws that. */
+export interface CallReserving extends OfCall {
+  readonly type: 'call_reserving';
+  readonly reservations: readonly Reservation[];
+}
+
+export interface CallStarted extends OfCall, StoredArgs, ToolMarks {
   readonly type: 'call_started';
   readonly lease_until: string;
   readonly approval?: Clearance;
+  readonly reservations?: readonly Reservation[];
 }
 
 export interface CallFinished extends OfCall, CallResult, Effects {
   readonly type: 'call_finished';
+  /** Set if people approved the call and it did not succeed: the request in which they did. */
+  readonly approved_in?: number;
 }
 
 /** A result that came after the call was closed. The model is not told. */
 export interface LateResult extends OfCall, CallResult {
   readonly type: 'late_result';
+}
+
+/** A person found out what came of a call whose outcome was unknown. */
+export interface OutcomeResolved extends OfCall {
+  readonly type: 'outcome_resolved';
+  readonly by: string;
+  readonly principal?: string;
+  readonly took_effect: boolean;
+  readonly note: string;
+  readonly give_back?: readonly Reservation[];
 }
 
 export interface ArtifactSaved extends ArtifactRef {
@@ -293,6 +357,8 @@ export type RunFinished = OfRun &
     readonly reply?: { readonly raw?: RawReply };
     /** The request that was still open. */
     readonly request?: number;
+    /** What was reserved for calls that never started. */
+    readonly give_back?: readonly Reservation[];
     /** Results for the calls that were still open: `unknown` for those that had started. */
     readonly closed?: readonly (CallResult & { readonly call: string; readonly name: string })[];
   };
@@ -314,9 +380,11 @@ export type Draft =
   | ApprovalMailed
   | ApprovalDecided
   | ApprovalExpired
+  | CallReserving
   | CallStarted
   | CallFinished
   | LateResult
+  | OutcomeResolved
   | ArtifactSaved
   | DeliveryFailed
   | RunFinished
@@ -341,11 +409,13 @@ export function runSeqOf(event: JournalEvent): number | undefined {
  * field would do harm: a release that knows no facts would run the call without reading them again.
  */
 export function formatOf(draft: Draft): number {
+  if (draft.type === 'call_reserving' || draft.type === 'outcome_resolved') return 2;
+  if (draft.type === 'call_started' && draft.reservations) return 2;
   const asked =
     draft.type === 'approval_requested'
       ? draft.calls
       : draft.type === 'approval_decided'
         ? draft.votes.flatMap((vote) => vote.edit ?? [])
         : [];
-  return asked.some((call) => call.facts || call.again) ? 2 : 1;
+  return asked.some((call) => call.facts || call.again || call.budgets || call.sensitive) ? 2 : 1;
 }

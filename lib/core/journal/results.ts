@@ -43,6 +43,7 @@ function closingResult(call: Call, cause: string): CallResult {
 export function endRun(run: RunState, outcome: Outcome): RunFinished {
   const cause = outcome.status === 'cancelled' ? 'was cancelled' : 'failed';
   const closed = openCalls(run).map((call) => ({ call: call.id, name: call.name, ...closingResult(call, cause) }));
+  const unused = openCalls(run).flatMap((call) => (call.started ? [] : (call.reservations ?? [])));
   return {
     type: 'run_finished',
     run: run.seq,
@@ -50,6 +51,7 @@ export function endRun(run: RunState, outcome: Outcome): RunFinished {
     agent: run.agent,
     usage: run.usage,
     request: openRequestOf(run)?.event.seq,
+    give_back: unused.length > 0 ? unused : undefined,
     closed: closed.length > 0 ? closed : undefined,
   };
 }

@@ -9,6 +9,7 @@ import {
   type Effects,
   type GateRequest,
   type JournalEvent,
+  type Reservation,
   type RunFinished,
   type RunKind,
   type RunStarted,
@@ -50,6 +51,10 @@ export interface Call extends ModelCall {
   approval?: CallApproval;
   /** Earlier approvals, which no longer held when the call was about to run. */
   earlierApprovals: readonly CallApproval[];
+  /** What is being reserved for its claim. */
+  reserving?: readonly Reservation[];
+  /** All that has ever been noted in `reserving`. */
+  reservations?: readonly Reservation[];
   started?: CallStarted;
   attempts: number;
   result?: CallResult & Effects;
@@ -138,6 +143,16 @@ export function approvalsOf({ earlierApprovals, approval }: Call): readonly Call
   return approval ? [...earlierApprovals, approval] : [];
 }
 
+/**
+ * The reservations that can no longer pay for an effect: those that no claim has named or still can, and those of a call
+ * whose only attempt threw in time. Once a reservation is among them it stays so, whatever events follow.
+ */
+export function unusedReservations({ reservations = [], reserving, started, attempts, result }: Call): Reservation[] {
+  const hasFailed = attempts === 1 && result?.status === 'error';
+  const needed = started ? (hasFailed ? [] : started.reservations) : result ? [] : reserving;
+  return reservations.filter(({ id }) => !needed?.some((each) => each.id === id));
+}
+
 function markResult(run: PartialRun, callId: string, result: CallApproval['result']): void {
   const approval = run.approvalByCall.get(callId);
   if (approval) approval.result = result;
@@ -209,8 +224,18 @@ export function applyToRun(run: RunState, event: JournalEvent): void {
     }
     case 'approval_requested':
       for (const { id } of event.calls) {
-        updateCall(run, id, (call) => ({ earlierApprovals: approvalsOf(call), approval: run.approvalByCall.get(id) }));
+        updateCall(run, id, (call) => ({
+          earlierApprovals: approvalsOf(call),
+          approval: run.approvalByCall.get(id),
+          reserving: undefined,
+        }));
       }
+      return;
+    case 'call_reserving':
+      updateCall(run, event.call, (call) => ({
+        reserving: event.reservations,
+        reservations: [...(call.reservations ?? []), ...event.reservations],
+      }));
       return;
     case 'call_started':
       updateCall(run, event.call, (call) => ({ started: event, attempts: call.attempts + 1 }));

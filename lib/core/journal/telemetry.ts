@@ -2,6 +2,10 @@ import { requestIdOf, runIdOf } from '../base/ids.js';
 import { type JsonObject, toJson } from '../base/json.js';
 import { type JournalEvent, runSeqOf } from './events.js';
 
+/** Every approval would add to these, and each metric has a monthly price, so a stack publishes them only on request. */
+export const DECISION_METRICS = ['CallsApproved', 'CallsDenied', 'TimeToDecide'] as const;
+type DecisionMetricName = (typeof DECISION_METRICS)[number];
+
 export type MetricName =
   | 'RunsStarted'
   | 'RunsFailed'
@@ -9,7 +13,9 @@ export type MetricName =
   | 'ApprovalsExpired'
   | 'OutcomeUnknown'
   | 'NotificationsFailed'
-  | 'HooksFailed';
+  | 'HooksFailed'
+  | 'BudgetRefusals'
+  | DecisionMetricName;
 
 export type LogLine = JsonObject & { readonly message: JournalEvent['type'] };
 
@@ -49,7 +55,23 @@ function detailsOf(sessionId: string, event: JournalEvent): object {
       return { call: event.call, tool: event.name, cleared_by: event.approval?.by };
     case 'call_finished':
     case 'late_result':
-      return { call: event.call, tool: event.name, status: event.status, denied_by: event.denied_by };
+      return {
+        call: event.call,
+        tool: event.name,
+        status: event.status,
+        denied_by: event.denied_by,
+        budget: event.budget,
+      };
+    case 'call_reserving':
+      return { call: event.call, tool: event.name, budgets: event.reservations.map(({ budget }) => budget) };
+    case 'outcome_resolved':
+      return {
+        call: event.call,
+        tool: event.name,
+        by: event.by,
+        principal: event.principal,
+        took_effect: event.took_effect,
+      };
     case 'delivery_failed':
       return { channel: event.channel, message_type: event.message_type, error: event.error };
     case 'run_finished':
@@ -88,6 +110,15 @@ function countsOf(event: JournalEvent): Partial<Record<MetricName, number>> {
       return { RunsStarted: 1 };
     case 'approval_requested':
       return { ApprovalsRequested: 1 };
+    case 'approval_decided': {
+      const settled = event.votes.flatMap(({ outcome }) => outcome ?? []);
+      const seconds = (Date.parse(event.at) - Date.parse(event.requested_at ?? event.at)) / 1000;
+      return {
+        CallsApproved: settled.filter((outcome) => outcome === 'approved').length,
+        CallsDenied: settled.filter((outcome) => outcome === 'denied').length,
+        TimeToDecide: settled.length > 0 ? Math.max(seconds, 0) : 0,
+      };
+    }
     case 'approval_expired':
       return { ApprovalsExpired: event.calls.length };
     case 'approval_notified':
@@ -97,7 +128,7 @@ function countsOf(event: JournalEvent): Partial<Record<MetricName, number>> {
     case 'delivery_failed':
       return { NotificationsFailed: 1 };
     case 'call_finished':
-      return { OutcomeUnknown: Number(event.status === 'unknown') };
+      return { OutcomeUnknown: Number(event.status === 'unknown'), BudgetRefusals: Number(event.budget !== undefined) };
     case 'run_finished':
       return {
         RunsFailed: Number(event.status === 'failed'),
@@ -108,7 +139,7 @@ function countsOf(event: JournalEvent): Partial<Record<MetricName, number>> {
   }
 }
 
-/** The counts that an event adds to. None is zero. */
+/** The values that an event adds to metrics: seconds for `TimeToDecide`, and otherwise counts. None is zero. */
 export function metricsOf(event: JournalEvent): [MetricName, number][] {
   return Object.entries(countsOf(event)).filter((entry): entry is [MetricName, number] => Boolean(entry[1]));
 }

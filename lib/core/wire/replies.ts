@@ -19,6 +19,15 @@ export const voteView = z.strictObject({
   reason: z.string().optional(),
 });
 
+export const budgetView = z.strictObject({
+  name: z.string(),
+  spent: z.number().describe('What counted against the budget when people were asked.'),
+  asked: z.number().describe('What this call adds.'),
+  max: z.number(),
+  window_seconds: z.number().optional(),
+  excess: z.boolean().optional().describe('Approving this call also approves that it passes `max`.'),
+});
+
 export const callSummary = z.strictObject({
   id: z.string(),
   name: z.string(),
@@ -32,9 +41,14 @@ export const callSummary = z.strictObject({
       'The facts as they were last shown, where they have changed since: through an edit, or during the pause.',
     ),
   asked_again: z
-    .enum(['facts', 'gate', 'repeat'])
+    .enum(['facts', 'gate', 'repeat', 'budget'])
     .optional()
     .describe('Why this call, which was approved before, is asked again: what changed before it could run.'),
+  budgets: z.array(budgetView).optional(),
+  masked: z
+    .boolean()
+    .optional()
+    .describe('In announcements: sensitive arguments are masked, and free text is left out.'),
   warning: z
     .string()
     .optional()

@@ -5,6 +5,7 @@ import type { Channel, JournalEvent, ResultStatus, RunError } from '../journal/e
 import type { CallStatus } from '../journal/request.js';
 import type { Infer } from './infer.js';
 import type * as inputs from './inputs.js';
+import type * as log from './log.js';
 import type * as replies from './replies.js';
 
 /*
@@ -59,6 +60,16 @@ export interface FileInfo extends Infer<typeof replies.fileInfo> {}
 /** Where to send a large artifact. */
 export interface UploadTarget extends Infer<typeof replies.uploadTarget> {}
 
+/** One of a call's budgets, as it stood when people were asked. */
+export interface BudgetView extends Infer<typeof replies.budgetView> {}
+
+/** One call in the log across sessions. */
+export interface LogRow extends Infer<typeof log.logRow> {}
+
+export interface LogPage extends Infer<typeof log.logPage> {}
+
+export interface Resolution extends Infer<typeof log.resolution> {}
+
 /* No route checks or describes the shapes below, so they have no schema. */
 
 export type GateOutput = {
@@ -99,5 +110,13 @@ export interface RunAnnouncement {
   readonly data: AnnouncementData & { readonly status: EndedRun['status']; readonly error_code?: string };
 }
 
+export interface CallAnnouncement {
+  /** `call.failed` is about a call that people approved, and that then failed or was stopped. */
+  readonly type: 'call.unknown' | 'call.failed' | 'call.resolved';
+  readonly timestamp: string;
+  /** If nobody was asked about the call, `request_id` and `tools` are empty. */
+  readonly data: ApprovalAnnouncement['data'] & { readonly call: LogRow };
+}
+
 /** The body of a webhook, and of a message on the events topic. */
-export type Announcement = ApprovalAnnouncement | RunAnnouncement;
+export type Announcement = ApprovalAnnouncement | CallAnnouncement | RunAnnouncement;

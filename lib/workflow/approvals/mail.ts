@@ -1,5 +1,5 @@
 import { Access, groupsOf, linkViewer } from '../../core/approval/access.js';
-import { requestView } from '../../core/approval/views.js';
+import { mailedView } from '../../core/approval/masking.js';
 import { messageOf } from '../../core/base/errors.js';
 import { isoTime } from '../../core/base/ids.js';
 import { clip } from '../../core/base/limits.js';
@@ -52,7 +52,7 @@ async function mailPeople(
       (approval) => kindFor(approval, to) && access.isEligible(approval) && !access.ownVote(approval),
     );
     const kind = theirs[0] && kindFor(theirs[0], to);
-    return kind ? [{ kind, to, request: requestView(access, request, theirs) }] : [];
+    return kind ? [{ kind, to, request: mailedView(access, request, theirs) }] : [];
   });
   const results = await Promise.all(
     letters.map(async (letter): Promise<{ to: string; error?: string; calls: string[] }> => {

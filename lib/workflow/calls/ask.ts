@@ -1,16 +1,17 @@
 import type { Facts } from '../../core/agent/facts.js';
 import type { GateOptions } from '../../core/agent/gate.js';
-import { postponed, type Terms, termsOf } from '../../core/approval/terms.js';
+import { joinedTerms, postponed, type Terms, termsOf } from '../../core/approval/terms.js';
 import { requestIdOf } from '../../core/base/ids.js';
 import { type JsonObject, jsonBytes, sameJson } from '../../core/base/json.js';
 import { clip, LIMITS } from '../../core/base/limits.js';
-import type { ApprovalRequested, AskedAgain, AskedCall } from '../../core/journal/events.js';
+import type { ApprovalRequested, AskedAgain, AskedCall, BudgetUse } from '../../core/journal/events.js';
 import type { CallApproval } from '../../core/journal/request.js';
 import { addToInboxes } from '../approvals/inbox-rows.js';
+import type { Charge } from './budgets.js';
 import { repeatWarning } from './earlier-calls.js';
 import { previewOf, type Rehearsal, readFacts, type StoredPreview, unreadableFacts } from './hooks.js';
 import { finishCall } from './result.js';
-import type { ParsedCall, StepContext, Watched } from './step-context.js';
+import { marksOf, type ParsedCall, type StepContext, type Watched } from './step-context.js';
 
 /* Writes the request that people decide: each call's arguments, preview, facts and terms. */
 
@@ -22,6 +23,9 @@ export interface AskPlan {
   /** The arguments as the model wrote them. */
   readonly input: JsonObject;
   readonly options: GateOptions;
+  readonly charges?: readonly Charge[];
+  /** `options` are a budget's, and the tool's gate asks nobody. */
+  readonly onlyExcess?: boolean;
 }
 
 export interface AskAgainPlan {
@@ -30,8 +34,9 @@ export interface AskAgainPlan {
   readonly approval: CallApproval;
   readonly cause: AskedAgain['cause'];
   readonly facts?: Facts;
-  /** The gate's new options, where they are stricter. Otherwise the call keeps its terms. */
+  /** The gate's stricter options, or a budget's. Without any, the call keeps the terms of `approval`. */
   readonly options?: GateOptions;
+  readonly charges?: readonly Charge[];
 }
 
 /** Puts calls to people, unless `isUnchanged` says that another attempt got there first. */
@@ -62,6 +67,23 @@ function termsFor({ services, run }: StepContext, { node }: ParsedCall, options:
   return termsOf(services.directory, options, run.requester, now, now + timeout * 1000);
 }
 
+/** Adds the call's budgets to its terms. An excess that the same group decides is asked in the same request. */
+function withBudgets(
+  step: StepContext,
+  { parsedCall, charges }: AskPlan | AskAgainPlan,
+  terms: Terms,
+  now: number,
+): Terms & Pick<AskedCall, 'budgets'> {
+  let joined = terms;
+  const budgets = charges?.map(({ use, isOver, over }): BudgetUse => {
+    const overTerms = isOver && over ? termsFor(step, parsedCall, over, now) : undefined;
+    if (overTerms?.approvers !== terms.approvers) return use;
+    joined = joinedTerms(joined, overTerms);
+    return { ...use, excess: true };
+  });
+  return { ...joined, budgets };
+}
+
 /** Opens one request for `first` and as many of the `later` calls as fit. */
 export async function askPeople(step: StepContext, first: Watched<AskPlan>, later: Watched<AskPlan>[]): Promise<void> {
   const { services } = step;
@@ -76,7 +98,12 @@ export async function askPeople(step: StepContext, first: Watched<AskPlan>, late
     if (!isFirst && plan.parsedCall.tool.facts && services.clock.now() > lookUntil) break;
     const read = await readFacts(step, plan.parsedCall, rehearsal);
     if (!read && isFirst) {
-      const result = { status: 'error', reason: unreadableFacts(plan.parsedCall), gated: true } as const;
+      const result = {
+        status: 'error',
+        reason: unreadableFacts(plan.parsedCall),
+        gated: true,
+        ...marksOf(plan.parsedCall),
+      } as const;
       await finishCall(step, plan.parsedCall.call, result, isUnchanged);
       return;
     }
@@ -93,18 +120,21 @@ export async function askPeople(step: StepContext, first: Watched<AskPlan>, late
     asked.map(({ plan, preview, before }) => preview ?? previewOf(step, plan.parsedCall, previewChars, before)),
   );
   const now = services.clock.now();
-  const calls = asked.map(
-    ({ plan: { parsedCall, input, options }, facts }, index): AskedCall => ({
+  const calls = asked.map(({ plan, facts }, index): AskedCall => {
+    const { parsedCall, input, options } = plan;
+    return {
       id: parsedCall.call.id,
       name: parsedCall.call.name,
       ...parsedCall.args,
       input: sameJson(input, parsedCall.args.args) ? undefined : input,
       ...previews[index],
       facts,
+      sensitive: marksOf(parsedCall).sensitive,
       warning: repeatWarning(step, parsedCall, input),
-      ...termsFor(step, parsedCall, options, now),
-    }),
-  );
+      only_excess: plan.onlyExcess,
+      ...withBudgets(step, plan, termsFor(step, parsedCall, options, now), now),
+    };
+  });
   await openRequest(step, calls, () => asked.every(({ isUnchanged }) => isUnchanged()));
 }
 
@@ -118,6 +148,7 @@ export async function askAgain(step: StepContext, { plan, isUnchanged }: Watched
   const { preview, preview_format } = await previewOf(step, parsedCall, LIMITS.requestPreviewChars);
   const now = step.services.clock.now();
   const sinceAsked = now - Date.parse(approval.requestedAt);
+  const terms = options ? termsFor(step, parsedCall, options, now) : postponed(asked, sinceAsked);
   const call: AskedCall = {
     ...asked,
     id: parsedCall.call.id,
@@ -126,7 +157,9 @@ export async function askAgain(step: StepContext, { plan, isUnchanged }: Watched
     facts,
     again: { cause, request: approval.request, facts: asked.facts },
     warning: repeatWarning(step, parsedCall, asked.input ?? asked.args),
-    ...(options ? termsFor(step, parsedCall, options, now) : postponed(asked, sinceAsked)),
+    sensitive: marksOf(parsedCall).sensitive,
+    only_excess: cause === 'budget' || (cause === 'facts' && asked.only_excess) || undefined,
+    ...withBudgets(step, plan, terms, now),
   };
   await openRequest(step, [call], isUnchanged);
 }

@@ -10,6 +10,7 @@ import type { CallApproval, RequestState } from '../../core/journal/request.js';
 import { callById, openRequestOf } from '../../core/journal/run.js';
 import { openRunOf } from '../../core/journal/session.js';
 import type { EditAnswer, EditQuery, ToolServices } from '../services.js';
+import { lookAtBudgets } from './budgets.js';
 import { repeatWarning } from './earlier-calls.js';
 import { gateCall, parseInput, previewOf, type Rehearsal, readFacts, unreadableFacts } from './hooks.js';
 import { type ParsedCall, parsedCallOf, type StepContext } from './step-context.js';
@@ -61,6 +62,9 @@ async function checkToolEdit(
   }
   const gateResult = await gateCall(step, parsedCall);
   if (gateResult.kind === 'deny') return { kind: 'denied', reason: gateResult.reason };
+  // An edit voids any approval of an excess. If the new amount passes a budget too, that is asked afterwards.
+  const charges = await lookAtBudgets(step, parsedCall, []);
+  if (!Array.isArray(charges)) return { kind: 'denied', reason: charges.reason ?? '' };
   const old = approval.asked;
   // Where the gate asks nobody about the new arguments, the editor's own vote settles the call.
   let terms: Partial<AskedCall> = { quorum: 1 };
@@ -85,6 +89,8 @@ async function checkToolEdit(
     preview,
     preview_format,
     facts: read.facts,
+    budgets: charges.length > 0 ? charges.map(({ use }) => use) : undefined,
+    only_excess: undefined,
     warning: repeatWarning(step, parsedCall, input),
   };
   return { kind: 'accepted', call: edited };

@@ -1,10 +1,11 @@
+import type { Budget } from '../../core/agent/budget.js';
 import { checkFacts, type Facts } from '../../core/agent/facts.js';
 import { type GateOptions, type GateResult, readGateAnswer } from '../../core/agent/gate.js';
 import { ownerWarning } from '../../core/agent/inspect.js';
 import type { Tool } from '../../core/agent/tool.js';
 import { gateOf } from '../../core/agent/tree.js';
 import { whyUnapprovableFor } from '../../core/approval/terms.js';
-import { CountersignError, codeOf, InvalidInputError } from '../../core/base/errors.js';
+import { CountersignError, codeOf, DefinitionError, describe, InvalidInputError } from '../../core/base/errors.js';
 import type { JsonObject } from '../../core/base/json.js';
 import { clip, LIMITS } from '../../core/base/limits.js';
 import { parseArgs, reviveArgs } from '../../core/journal/args.js';
@@ -15,7 +16,7 @@ import type { ToolServices } from '../services.js';
 import { type CallContext, readOnlyContext } from './context.js';
 import { type ParsedCall, parsedCallOf, type StepContext } from './step-context.js';
 
-/* Runs the user's code that comes before `execute`: a tool's schema, gate, facts and preview. */
+/* Runs the user's code that comes before `execute`: a tool's schema, gate, budgets, facts and preview. */
 
 /**
  * Settles as `work` does, or throws when its time is up. The work itself cannot be stopped, but its signal aborts then,
@@ -49,12 +50,14 @@ export function runUserCode<T>(
 /** Gives operators the detail of a failure. It can hold secrets or the names of groups, so nobody else gets it. */
 function reportFailure(
   { services, run }: StepContext,
-  { call }: Pick<ParsedCall, 'call' | 'tool'>,
-  part: 'schema' | 'gate' | 'preview' | 'facts',
+  { call, tool }: Pick<ParsedCall, 'call' | 'tool'>,
+  part: 'schema' | 'gate' | 'budget' | 'preview' | 'facts',
   error: unknown,
 ): void {
   const fields = { session_id: run.sessionId, run_id: run.id, call: call.id, tool: call.name };
-  services.telemetry.problem(`The ${part} of a tool failed`, error, { ...fields, metric: 'HooksFailed' });
+  // An error's text can quote an argument.
+  const detail = tool.sensitive?.length ? `Not shown, because ${tool.name} has sensitive arguments` : error;
+  services.telemetry.problem(`The ${part} of a tool failed`, detail, { ...fields, metric: 'HooksFailed' });
 }
 
 /** Applies the tool's schema to `input`. Throws what the model or an editor should read. */
@@ -130,6 +133,33 @@ export async function askGate(step: StepContext, parsedCall: ParsedCall): Promis
 export async function gateCall(step: StepContext, parsedCall: ParsedCall): Promise<GateResult> {
   const gateResult = (await askGate(step, parsedCall)) ?? gateFailed(parsedCall);
   return gateResult.kind === 'ask' ? askOrDeny(step, parsedCall, gateResult.options) : gateResult;
+}
+
+/** What a call would add to a budget, and under which key. `undefined` if the budget's functions fail. */
+export async function measure(
+  step: StepContext,
+  parsedCall: ParsedCall,
+  budget: Budget,
+): Promise<{ amount: number; key: string | null } | undefined> {
+  const { call, args } = parsedCall;
+  if (!budget.amount && !budget.per) return { amount: 1, key: null };
+  const scopes = await parsedCall.scopes();
+  try {
+    return await runUserCode(step.services, LIMITS.hookSeconds, async (signal) => {
+      const ctx = readOnlyContext(step, call, scopes, signal);
+      const amount = budget.amount ? await budget.amount(reviveArgs(args), ctx) : 1;
+      if (!Number.isFinite(amount) || amount < 0) {
+        throw new DefinitionError(`amount returned ${describe(amount)}; expected a finite number from 0`);
+      }
+      if (!budget.per) return { amount, key: null };
+      const key = await budget.per(reviveArgs(args), ctx);
+      if (typeof key === 'string' || Number.isFinite(key)) return { amount, key: String(key) };
+      throw new DefinitionError(`per returned ${describe(key)}; expected text or a number`);
+    });
+  } catch (error) {
+    reportFailure(step, parsedCall, 'budget', error);
+    return undefined;
+  }
 }
 
 /**

@@ -1,6 +1,7 @@
 import type { GateOptions } from '../../core/agent/gate.js';
 import { DEFAULT_TOOL_TIMEOUT_SECONDS, type Tool } from '../../core/agent/tool.js';
 import { gateOf } from '../../core/agent/tree.js';
+import { CLOCK_SKEW_MS } from '../../core/base/clock.js';
 import { messageOf, messageWithCauses, saysOutcomeUnknown } from '../../core/base/errors.js';
 import { isoTime } from '../../core/base/ids.js';
 import { type JsonObject, sameJson } from '../../core/base/json.js';
@@ -9,9 +10,18 @@ import { readInput, reviveArgs } from '../../core/journal/args.js';
 import type { AskedCall, CallResult, CallStarted, Clearance } from '../../core/journal/events.js';
 import { type CallApproval, decidersOf } from '../../core/journal/request.js';
 import { refusedResult, unknownOutcome } from '../../core/journal/results.js';
-import { type Call, openCalls } from '../../core/journal/run.js';
+import { approvalsOf, type Call, openCalls } from '../../core/journal/run.js';
 import { isShared, type Scopes } from '../../core/journal/state.js';
 import { type AskAgainPlan, type AskPlan, askAgain, askPeople } from './ask.js';
+import {
+  type Charge,
+  currentApprovals,
+  giveBackUnused,
+  lookAtBudgets,
+  type Reserved,
+  reserveAll,
+  reserveCharges,
+} from './budgets.js';
 import { executingContext } from './context.js';
 import {
   earlierDenial,
@@ -22,20 +32,26 @@ import {
 } from './earlier-calls.js';
 import { askGate, askOrDeny, gateCall, parseInput, readFacts, runUserCode, unreadableFacts } from './hooks.js';
 import { type Attempt, finishCall, noteLateResult, storeReturn } from './result.js';
-import { isRunOpen, type ParsedCall, parsedCallOf, type StepContext, type Watched, watchCall } from './step-context.js';
+import {
+  isRunOpen,
+  marksOf,
+  type ParsedCall,
+  parsedCallOf,
+  type StepContext,
+  type Watched,
+  watchCall,
+} from './step-context.js';
 import { type FoundTool, findCallTool } from './toolsets.js';
 
 /*
  * One call's way from the model's proposal to its result, in the order of this file:
  *
- *   parse → gate → ask people → check again → claim → act → store the result
+ *   parse → gate → ask people → check again → reserve budget → claim → act → store the result
  *
  * `advanceCall` takes a call as far as it can go now. If people must be asked, the run pauses, and a later step brings
  * the call here again. Planning stores nothing, so two attempts at one step may both plan; only one wins each write.
  */
 
-/** How far two functions' clocks are allowed to differ. */
-export const CLOCK_SKEW_MS = 5_000;
 /** Kept back from a tool's time, so that its result can still be written. */
 const RESULT_MARGIN_MS = 5_000;
 /** A tool that kills its process would otherwise be started for ever. */
@@ -47,6 +63,9 @@ interface RunPlan {
   readonly parsedCall: ParsedCall;
   /** What let a gated call through. */
   readonly clearance?: Clearance;
+  /** The arguments as the model wrote them, unless people have been asked. */
+  readonly input?: JsonObject;
+  readonly charges?: readonly Charge[];
 }
 
 /** What happens to a call next: it runs, people are asked, or it gets a result without running. */
@@ -75,6 +94,7 @@ export async function advanceCall(step: StepContext, call: Call, isFirst: boolea
   } else {
     return false;
   }
+  await giveBackUnused(step, call);
   return true;
 }
 
@@ -85,8 +105,10 @@ async function planCall(step: StepContext, call: Call): Promise<Plan> {
   const found = await findCallTool(step, call);
   if (started) return planRestart(step, call, started, found);
   if (typeof found === 'string') return failed(found);
-  if (approval) return checkAgain(step, parsedCallOf(step, call, found, approval.asked), approval);
-  return unlessBlocked(step, call, await parse(step, call, found));
+  if (approval)
+    return applyBudgets(step, await checkAgain(step, parsedCallOf(step, call, found, approval.asked), approval));
+  const plan = unlessBlocked(step, call, await applyBudgets(step, await parse(step, call, found)));
+  return plan.kind === 'finish' ? finish({ ...plan.result, ...marksOf(found) }) : plan;
 }
 
 function finish(result: CallResult): Plan {
@@ -110,7 +132,7 @@ async function parse(step: StepContext, call: Call, found: FoundTool): Promise<P
     input = readInput(call.arguments);
     parsedCall = await parseInput(step, call, found, input);
   } catch (error) {
-    return failed(messageOf(error), gateOf(found.node, found.tool) !== false || undefined);
+    return failed(messageOf(error), marksOf(found).guarded);
   }
   return applyGate(step, parsedCall, input);
 }
@@ -128,15 +150,15 @@ async function applyGate(step: StepContext, parsedCall: ParsedCall, input: JsonO
   if (mayHaveRun && needsPersonToRepeat(parsedCall, answer)) answer = askOrDeny(step, parsedCall, {});
   switch (answer.kind) {
     case 'free':
-      return { kind: 'run', parsedCall };
+      return { kind: 'run', parsedCall, input };
     case 'deny':
       return deniedByPolicy(answer.reason);
     case 'approve':
-      return { kind: 'run', parsedCall, clearance: { by: 'policy', reason: answer.reason } };
+      return { kind: 'run', parsedCall, input, clearance: { by: 'policy', reason: answer.reason } };
     case 'ask': {
       const { options } = answer;
       const clearance = mayHaveRun ? undefined : rememberedApproval(step, parsedCall, options);
-      return clearance ? { kind: 'run', parsedCall, clearance } : { kind: 'ask', parsedCall, input, options };
+      return clearance ? { kind: 'run', parsedCall, input, clearance } : { kind: 'ask', parsedCall, input, options };
     }
   }
 }
@@ -178,12 +200,15 @@ async function laterCallsToAsk(step: StepContext, first: Call): Promise<Watched<
  * now only deny it or name stricter terms, and facts that differ from those shown send it back to people. So does an
  * unknown outcome of the same call earlier in its request.
  */
-async function checkAgain(step: StepContext, parsedCall: ParsedCall, approval: CallApproval): Promise<Plan> {
+async function checkAgain(step: StepContext, parsedCall: ParsedCall, latest: CallApproval): Promise<Plan> {
   const { call, node, tool } = parsedCall;
+  // The approval that the gate asked for. Later ones can only be about an excess.
+  const approval = approvalsOf(call).findLast(({ asked }) => !asked.only_excess) ?? latest;
   const { asked } = approval;
   const answer = typeof gateOf(node, tool) === 'function' ? await askGate(step, parsedCall) : undefined;
   if (answer?.kind === 'deny') return deniedByPolicy(answer.reason);
-  const options = answer?.kind === 'ask' && isStricter(step, answer.options, asked) ? answer.options : undefined;
+  const options =
+    answer?.kind === 'ask' && isStricter(step, answer.options, asked, parsedCall) ? answer.options : undefined;
   const stricter = options && askOrDeny(step, parsedCall, options);
   if (stricter?.kind === 'deny') return deniedByPolicy(stricter.reason);
 
@@ -193,7 +218,8 @@ async function checkAgain(step: StepContext, parsedCall: ParsedCall, approval: C
   const haveMoved = asked.facts !== undefined && !sameJson(asked.facts, read.facts);
   const cause = options ? 'gate' : haveMoved ? 'facts' : hasNewDoubt(step, parsedCall, asked) && 'repeat';
   if (!cause) {
-    const clearance = { by: 'people', decided_by: decidersOf(approval), request: approval.request } as const;
+    const decided_by = [...new Set([approval, ...currentApprovals(call)].flatMap(decidersOf))];
+    const clearance = { by: 'people', decided_by, request: latest.request } as const;
     return { kind: 'run', parsedCall, clearance };
   }
   if (!mayAskAgain(call)) {
@@ -204,21 +230,69 @@ async function checkAgain(step: StepContext, parsedCall: ParsedCall, approval: C
   return { kind: 'ask-again', parsedCall, approval, cause, facts: read.facts, options };
 }
 
-function isStricter({ services }: StepContext, options: GateOptions, asked: AskedCall): boolean {
-  return services.directory.deciders(options) !== asked.approvers || (options.quorum ?? 1) > asked.quorum;
+function isStricter(step: StepContext, options: GateOptions, asked: AskedCall, parsedCall: ParsedCall): boolean {
+  // An approval of an excess is none for the gate, which so far has asked nobody.
+  if (asked.only_excess) return !rememberedApproval(step, parsedCall, options);
+  return step.services.directory.deciders(options) !== asked.approvers || (options.quorum ?? 1) > asked.quorum;
 }
 
-function mayAskAgain(call: Call): boolean {
-  return call.earlierApprovals.length + 1 < LIMITS.askingsPerCall;
+/** Askings about an excess are counted apart, so that they cannot use up those about facts and gates. */
+function mayAskAgain(call: Call, forBudgets = 0): boolean {
+  const askings = approvalsOf(call).filter(({ original }) => (original.again?.cause === 'budget') === forBudgets > 0);
+  return askings.length < LIMITS.askingsPerCall * Math.max(forBudgets, 1);
+}
+
+/* Reserve budget. Looking comes first, also before people are asked, so that nobody approves what a limit denies. */
+
+/** Adds the tool's budgets to a plan. They can deny the call or have people asked, and never let it through. */
+async function applyBudgets(step: StepContext, plan: Plan): Promise<Plan> {
+  if (plan.kind === 'finish' || !plan.parsedCall.tool.budgets?.length) return plan;
+  const { parsedCall } = plan;
+  const { call } = parsedCall;
+  const charges = await lookAtBudgets(step, parsedCall, plan.kind === 'run' ? currentApprovals(call) : []);
+  if (!Array.isArray(charges)) return finish(charges);
+  const excesses = charges.flatMap(({ isOver, over, use }) =>
+    isOver && over ? [{ options: over, name: use.name }] : [],
+  );
+  for (const { options, name } of excesses) {
+    const answer = askOrDeny(step, parsedCall, options);
+    if (answer.kind === 'deny')
+      return finish({ status: 'denied', reason: answer.reason, denied_by: 'policy', budget: name });
+  }
+  const options = excesses[0]?.options;
+  if (plan.kind !== 'run' || !options) return { ...plan, charges };
+  const { approval } = call;
+  if (!approval)
+    return { kind: 'ask', parsedCall, input: plan.input ?? parsedCall.args.args, options, charges, onlyExcess: true };
+  if (!mayAskAgain(call, charges.length))
+    return deniedByPolicy(`The amount of ${call.name} changed each time that it was approved`);
+  return { kind: 'ask-again', parsedCall, approval, cause: 'budget', facts: approval.asked.facts, options, charges };
+}
+
+/** Reserves what the call adds to its budgets. `undefined` if it may not be claimed on this plan. */
+async function reserveBudgets(
+  step: StepContext,
+  { plan, isUnchanged }: Watched<RunPlan>,
+): Promise<Reserved | undefined> {
+  const { call } = plan.parsedCall;
+  if (plan.charges) return reserveCharges(step, call, plan.charges, isUnchanged);
+  // A call that starts again keeps its reservations, which must still fit at the later time.
+  const reserved = await reserveAll(step, call.started?.reservations ?? []);
+  if (!reserved) await finishCall(step, call, lostProcess(call), isUnchanged);
+  return reserved;
 }
 
 /* Claim */
+
+function lostProcess(call: Call): CallResult {
+  return unknownOutcome(`The process running ${call.name} stopped before its result was stored`);
+}
 
 /** A call that was claimed and has no result lost its process. Only a tool that is safe to repeat starts again. */
 function planRestart(step: StepContext, call: Call, started: CallStarted, found: FoundTool | string): Plan {
   const isRepeatable = typeof found !== 'string' && (found.tool.idempotent || found.tool.readOnly);
   if (!isRepeatable || call.attempts >= MOST_ATTEMPTS) {
-    return finish(unknownOutcome(`The process running ${call.name} stopped before its result was stored`));
+    return finish(lostProcess(call));
   }
   return { kind: 'run', parsedCall: parsedCallOf(step, call, found, started), clearance: started.approval };
 }
@@ -234,7 +308,7 @@ function hasTimeFor({ services, deadline }: StepContext, { parsedCall }: RunPlan
 /** Whether a call may start beside the read-only ones before it, without seeing what they do or return. */
 async function canJoin(step: StepContext, call: Call, group: readonly Watched<RunPlan>[]): Promise<boolean> {
   const found = await findCallTool(step, call);
-  if (typeof found === 'string' || !found.tool.readOnly || call.started) return false;
+  if (typeof found === 'string' || !found.tool.readOnly || found.tool.budgets?.length || call.started) return false;
   const gate = gateOf(found.node, found.tool);
   // A gate function and facts are asked again before the call, and must then see what the calls before it did.
   if (call.approval) return !call.approval.asked.facts && typeof gate !== 'function';
@@ -259,7 +333,8 @@ async function runCalls(step: StepContext, calls: readonly Watched<RunPlan>[]): 
   const scopes = await calls[0]?.plan.parsedCall.scopes();
   const won: RunPlan[] = [];
   for (const call of calls) {
-    if (!(await claimCall(step, call))) break;
+    const reserved = await reserveBudgets(step, call);
+    if (!reserved || !(await claimCall(step, call, reserved))) break;
     won.push(call.plan);
   }
   if (!scopes || won.length === 0 || !(await isOpenAfterClaim(step))) return;
@@ -268,7 +343,11 @@ async function runCalls(step: StepContext, calls: readonly Watched<RunPlan>[]): 
 }
 
 /** Stores that a call starts, unless another attempt got there first. It is never taken back: the tool may have run. */
-async function claimCall(step: StepContext, { plan, isUnchanged }: Watched<RunPlan>): Promise<boolean> {
+async function claimCall(
+  step: StepContext,
+  { plan, isUnchanged }: Watched<RunPlan>,
+  { reservations, claimBy }: Reserved,
+): Promise<boolean> {
   const { services, journal, run, deadline } = step;
   const { call, tool, args } = plan.parsedCall;
   const end = Number.isFinite(deadline) ? deadline : services.clock.now() + timeoutOf(tool) * 1000;
@@ -280,8 +359,11 @@ async function claimCall(step: StepContext, { plan, isUnchanged }: Watched<RunPl
     ...args,
     lease_until: isoTime(end + CLOCK_SKEW_MS),
     approval: plan.clearance,
+    reservations: reservations.length > 0 ? reservations : undefined,
+    ...marksOf(plan.parsedCall),
   };
-  return (await journal.commit(() => (isUnchanged() ? claim : undefined))) !== undefined;
+  const mayClaim = (): boolean => isUnchanged(plan.charges && reservations) && services.clock.now() <= claimBy;
+  return (await journal.commit(() => (mayClaim() ? claim : undefined))) !== undefined;
 }
 
 /**
@@ -307,7 +389,7 @@ async function act(step: StepContext, { parsedCall, clearance }: RunPlan, scopes
       const reason = clip(messageWithCauses(error), LIMITS.reasonChars);
       // A tool that was cut short by the process stopping may have taken effect before it threw.
       const isUnknown = saysOutcomeUnknown(error) || stopped?.aborted;
-      attempt = { result: isUnknown ? unknownOutcome(reason) : { status: 'error', reason } };
+      attempt = { result: isUnknown ? { ...unknownOutcome(reason), threw: true } : { status: 'error', reason } };
     }
     if (signal.aborted && !stopped?.aborted) {
       noteLateResult(step, call, attempt).catch((error) => telemetry.problem('A late result was not recorded', error));

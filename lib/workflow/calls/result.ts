@@ -6,6 +6,7 @@ import { isImage } from '../../core/base/media-types.js';
 import type { CallResult, Effects } from '../../core/journal/events.js';
 import type { Call } from '../../core/journal/run.js';
 import { roomAfter, type Scope, type StateWrite, scopeOf } from '../../core/journal/state.js';
+import { keep } from '../store/budget-journal.js';
 import { ownScopes, storeSharedState } from '../store/shared-state.js';
 import { type CallContext, saveForCall } from './context.js';
 import type { StepContext } from './step-context.js';
@@ -111,18 +112,28 @@ export async function finishCall(
   result: CallResult & Effects,
   isUnchanged: () => boolean,
 ): Promise<boolean> {
-  const event = { type: 'call_finished', run: step.run.seq, call: call.id, name: call.name, ...result } as const;
+  const approved_in =
+    call.approval?.status === 'approved' && result.status !== 'ok' ? call.approval.request : undefined;
+  const event = {
+    type: 'call_finished',
+    run: step.run.seq,
+    call: call.id,
+    name: call.name,
+    ...result,
+    approved_in,
+  } as const;
   return (await step.journal.commit(() => (isUnchanged() ? event : undefined))) !== undefined;
 }
 
 /** For the audit trail alone: the model already has another result for this call. */
-export function noteLateResult({ services, run }: StepContext, call: Call, attempt: Attempt): Promise<void> {
+export async function noteLateResult({ services, run }: StepContext, call: Call, attempt: Attempt): Promise<void> {
   const result: CallResult =
     'result' in attempt
       ? attempt.result
       : { status: 'ok', value: clip(readReturn(attempt.returned).text, LIMITS.inlineResultChars) };
   const position = { sessionId: run.sessionId, seq: run.turn?.seq ?? run.seq };
-  return services.journals.note(position, {
+  if (result.status === 'ok') await keep(services, call.started?.reservations);
+  await services.journals.note(position, {
     type: 'late_result',
     run: run.seq,
     call: call.id,

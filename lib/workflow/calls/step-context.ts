@@ -1,6 +1,6 @@
 import type { Tool } from '../../core/agent/tool.js';
-import type { AgentNode } from '../../core/agent/tree.js';
-import type { StoredArgs } from '../../core/journal/events.js';
+import { type AgentNode, isGuarded } from '../../core/agent/tree.js';
+import type { Reservation, StoredArgs, ToolMarks } from '../../core/journal/events.js';
 import type { Call, RunState } from '../../core/journal/run.js';
 import { openRunOf } from '../../core/journal/session.js';
 import type { Scopes } from '../../core/journal/state.js';
@@ -44,17 +44,31 @@ export function parsedCallOf(
   return { call, ...found, args: { args, types }, scopes };
 }
 
+/** What the log and the announcements must be told of a call's tool. */
+export function marksOf({ node, tool }: Pick<ParsedCall, 'node' | 'tool'>): ToolMarks {
+  const sensitive = tool.sensitive?.length ? [...tool.sensitive] : undefined;
+  return { guarded: isGuarded(node, tool) || undefined, sensitive };
+}
+
+/** Tests whether a call is where it was. A caller that has since noted reservations for it passes those. */
+export type CallWatch = (reserving?: readonly Reservation[]) => boolean;
+
 /** A plan for a call, with the test from `watchCall` that was made before the planning began. */
 export interface Watched<Plan> {
   readonly plan: Plan;
-  isUnchanged(): boolean;
+  readonly isUnchanged: CallWatch;
 }
 
 /**
  * Notes how far a call has come, and returns a test of whether it is still there. Each write that follows from a plan
  * asks that test first. If another attempt at the same step has moved the call on, the write is dropped.
  */
-export function watchCall(step: StepContext, call: Call): () => boolean {
-  const { attempts, approval } = call;
-  return () => isRunOpen(step) && !call.result && call.attempts === attempts && call.approval === approval;
+export function watchCall(step: StepContext, call: Call): CallWatch {
+  const { attempts, approval, reserving: before } = call;
+  return (reserving = before) =>
+    isRunOpen(step) &&
+    !call.result &&
+    call.attempts === attempts &&
+    call.approval === approval &&
+    call.reserving === reserving;
 }

@@ -1,3 +1,4 @@
+import { maskedSummary } from '../../core/approval/masking.js';
 import { callSummary } from '../../core/approval/views.js';
 import { messageOf } from '../../core/base/errors.js';
 import { runIdOf } from '../../core/base/ids.js';
@@ -7,7 +8,9 @@ import type { PartialRun } from '../../core/journal/run.js';
 import type { Announcement, ApprovalAnnouncement } from '../../core/wire/types.js';
 import type { JournalStore } from '../ports.js';
 import type { AnnounceServices } from '../services.js';
+import { eventAt } from '../store/call-stories.js';
 import { type RunSlot, requestFold } from '../store/journal-cache.js';
+import { mailOutcome, outcomeNewsOf, reportsOutcome } from './outcomes.js';
 
 type Topic = readonly [type: ApprovalAnnouncement['type'], calls: readonly string[]];
 
@@ -35,7 +38,7 @@ function topicsOf(event: JournalEvent): Topic[] {
 }
 
 export function isAnnounced(event: JournalEvent): boolean {
-  return event.type === 'run_finished' || topicsOf(event).length > 0;
+  return event.type === 'run_finished' || topicsOf(event).length > 0 || reportsOutcome(event);
 }
 
 /** The run as it stood just after `event`, so that a late or repeated announcement says the same as a prompt one. */
@@ -59,6 +62,7 @@ async function announcementsOf(journal: JournalStore, sessionId: string, event: 
     const data = { run_id: runIdOf(sessionId, event.run), ...place, agent, status, error_code };
     return [{ type: 'run.finished', timestamp: event.at, data }];
   }
+  if (topicsOf(event).length === 0) return [];
   const run = await runAsOf(journal, sessionId, event);
   const request = run?.requests[0];
   if (!run || !request) return [];
@@ -66,37 +70,55 @@ async function announcementsOf(journal: JournalStore, sessionId: string, event: 
   return topicsOf(event).map(([type, calls]) => {
     const tools = request.approvals
       .filter((approval) => calls.includes(approval.asked.id))
-      .map((approval) => callSummary(approval, Date.parse(event.at)));
+      .map((approval) => maskedSummary(callSummary(approval, Date.parse(event.at)), approval));
     const data = { run_id: run.id, ...place, agent: run.agent, request_id: request.id, requester, tools };
     return { type, timestamp: event.at, data };
   });
 }
 
-/** Sends the event at `seq` to every shared channel at once, and records the deliveries that were given up. */
-export async function announce(
-  { journals, channels }: AnnounceServices,
-  sessionId: string,
-  seq: number,
-): Promise<void> {
-  const [event] = (await journals.store.read(sessionId, seq, 1)).events;
-  if (event?.seq !== seq || !('run' in event) || event.run === undefined) return;
+/**
+ * Sends the event at `seq` to every shared channel at once, and news of an outcome to its approvers too. It records
+ * the deliveries that were given up.
+ */
+export async function announce(services: AnnounceServices, sessionId: string, seq: number): Promise<void> {
+  const { journals, channels, directory } = services;
+  const event = await eventAt(journals, { sessionId, seq });
+  if (!event || !('run' in event) || event.run === undefined) return;
   const { run } = event;
-  const deliveries = (await announcementsOf(journals.store, sessionId, event)).flatMap((announcement, index) =>
-    channels.map(async (channel) => {
-      const id = `msg_${event.hash.slice(0, 32)}_${index}`;
-      try {
-        await channel.send(id, announcement);
-      } catch (error) {
-        // A process that is stopping has not given up: the event stays queued, and is sent after the restart.
-        if (error instanceof Error && error.name === 'AbortError') throw error;
-        const failure = { channel: channel.name, message_id: id, message_type: announcement.type };
-        await journals.note(
-          { sessionId, seq },
-          { type: 'delivery_failed', run, ...failure, error: clip(messageOf(error), 500) },
-        );
-      }
-    }),
+  const outcomes = await outcomeNewsOf(services, sessionId, event);
+  const announcements = [
+    ...(await announcementsOf(journals.store, sessionId, event)),
+    ...outcomes.map(({ announcement }) => announcement),
+  ];
+
+  const deliver = async (
+    channel: string,
+    announcement: Announcement,
+    send: (id: string) => Promise<void>,
+  ): Promise<void> => {
+    const id = `msg_${event.hash.slice(0, 32)}_${announcements.indexOf(announcement)}`;
+    try {
+      await send(id);
+    } catch (error) {
+      // A process that is stopping has not given up: the event stays queued, and is sent after the restart.
+      if (error instanceof Error && error.name === 'AbortError') throw error;
+      const failure = { channel, message_id: id, message_type: announcement.type };
+      await journals.note(
+        { sessionId, seq },
+        { type: 'delivery_failed', run, ...failure, error: clip(messageOf(error), 500) },
+      );
+    }
+  };
+  const posts = announcements.flatMap((announcement) =>
+    channels.map((channel) => deliver(channel.name, announcement, (id) => channel.send(id, announcement))),
   );
-  const broken = (await Promise.allSettled(deliveries)).find((delivery) => delivery.status === 'rejected');
+  const mails = outcomes.flatMap(({ announcement, approvers }) =>
+    [...approvers]
+      .filter(([person]) => directory.groupsOf(person).length > 0)
+      .map(([to, request]) =>
+        deliver(`mail to ${to}`, announcement, () => mailOutcome(services, announcement, to, request)),
+      ),
+  );
+  const broken = (await Promise.allSettled([...posts, ...mails])).find((delivery) => delivery.status === 'rejected');
   if (broken) throw broken.reason;
 }

@@ -12,6 +12,9 @@ import { blobFolder } from '../../core/journal/session.js';
 import { resumeWaits, wakeRun } from '../approvals/wake.js';
 import type { NextStep } from '../ports.js';
 import type { RelayServices } from '../services.js';
+import { giveBack } from '../store/budget-journal.js';
+import { logSession } from './log.js';
+import { reportsOutcome } from './outcomes.js';
 
 /** The events after which something outside the journal has to happen, or someone is waiting to hear. */
 export const RELAYED_TYPES: readonly JournalEvent['type'][] = [
@@ -22,9 +25,15 @@ export const RELAYED_TYPES: readonly JournalEvent['type'][] = [
   'approval_decided',
   'approval_expired',
   'artifact_saved',
+  'outcome_resolved',
   'run_finished',
   'session_deleted',
 ];
+
+/** Most results need nothing to follow them, so `call_finished` is relayed only where it is news. */
+export function isRelayed(event: JournalEvent): boolean {
+  return RELAYED_TYPES.includes(event.type) || reportsOutcome(event);
+}
 
 export function firstStep(sessionId: string, event: Stored<RunStarted>): NextStep {
   return { runId: runIdOf(sessionId, event.seq), hops: 0, next: runKindOf(event) === 'agent' ? 'model' : 'tools' };
@@ -37,10 +46,12 @@ export function needsWaking(request: RequestState, event: ApprovalDecided): bool
 
 /** Removes a deleted session's data. Safe to repeat, and to run while the id is in use again. */
 export async function purge(
-  { journals, blobs }: RelayServices,
+  { journals, blobs, telemetry, log }: RelayServices,
   sessionId: string,
   event: Stored<SessionDeleted>,
 ): Promise<void> {
+  // The log outlives the session, so its rows are written first. If that fails, nothing is removed yet.
+  if (log) await logSession({ journals, telemetry, log }, sessionId, event.epoch);
   try {
     await blobs.removeFolder(blobFolder(sessionId, event.epoch));
   } finally {
@@ -53,6 +64,7 @@ export async function purge(
 export async function relay(services: RelayServices, sessionId: string, event: JournalEvent): Promise<void> {
   if (event.type === 'run_started') return services.scheduler.start(firstStep(sessionId, event));
   if (event.type === 'session_deleted') return purge(services, sessionId, event);
+  if ('give_back' in event) await giveBack(services, event.give_back);
   if (event.type !== 'approval_decided' && event.type !== 'approval_expired' && event.type !== 'run_finished') return;
   if (event.request === undefined) return;
   const opened = await services.journals.request({ sessionId, seq: event.request });

@@ -145,12 +145,17 @@ export class JournalCache {
     return run && request && { journal, run, request };
   }
 
+  /** A fold of the caller's own, from `position` on. It is not kept. */
+  foldFrom<S>({ sessionId, seq }: Position, state: S, fold: Fold<S>): Promise<FoldedJournal<S>> {
+    return new FoldedJournal(this.ports, sessionId, seq, state, fold).refresh();
+  }
+
   /** Adds an event that changes no state, about the one at `position`, unless that has been deleted since. */
-  async note({ sessionId, seq }: Position, draft: Draft): Promise<void> {
-    const deleted = new FoldedJournal<boolean>(this.ports, sessionId, seq, false, {
+  async note(position: Position, draft: Draft): Promise<void> {
+    const deleted = await this.foldFrom<boolean>(position, false, {
       apply: (_, event) => event.type === 'session_deleted',
       isFinal: (state) => state,
     });
-    await (await deleted.refresh()).commit((isDeleted) => (isDeleted ? undefined : draft));
+    await deleted.commit((isDeleted) => (isDeleted ? undefined : draft));
   }
 }
