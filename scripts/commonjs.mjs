@@ -58,6 +58,8 @@ export async function buildCommonJs() {
   for (const name of readdirSync(join(ESM, 'lib'), { recursive: true })) {
     if (name.endsWith('.d.ts') && !name.startsWith(`cli${sep}`)) cpSync(join(ESM, 'lib', name), join(CJS, 'lib', name));
   }
-  writeFileSync(join(CJS, 'package.json'), '{ "type": "commonjs" }\n');
+  // A bundler reads `browser` from the nearest package.json, so the root's entry does not reach the twins.
+  const manifest = { type: 'commonjs', browser: { './lib/client/sigv4.js': false } };
+  writeFileSync(join(CJS, 'package.json'), `${JSON.stringify(manifest, null, 2)}\n`);
   return Object.keys(metafile.inputs);
 }

@@ -60,7 +60,7 @@ export function writeDocs(parts, results) {
   for (const [name, { result }] of Object.entries(results)) {
     fill(parts[name].page ?? PAGE, name, tablesOf(parts[name], result));
   }
-  fill(PAGE, 'targets', `${conditionsOf(results).join('\n')}\n\n${targetsOf(parts, results)}`);
+  fill(PAGE, 'targets', conditionsOf(results).join('\n'));
   if (!results.cycle || !results.steps) return;
   writeFileSync(join(ROOT, 'docs/images/performance.svg'), chart(results.cycle.result, results.steps.result));
 }

@@ -80,7 +80,7 @@ function toolsTimeout({ deployment: { timeout }, report: { longestToolSeconds } 
 
 export function toolsFunction(parts: AgentParts): LambdaFunction {
   const { scope, deployment, storage, report } = parts;
-  // Its Python does not survive bundling, and its optional dependencies are native code for this machine.
+  // Its Python does not survive bundling, so it is copied beside the bundle.
   const sandbox: PackageRequest = { name: 'just-bash', from: PACKAGE_ROOT, withOptional: false };
   const lambda = agentFunction(parts, 'Tools', 'toolSecrets', {
     name: 'tools',

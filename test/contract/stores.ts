@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { seal } from '../../lib/core/journal/chain.js';
-import type { JournalEvent } from '../../lib/core/journal/events.js';
+import { FORMAT_VERSION, type JournalEvent } from '../../lib/core/journal/events.js';
 import type { Blobs, JournalStore, Records } from '../../lib/workflow/ports.js';
 import { sharedStateContract } from './shared-state.js';
 import { uploadsContract } from './uploads.js';
@@ -69,7 +69,7 @@ function journalContract(stores: Stores) {
   });
 
   test('an event of a newer format is refused', async () => {
-    const id = await sessionOf([{ ...eventAt(1), v: 2 }]);
+    const id = await sessionOf([{ ...eventAt(1), v: FORMAT_VERSION + 1 }]);
     await expect(stores.journal.read(id, 1, 1)).rejects.toMatchObject({ name: 'FormatError' });
   });
 
