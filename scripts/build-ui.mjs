@@ -10,7 +10,7 @@ const inCheckout = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url
  */
 export async function buildUi() {
   await build({
-    entryPoints: [inCheckout('lib/api/console/browser/main.ts')],
+    entryPoints: [inCheckout('lib/ui/console/browser/main.tsx')],
     outfile: inCheckout('lib/api/console/script.generated.js'),
     bundle: true,
     format: 'esm',

@@ -28,5 +28,5 @@ function identify(c: Context): Caller {
 }
 
 export function createLocalApp(services: ApiServices, sources: ConsoleSources): Hono {
-  return createApi(services, { identify }).route('/', consoleRoutes(services, sources));
+  return createApi(services, { identify }).route('/', consoleRoutes(services, sources, identify));
 }

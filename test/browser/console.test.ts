@@ -27,13 +27,13 @@ async function paying(replies, pay: object = {}, options: object = {}) {
   return { shop, page, paid: () => ran.map(([, args]) => args) };
 }
 
-async function refundDesk() {
+async function refundConsole() {
   const shop = await openShop([], { ...refundAgent, model: scripted }, SERVED);
   return open(shop.local.url);
 }
 
 test('the first run: ask, switch to the approver, lower the refund, switch back and read the answer', async () => {
-  const page = await refundDesk();
+  const page = await refundConsole();
   await sees(page, 'Try an approval');
   await expectAccessible(page, 'console-empty');
   await say(page, 'Refund order A17');
@@ -41,7 +41,7 @@ test('the first run: ask, switch to the approver, lower the refund, switch back 
 
   await page.getByRole('link', { name: 'Edit' }).click();
   await page.getByLabel('dollars').fill('-1');
-  await approveEdit(page);
+  await press(page, 'Review changes');
   await page.getByRole('alert').filter({ hasText: 'dollars' }).waitFor();
   expect(await page.getByLabel('dollars').inputValue()).toBe('-1');
   await expectAccessible(page, 'console-inbox');
@@ -56,7 +56,7 @@ test('the first run: ask, switch to the approver, lower the refund, switch back 
 });
 
 test("the outbox's link decides, a run can be cancelled, and a new session starts empty", async () => {
-  const page = await refundDesk();
+  const page = await refundConsole();
   await say(page, 'Refund order A17');
   const [tab] = await Promise.all([
     page.context().waitForEvent('page'),
@@ -131,7 +131,9 @@ test("another person's vote does not wipe a reason being typed", async () => {
 });
 
 test('an edit is reviewed, and one that is stored with no vote is shown and confirmed', async () => {
+  let total = 240;
   const { page, paid } = await paying([callsTool('pay', { order: 'A17', amount: 90 })], {
+    facts: () => ({ Total: total }),
     requireConfirmation: { allowEdit: true },
     parameters: z.object({ order: z.string(), amount: z.number().transform((dollars) => dollars * 100) }),
   });
@@ -143,7 +145,8 @@ test('an edit is reviewed, and one that is stored with no vote is shown and conf
   await page.getByLabel('amount').fill('4000');
   await page.getByLabel('Reason').fill('Agreed by phone');
   await press(page, 'Review changes');
-  await sees(page, /Was\s+90 /);
+  await sees(page, /Was\s+9000 /);
+  total = 24_000;
   await press(page, 'Approve with these changes');
 
   await sees(page, 'not approved yet');
@@ -152,6 +155,46 @@ test('an edit is reviewed, and one that is stored with no vote is shown and conf
   await press(page, 'Approve');
   await sees(page, 'All done');
   expect(paid()).toEqual([{ order: 'A18', amount: 400_000 }]);
+});
+
+test('the review of an edit shows its new preview and facts, so one confirmation is enough', async () => {
+  const { page, paid } = await paying([callsTool('pay', { dollars: 40, note: '\nfirst', rush: true })], {
+    requireConfirmation: { allowEdit: true },
+    preview: ({ dollars }: any) => `Refund $${dollars}`,
+    facts: ({ dollars }: any) => ({ Left: 100 - dollars }),
+  });
+  await page.getByLabel('Reason').fill('Half is ours');
+  await page.getByRole('link', { name: 'Edit' }).press('Enter');
+  expect(await page.locator('h2:focus').innerText()).toContain('pay');
+  await page.getByLabel('dollars').fill('25');
+  await press(page, 'Review changes');
+  await sees(page, 'Refund $25');
+  expect(await page.getByRole('group', { name: 'Facts' }).innerText()).toMatch(/Was\s+60 .*Now\s+75/s);
+  await expectAccessible(page, 'console-review');
+
+  await press(page, 'Back to editing');
+  expect(await page.getByLabel('dollars').inputValue()).toBe('25');
+  await approveEdit(page);
+  await sees(page, 'All done');
+  await sees(page, 'Half is ours');
+  expect(paid()).toEqual([{ dollars: 25, note: '\nfirst', rush: true }]);
+});
+
+test("another person's vote leaves an edit in progress as it was typed", async () => {
+  const { shop, page } = await paying([callsTool('pay', { dollars: 40, rush: false })], {
+    requireConfirmation: { ...FINANCE, allowEdit: true, quorum: 2 },
+  });
+  await press(page, `Switch to ${CFO} to decide`);
+  await page.getByRole('link', { name: 'Edit' }).click();
+  await page.getByLabel('rush').selectOption('true');
+  await page.getByLabel('dollars').fill('2');
+  await mailbox(shop).post({ decision: 'approve' }, CONTROLLER);
+  // The console shows what it read before it asks again, so after the second answer it has shown the vote.
+  for (const _ of [1, 2]) await page.waitForResponse(/\/agent\/approvals\/req_/);
+  await page.keyboard.type('5');
+  await press(page, 'Review changes');
+  await sees(page, 'void the approvals so far');
+  expect(await page.getByRole('table').first().innerText()).toMatch(/Now\s+25 .*Now\s+true/s);
 });
 
 test('a call that is asked again shows Was and Now', async () => {
@@ -204,6 +247,8 @@ test.each([
   const { page, paid } = await paying(replies);
   const approve = cardOf(page, 'first').getByRole('button', { name: 'Approve', exact: true });
   await approve.click({ trial: true });
+  // At the page's end, the browser would scroll by as much as the first card shrinks, and the second would not move.
+  await page.evaluate('scrollTo(0, 0)');
   async function approveFirst() {
     await approve.click();
     await cardOf(page, 'first').getByText('Approved by').waitFor();

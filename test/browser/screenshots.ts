@@ -2,8 +2,10 @@
 import { startLocal } from 'countersign-cdk/local';
 import agent from '../../examples/refund/agent.js';
 import scripted from '../../examples/refund/scripted.js';
+import { buildUi } from '../../scripts/build-ui.mjs';
 import { DESKTOP, launch, PHONE } from './chromium.js';
 
+await buildUi();
 const approvers = { finance: ['cfo@example.com'] };
 const local = await startLocal({ agent: { ...agent, model: scripted }, approvers, port: 0 });
 const browser = await launch();

@@ -2,10 +2,12 @@ import { join } from 'node:path';
 import axe from 'axe-core';
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { buildUi } from '../../scripts/build-ui.mjs';
 import { DESKTOP, launch, PHONE } from './chromium.js';
 
 let browser: Browser;
 beforeAll(async () => {
+  await buildUi();
   browser = await launch();
 });
 afterAll(() => browser?.close());

@@ -17,19 +17,19 @@ test('values that look alike are told apart', async () => {
     'a40 textb40 numberc empty textd x text, starts with white spaceenull no valuefnull textgempty list' +
       'hi list of 1 item true yes or no',
   );
-  expect(markup).toContain('<q>a </q></th><td><q>&lt;U+202E&gt;<mark>&lt;U+202E&gt;</mark></q>');
+  expect(markup).toContain('<q>a </q></th><td><q>&lt;U+202E><mark>&lt;U+202E></mark></q>');
 });
 
 test.each([
   ['<', '&lt;'.repeat(MOST)],
   ['&', '&amp;'.repeat(MOST)],
-  ['\x7f', `&lt;U+007F&gt;×${MOST}`],
+  ['\x7f', `&lt;U+007F>×${MOST}`],
 ])('the largest argument made of %j is shown whole, beside the largest prompt', async (character, shown) => {
   const { visit, ids } = await paused(
     [{ text: character.repeat(MOST) }],
     { requireConfirmation: EDITABLE },
     {},
-    "'".repeat(LIMITS.promptBytes),
+    '&'.repeat(LIMITS.promptBytes),
   );
   for (const query of ['', `?edit=${ids[0]}`]) {
     const { markup, text } = await visit({}, CFO, query);

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { decisionsOf } from '../../lib/api/page/ballot.js';
-import { fieldsOf, readEdit, wholeField } from '../../lib/api/page/fields.js';
 import { readForm } from '../../lib/api/page/read-form.js';
 import { ApiError } from '../../lib/core/base/errors.js';
+import { decisionsOf } from '../../lib/ui/forms/decisions.js';
+import { fieldsOf, readEdit, wholeField } from '../../lib/ui/forms/fields.js';
 
 const SEEDED = { seed: 1, numRuns: 300 };
 const URLENCODED = 'application/x-www-form-urlencoded';

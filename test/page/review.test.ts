@@ -81,7 +81,7 @@ test('facts stand before the hint, the preview and the arguments, as text', asyn
     preview,
   });
   const { text, markup } = await visit();
-  expect(text).toMatch(/Facts, looked up by the tool.*invoice&lt;U\+202E&gt;fdp.*Look twice.*Refund \$40.*Arguments/);
+  expect(text).toMatch(/Facts, looked up by the tool.*invoice&lt;U\+202E>fdp.*Look twice.*Refund \$40.*Arguments/);
   expect(markup).not.toMatch(/<script|<img|href="https|\u202e/);
 });
 

@@ -9,15 +9,16 @@ import { decide, reviewEdit } from '../../service/decide.js';
 import type { FoundRequest } from '../../service/find.js';
 import { type FoundByLink, findByLink, showRequest } from '../../service/requests.js';
 import { nextStop } from '../../service/runs.js';
+import { statusOf } from '../../ui/components/call-status.js';
+import { STYLE } from '../../ui/components/style.js';
+import { decisionsOf, single } from '../../ui/forms/decisions.js';
+import { editableArgs } from '../../ui/forms/fields.js';
+import { editingOf, reasonFor, reopened } from '../../ui/forms/form-state.js';
+import { renderMessagePage } from '../../ui/page/layout.js';
+import { type PageState, renderRequestPage, reviewFits } from '../../ui/page/request-page.js';
 import type { ApiServices } from '../../workflow/services.js';
-import { decisionsOf, single } from './ballot.js';
-import { editingOf, reasonFor, reopened } from './forms.js';
+import { pageHeaders } from './headers.js';
 import { readForm } from './read-form.js';
-import { type PageState, requestPage, reviewFits } from './request-page.js';
-import { messagePage, pageHeaders } from './shell.js';
-import { statusOf } from './standing.js';
-import { STYLE } from './style.js';
-import type { Html } from './text.js';
 
 const HEADERS = pageHeaders(STYLE);
 
@@ -41,13 +42,14 @@ const REFUSALS: Record<string, string> = {
   already_decided: 'It was already decided otherwise, and that decision stands. It is shown below.',
 };
 
-function reply(page: Html, status: number): Response {
-  return new Response(String(page), { status, headers: HEADERS });
+function reply(page: string, status: number): Response {
+  return new Response(page, { status, headers: HEADERS });
 }
 
 /**
- * The calls that a form with no ids is about. From a link older than an edit, that is the calls as first asked.
- * With none open, those once open to this person, so that a repeat passes and anything else gets its own refusal.
+ * The calls that a form with no ids is about. A link that is older than an edit means the calls as first asked.
+ * When no call is open, the form is about the calls that this person could once decide. A repeated decision then
+ * passes, and any other decision gets the refusal that fits it.
  */
 function unnamedCalls({ request, access, isCurrent }: FoundByLink): string[] {
   const rights = access();
@@ -87,7 +89,7 @@ function startOfEdit({ request, access }: FoundRequest, id: string): JsonObject 
   const seen = request.approvals.filter((approval) => access().maySee(approval));
   const asked = seen.flatMap(versionsOf).find((version) => version.id === id);
   if (!asked) throw new NotFoundError(`The request has no call ${describe(id)}; open the link again`);
-  return asked.input ?? asked.args;
+  return editableArgs(asked);
 }
 
 /** The page behind a mailed link. Only its POST decides: mail scanners follow links. */
@@ -99,7 +101,7 @@ export function linkRoutes(services: ApiServices): Hono {
     const view = await showRequest(services, found);
     const { viewer, now } = found.access();
     const isGone = view.tools.every((call) => ['expired', 'cancelled'].includes(statusOf(call, now)));
-    return reply(requestPage(view, { ...state, person: viewer.name, now }), status ?? (isGone ? 410 : 200));
+    return reply(renderRequestPage(view, { ...state, person: viewer.name, now }), status ?? (isGone ? 410 : 200));
   }
 
   /** Shows what an edit would run, and stores nothing. */
@@ -109,7 +111,7 @@ export function linkRoutes(services: ApiServices): Hono {
     const view = await showRequest(services, found);
     const { viewer, now } = found.access();
     const state = { review: { ...checked, typed }, person: viewer.name, now };
-    if (reviewFits(view, state)) return reply(requestPage(view, state), 200);
+    if (reviewFits(view, state)) return reply(renderRequestPage(view, state), 200);
     throw new LimitError('These changes are too large to review here; send them with countersign approve --args');
   }
 
@@ -139,12 +141,12 @@ export function linkRoutes(services: ApiServices): Hono {
   app.onError((error, c) => {
     if (error instanceof ApiError) {
       const [title, explanation] = DEAD_LINKS[error.code] ?? ['This link cannot be used', error.message];
-      return reply(messagePage(title, explanation), error.status);
+      return reply(renderMessagePage(title, explanation), error.status);
     }
     // The path is left out of the log, since it holds the token.
     services.telemetry.problem('An approval page failed', error, { method: c.req.method });
     const advice = 'Open the link again to see where the request stands. Sending a decision twice does no harm.';
-    return reply(messagePage('Something went wrong on our side', advice), 500);
+    return reply(renderMessagePage('Something went wrong on our side', advice), 500);
   });
   return app;
 }

@@ -1,8 +1,8 @@
 import type { CallStatus, CallView, RequestView } from '../../core/wire/types.js';
-import { count } from './text.js';
+import { count } from './wording.js';
 
-/** Where a call stands, in words. */
-export interface Standing {
+/** A call's status, as a reader is told it. */
+export interface StatusLabel {
   readonly tone: 'open' | 'good' | 'bad' | 'warn' | 'quiet';
   readonly title: string;
   readonly detail?: string;
@@ -14,12 +14,12 @@ export function isGate(request: RequestView): boolean {
   return request.agent === 'gate' && request.prompt === '';
 }
 
-/** A deadline binds from the moment it passes, before the journal says so. */
+/** A call is expired from the moment its deadline passes, even before the journal records the expiry. */
 export function statusOf(call: CallView, now: number): CallStatus {
   return call.status === 'pending' && now >= Date.parse(call.expires_at) ? 'expired' : call.status;
 }
 
-function afterApproval(request: RequestView, call: CallView): Standing {
+function afterApproval(request: RequestView, call: CallView): StatusLabel {
   const hasEnded = request.run_status !== 'running' && request.run_status !== 'pending_approval';
   if (isGate(request) && (!hasEnded || request.run_status === 'complete')) {
     return { tone: 'good', title: 'Approved', detail: 'Whoever asked may now go ahead.' };
@@ -49,7 +49,7 @@ function afterApproval(request: RequestView, call: CallView): Standing {
   return { tone: 'good', title: 'Approved, not yet run', detail, underWay: true };
 }
 
-export function standingOf(request: RequestView, call: CallView, now: number): Standing {
+export function statusLabelOf(request: RequestView, call: CallView, now: number): StatusLabel {
   switch (statusOf(call, now)) {
     case 'approved':
       return afterApproval(request, call);

@@ -1,7 +1,7 @@
 import { describe, InvalidInputError, messageOf } from '../../core/base/errors.js';
 import { checkNumbers, checkParsed, type Json, type JsonObject } from '../../core/base/json.js';
 import { HIDDEN } from '../../core/base/visible.js';
-import { jsonText } from './values.js';
+import type { CallView } from '../../core/wire/types.js';
 
 /** One control of the edit form. */
 export interface Field {
@@ -16,6 +16,19 @@ export interface Field {
 
 /** The name of the one field that holds all the arguments as JSON. */
 export const WHOLE = 'args';
+
+const INDENTED_CHARS = 20_000;
+
+/** Indenting can multiply the size of deep data by a hundred, so large values go without. */
+export function jsonText(value: Json): string {
+  const compact = JSON.stringify(value);
+  return compact.length > INDENTED_CHARS ? compact : JSON.stringify(value, null, 2);
+}
+
+/** What an edit starts from: the arguments as they were given, before the tool's schema made other values of them. */
+export function editableArgs(call: Pick<CallView, 'input' | 'args'>): JsonObject {
+  return call.input ?? call.args;
+}
 
 function escapeUnits(character: string): string {
   return character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);

@@ -8,7 +8,7 @@ import type {
   RequestView,
   SessionView,
 } from '../../../core/wire/types.js';
-import type { FormState } from '../../page/forms.js';
+import type { FormState } from '../../forms/form-state.js';
 import { get, isMissing } from './api.js';
 
 const SESSION_KEY = 'session ';
@@ -23,8 +23,8 @@ function mayChange(request: RequestView | undefined): boolean {
   return !request || request.run_status === 'running' || request.run_status === 'pending_approval';
 }
 
-/** What one user sees: their session and their inbox. Switching user or session makes a new desk. */
-export class Desk {
+/** What one user sees: their session and their inbox. Switching user or session makes a new state. */
+export class ConsoleState {
   readonly user: string;
   readonly sessionId: string;
   readonly events: JournalEvent[] = [];
@@ -32,19 +32,23 @@ export class Desk {
   readonly requests = new Map<number, RequestView>();
   /** Other sessions' requests. Decided ones stay until the user switches, to show what came of them. */
   readonly inbox = new Map<string, RequestView>();
-  /** Edits and refusals, by request id. */
-  readonly forms = new Map<string, FormState & { readonly problem?: string }>();
+  /** The form that each card shows, by the card's id. */
+  readonly forms = new Map<string, FormState>();
+  /** Why a request's last form was refused, by request id. */
+  readonly refusals = new Map<string, string>();
   inboxHasMore = false;
-  state: JsonObject = {};
+  /** What tools have stored with `ctx.state`. */
+  sessionValues: JsonObject = {};
   artifacts: readonly ArtifactInfo[] = [];
   files: readonly FileInfo[] = [];
   runId: string | null = null;
   private exists: boolean;
+  /** The last event for which the requests, values and files were read. */
   private detailsSeq = 0;
 
-  constructor(user: string, fresh = false) {
+  constructor(user: string, newSession = false) {
     this.user = user;
-    if (fresh) sessionStorage.removeItem(this.key);
+    if (newSession) sessionStorage.removeItem(this.key);
     const kept = sessionStorage.getItem(this.key);
     this.exists = kept !== null;
     this.sessionId = kept ?? `console-${crypto.randomUUID().slice(0, 8)}`;
@@ -65,7 +69,7 @@ export class Desk {
   }
 
   /** A session exists from its first prompt or upload. */
-  keep(): void {
+  rememberSession(): void {
     this.exists = true;
     sessionStorage.setItem(this.key, this.sessionId);
   }
@@ -80,7 +84,7 @@ export class Desk {
   }
 
   private forget(): void {
-    Object.assign(this, { exists: false, detailsSeq: 0, state: {}, artifacts: [], files: [], runId: null });
+    Object.assign(this, { exists: false, detailsSeq: 0, sessionValues: {}, artifacts: [], files: [], runId: null });
     this.events.length = 0;
     this.requests.clear();
     sessionStorage.removeItem(this.key);
@@ -110,7 +114,7 @@ export class Desk {
         this.requests.set(each.seq, await this.readRequest(`req_${each.seq}_${this.sessionId}`)),
       ),
     ]);
-    Object.assign(this, { state: session.state, runId: session.run_id, artifacts, files, detailsSeq: seq });
+    Object.assign(this, { sessionValues: session.state, runId: session.run_id, artifacts, files, detailsSeq: seq });
   }
 
   private async readInbox(): Promise<void> {

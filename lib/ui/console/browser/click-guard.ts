@@ -1,10 +1,10 @@
 /*
- * A click counts only on a card that had been standing there. The second half of a double click, or a click aimed at
- * what stood there a moment ago, would otherwise decide a call that nobody has read.
+ * A click counts only on a card that has been in its place for a moment. The second half of a double click, or a click aimed at
+ * what was there a moment ago, would otherwise decide a call that nobody has read.
  */
 
 /** Longer than the half second within which systems take two clicks for a double click. */
-const STAND_MS = 700;
+const WAIT_MS = 700;
 const BUTTONS = '[data-request] button[name=decision]';
 
 /** When each button appeared or last moved, by `keyOf`. */
@@ -34,7 +34,7 @@ function places(): Map<string, string> {
 function markWaiting(): void {
   clearTimeout(timer);
   const waits = buttons().map((button) => {
-    const wait = (arrivals.get(keyOf(button)) ?? 0) + STAND_MS - performance.now();
+    const wait = (arrivals.get(keyOf(button)) ?? 0) + WAIT_MS - performance.now();
     button.ariaDisabled = wait > 0 ? 'true' : null;
     return wait;
   });
@@ -42,10 +42,10 @@ function markWaiting(): void {
   if (Number.isFinite(next)) timer = setTimeout(markWaiting, next);
 }
 
-/** Runs `redraw`, and makes each button that it brought or moved wait. The user's own scrolling moves nothing. */
-export function holdNewButtons(redraw: () => void): void {
+/** Runs `render`, and makes each button that it brought or moved wait. The user's own scrolling moves nothing. */
+export function holdNewButtons(render: () => void): void {
   const before = places();
-  redraw();
+  render();
   const now = performance.now();
   arrivals = new Map(
     [...places()].map(([key, place]) => [key, before.get(key) === place ? (arrivals.get(key) ?? now) : now]),

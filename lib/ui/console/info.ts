@@ -1,3 +1,5 @@
+import type { Review } from '../forms/form-state.js';
+
 /* What the console's own routes tell the browser. Everything else comes from the public API. */
 
 export interface ConsoleInfo {
@@ -6,6 +8,11 @@ export interface ConsoleInfo {
   readonly models: readonly string[];
   /** Each group's members. */
   readonly groups: Readonly<Record<string, readonly string[]>>;
+}
+
+export interface ConsoleReview {
+  /** Missing when the edit changes nothing. */
+  readonly review?: Omit<Review, 'typed'>;
 }
 
 export interface ConsoleMail {

@@ -1,6 +1,6 @@
 import { ApiError } from '../../../core/base/errors.js';
 
-/** A request to the public API as `user`. A refusal is thrown. */
+/** A request to the server as `user`. A refusal is thrown. */
 export async function send(user: string, path: string, init: RequestInit = {}): Promise<Response> {
   const headers = { ...init.headers, 'x-countersign-user': encodeURIComponent(user.toWellFormed()) };
   const response = await fetch(path, { ...init, headers }).catch(() => {
@@ -16,9 +16,9 @@ export async function get<T>(user: string, path: string): Promise<T> {
 }
 
 /** Does not wait for the run, whose progress the timeline shows. */
-export async function post(user: string, path: string, body?: unknown): Promise<void> {
+export function post(user: string, path: string, body?: unknown): Promise<Response> {
   const headers = { 'content-type': 'application/json' };
-  await send(user, `${path}?wait=0`, { method: 'POST', headers, body: JSON.stringify(body) });
+  return send(user, `${path}?wait=0`, { method: 'POST', headers, body: JSON.stringify(body) });
 }
 
 export function isMissing(error: unknown): boolean {

@@ -1,4 +1,4 @@
-import { STYLE } from '../page/style.js';
+import { STYLE } from '../components/style.js';
 
 export const CONSOLE_STYLE = `${STYLE}
 html { scroll-padding-bottom: 8rem; }

@@ -1,0 +1,102 @@
+/** @jsxRuntime automatic @jsxImportSource preact */
+import type { VNode } from 'preact';
+import { FACTS_TITLE, factRows } from '../../core/approval/call-wording.js';
+import type { CallView, VoteView } from '../../core/wire/types.js';
+import { BoldName, TextBlock, Time, VisibleText } from './text.js';
+import { Diff, FactTable } from './values.js';
+import { count, timeLeft } from './wording.js';
+
+/* The parts of a call that are only read. They hold no form, so any view of a call can use them. */
+
+/** Who must approve the call, and by when. */
+export function Terms({ call, now }: { readonly call: CallView; readonly now: number }): VNode {
+  return (
+    <p class="terms">
+      <span>
+        Needs {count(call.quorum, 'approval')} from{' '}
+        {call.approvers === 'owner' ? 'the person who asked' : <BoldName name={call.approvers} />}
+        {call.escalated_to && (
+          <>
+            {' '}
+            or, now that it is escalated, <BoldName name={call.escalated_to} />
+          </>
+        )}
+        {call.quorum > 1 && `; ${call.votes.length} so far`}.
+      </span>{' '}
+      <span>
+        <b>{timeLeft(call.expires_at, now)}</b>, until <Time iso={call.expires_at} />.
+      </span>
+    </p>
+  );
+}
+
+function Facts({ call }: { readonly call: CallView }): VNode | null {
+  const rows = factRows(call);
+  if (rows.length === 0) return null;
+  return (
+    // biome-ignore lint/a11y/useSemanticElements: a fieldset groups controls, and this holds none.
+    <div class="facts" role="group" aria-label="Facts">
+      <h3>{FACTS_TITLE}</h3>
+      <FactTable facts={rows} />
+    </div>
+  );
+}
+
+function Preview({ call, title }: { readonly call: CallView; readonly title: string }): VNode | null {
+  if (!call.preview) return null;
+  if (call.preview_format === 'diff')
+    return (
+      <>
+        <h3>Changes to the file</h3>
+        <Diff diff={call.preview} />
+      </>
+    );
+  return (
+    <>
+      <h3>{title}</h3>
+      <TextBlock text={call.preview} label={title} />
+    </>
+  );
+}
+
+/** The warning, facts, hint and preview. The facts come before anything that the model's words could have shaped. */
+export function Evidence({
+  call,
+  previewTitle = 'Preview',
+}: {
+  readonly call: CallView;
+  readonly previewTitle?: string;
+}): VNode {
+  return (
+    <>
+      {call.warning && (
+        <p class="callout bad">
+          <b>Warning.</b> <VisibleText text={call.warning} />
+        </p>
+      )}
+      <Facts call={call} />
+      {call.hint && (
+        <p class="callout warn hint">
+          <VisibleText text={call.hint} />
+        </p>
+      )}
+      <Preview call={call} title={previewTitle} />
+    </>
+  );
+}
+
+export function Votes({ votes }: { readonly votes: readonly VoteView[] }): VNode {
+  return (
+    <ul class="votes">
+      {votes.map(({ by, approved, at, reason }) => (
+        <li class={approved ? 'yes' : 'no'}>
+          {approved ? 'Approved' : 'Denied'} by <BoldName name={by} />{' '}
+          <span class="type">
+            <Time iso={at} />
+          </span>{' '}
+          {reason && <TextBlock text={reason} label="Reason" />}
+        </li>
+      ))}
+    </ul>
+  );
+}
