@@ -41,5 +41,8 @@ export function approverId(address: string): string {
 /** Metrics have one dimension, `service`, which is the deployment's name. */
 export const METRICS_NAMESPACE = 'Countersign';
 
+/** The Api function, which stores every decision, publishes `DECISION_METRICS` only where this variable is `true`. */
+export const DECISION_METRICS_VARIABLE = 'COUNTERSIGN_DECISION_METRICS';
+
 /** Template metadata of the model's function: the names of its models. It tells `doctor` which function to ask. */
 export const MODELS_METADATA = 'countersign:models';

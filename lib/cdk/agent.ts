@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { Annotations, CfnOutput, Names, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import type { DomainName, HttpApi } from 'aws-cdk-lib/aws-apigatewayv2';
-import type { Alarm, Dashboard, Metric, MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
+import { type Alarm, type Dashboard, type Metric, type MetricOptions, Stats } from 'aws-cdk-lib/aws-cloudwatch';
 import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import type { Connections, IConnectable } from 'aws-cdk-lib/aws-ec2';
 import type { Grant, IGrantable, IPrincipal } from 'aws-cdk-lib/aws-iam';
@@ -12,9 +12,11 @@ import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
+import { DECISION_METRICS_VARIABLE } from '../aws/layout.js';
 import type { TreeReport } from '../core/agent/inspect.js';
 import { DefinitionError } from '../core/base/errors.js';
 import { sha256 } from '../core/base/hash.js';
+import type { DECISION_METRICS } from '../core/journal/telemetry.js';
 import { modelFunction, toolsFunction } from './agent-functions.js';
 import type { AgentSource } from './bundling/bundle.js';
 import { inspectAgent } from './bundling/inspect.js';
@@ -155,6 +157,31 @@ export class CountersignAgent extends Construct implements IGrantable, IConnecta
 
   metricApprovalsRequested(options?: MetricOptions): Metric {
     return agentMetric(this.serviceName, 'ApprovalsRequested', options);
+  }
+
+  /** Calls that people approved. Calling this makes the stack publish the three metrics of decisions. */
+  metricCallsApproved(options?: MetricOptions): Metric {
+    return this.decisionMetric('CallsApproved', options);
+  }
+
+  /** Calls that people denied. Calling this makes the stack publish the three metrics of decisions. */
+  metricCallsDenied(options?: MetricOptions): Metric {
+    return this.decisionMetric('CallsDenied', options);
+  }
+
+  /** Average seconds from a request to a decision. Calling this makes the stack publish the three metrics of decisions. */
+  metricTimeToDecide(options?: MetricOptions): Metric {
+    return this.decisionMetric('TimeToDecide', { statistic: Stats.AVERAGE, ...options });
+  }
+
+  private decisionMetric(name: (typeof DECISION_METRICS)[number], options?: MetricOptions): Metric {
+    this.apiFunction.addEnvironment(DECISION_METRICS_VARIABLE, 'true');
+    return agentMetric(this.serviceName, name, options);
+  }
+
+  /** Calls that were denied because they would have passed a budget's limit. */
+  metricBudgetRefusals(options?: MetricOptions): Metric {
+    return agentMetric(this.serviceName, 'BudgetRefusals', options);
   }
 
   /** Calls that were denied because nobody decided in time. */

@@ -91,6 +91,11 @@ export function addDashboard(agent: Monitored): Dashboard {
         ]),
       ],
       [
+        graph('Decisions', [agent.metricCallsApproved(), agent.metricCallsDenied()]),
+        graph('Seconds to decide, average', [agent.metricTimeToDecide()]),
+        graph('Budget refusals', [agent.metricBudgetRefusals()]),
+      ],
+      [
         graph('API', [
           httpApi.metricCount({ statistic: Stats.SUM }),
           httpApi.metricClientError(),
