@@ -1,3 +1,4 @@
+import Big from 'big.js';
 import type { Facts } from '../agent/facts.js';
 import type { BudgetView, CallSummary, CallView } from '../wire/types.js';
 
@@ -70,10 +71,15 @@ export function limitText({ max, window_seconds }: BudgetView): string {
   return `${max} ${window_seconds === undefined ? 'in all' : `per ${windowText(window_seconds)}`}`;
 }
 
-export const EXCESS_NOTICE = 'Approving this call lets it pass the limit.';
+/** What approving means for a call that does not fit its budget. `undefined` if it fits. */
+export function excessNotice({ spent, asked, max, excess }: BudgetView): string | undefined {
+  if (excess) return 'Approving this call lets it pass the limit.';
+  return new Big(spent).plus(asked).gt(max) ? 'Passing the limit needs an approval of its own.' : undefined;
+}
 
 export function budgetSentence(budget: BudgetView): string {
-  const { name, spent, asked, excess } = budget;
+  const { name, spent, asked } = budget;
   const numbers = `spent ${spent}, asked ${asked}, limit ${limitText(budget)}`;
-  return excess ? `OVER BUDGET ${name}: ${numbers}. ${EXCESS_NOTICE}` : `Budget ${name}: ${numbers}`;
+  const notice = excessNotice(budget);
+  return notice ? `OVER BUDGET ${name}: ${numbers}. ${notice}` : `Budget ${name}: ${numbers}`;
 }

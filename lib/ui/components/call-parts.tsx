@@ -1,7 +1,7 @@
 /** @jsxRuntime automatic @jsxImportSource preact */
 import type { VNode } from 'preact';
-import { FACTS_TITLE, factRows } from '../../core/approval/call-wording.js';
-import type { CallView, VoteView } from '../../core/wire/types.js';
+import { excessNotice, FACTS_TITLE, factRows, limitText } from '../../core/approval/call-wording.js';
+import type { BudgetView, CallView, VoteView } from '../../core/wire/types.js';
 import { BoldName, TextBlock, Time, VisibleText } from './text.js';
 import { Diff, FactTable } from './values.js';
 import { count, timeLeft } from './wording.js';
@@ -42,6 +42,17 @@ function Facts({ call }: { readonly call: CallView }): VNode | null {
   );
 }
 
+function BudgetUse({ budget }: { readonly budget: BudgetView }): VNode {
+  const { name, spent, asked } = budget;
+  const notice = excessNotice(budget);
+  return (
+    <p class={notice ? 'callout bad' : 'callout quiet'}>
+      {notice ? 'Over the budget' : 'Budget'} <BoldName name={name} />: spent <b>{spent}</b>, asked <b>{asked}</b>,
+      limit <b>{limitText(budget)}</b>. {notice}
+    </p>
+  );
+}
+
 function Preview({ call, title }: { readonly call: CallView; readonly title: string }): VNode | null {
   if (!call.preview) return null;
   if (call.preview_format === 'diff')
@@ -59,7 +70,7 @@ function Preview({ call, title }: { readonly call: CallView; readonly title: str
   );
 }
 
-/** The warning, facts, hint and preview. The facts come before anything that the model's words could have shaped. */
+/** The warning, budgets, facts, hint and preview. The facts come before anything that the model's words could have shaped. */
 export function Evidence({
   call,
   previewTitle = 'Preview',
@@ -74,6 +85,9 @@ export function Evidence({
           <b>Warning.</b> <VisibleText text={call.warning} />
         </p>
       )}
+      {call.budgets?.map((budget) => (
+        <BudgetUse budget={budget} />
+      ))}
       <Facts call={call} />
       {call.hint && (
         <p class="callout warn hint">

@@ -165,6 +165,13 @@ export function JournalEntry({ event, owner }: { readonly event: JournalEvent; r
       );
     case 'late_result':
       return <Result event={event} />;
+    case 'outcome_resolved':
+      return (
+        <Step detail={event.note}>
+          <Name name={event.by} /> found that <BoldName name={event.name} />{' '}
+          {event.took_effect ? 'took effect' : 'had no effect'}
+        </Step>
+      );
     case 'artifact_saved':
       return (
         <Step>
