@@ -8,7 +8,7 @@ import type { Database } from './database.js';
 /** Called for each of `RELAYED_TYPES`, inside the transaction that stores it: both are stored, or neither. */
 export type AppendListener = (sessionId: string, event: JournalEvent) => void;
 
-/** A held request cares for stops only, and waking it at every step would make it read each one apart. */
+/** The events that wake a waiting HTTP request. Waking it at every event would cost a read of the journal for each. */
 const AWAITED_TYPES: ReadonlySet<string> = new Set([...RELAYED_TYPES, 'approval_notified']);
 
 export class SqliteJournal implements JournalStore {
