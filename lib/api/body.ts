@@ -25,7 +25,7 @@ export async function readBytes(request: Request, limit: number, remedy: string)
 }
 
 /** A JSON or form body as text. Bytes that its charset does not allow are refused, never replaced. */
-export async function readText(request: Request): Promise<string> {
+export async function readBodyText(request: Request): Promise<string> {
   const charset = charsetOf(request.headers.get('content-type') ?? undefined);
   const bytes = await readBytes(request, LIMITS.bodyBytes, 'upload large content as an artifact');
   try {
@@ -56,7 +56,7 @@ export function parseJson(text: string, what = 'The body'): unknown {
 
 /** A body as JSON, whatever Content-Type it was sent under. */
 export async function readJson(request: Request): Promise<unknown> {
-  return parseJson(await readText(request));
+  return parseJson(await readBodyText(request));
 }
 
 export function validate<T>(schema: z.ZodType<T>, value: unknown, what: string): T {

@@ -26,13 +26,13 @@ const REMEDIES: Readonly<Record<number, string>> = {
   404: "check that the URL is the stack's API URL",
 };
 
-export function textOf(bytes: Uint8Array): string {
+export function replyText(bytes: Uint8Array): string {
   return new TextDecoder().decode(bytes);
 }
 
-export function parseJson(bytes: Uint8Array): unknown {
+export function replyJson(bytes: Uint8Array): unknown {
   try {
-    return JSON.parse(textOf(bytes));
+    return JSON.parse(replyText(bytes));
   } catch {
     return undefined;
   }
@@ -40,11 +40,11 @@ export function parseJson(bytes: Uint8Array): unknown {
 
 /** The error that the API raised, rebuilt from its reply. */
 export function errorFromReply(origin: string, status: number, bytes: Uint8Array): ApiError {
-  const body = parseJson(bytes);
+  const body = replyJson(bytes);
   const { code, message, ...details } =
     isObject(body) && isObject(body.error) ? (body.error as JsonObject) : ({} as JsonObject);
   if (typeof code === 'string' && typeof message === 'string') return errorFor(status, code, message, details);
-  const said = clip(isObject(body) && typeof body.message === 'string' ? body.message : textOf(bytes).trim(), 200);
+  const said = clip(isObject(body) && typeof body.message === 'string' ? body.message : replyText(bytes).trim(), 200);
   const remedy = REMEDIES[status];
   const text = `${origin} answered ${status}${said && ` (${said})`}${remedy ? `; ${remedy}` : ''}`;
   return errorFor(status, `http_${status}`, text, {});

@@ -2,7 +2,7 @@ import { CountersignError, describe, InvalidInputError, messageOf } from '../cor
 import { parseHttpUrl, retryAfterMs } from '../core/base/http.js';
 import { isObject, toJson } from '../core/base/json.js';
 import { authorizerFor } from './auth.js';
-import { errorFromReply, parseJson, textOf } from './replies.js';
+import { errorFromReply, replyJson, replyText } from './replies.js';
 import type { Authorizer, CallOptions, ClientOptions } from './types.js';
 
 export interface Exchange extends CallOptions {
@@ -131,11 +131,11 @@ export class Transport {
 
   async json<T>(method: string, path: string, exchange?: Exchange): Promise<T> {
     const { status, bytes } = await this.send(method, path, exchange);
-    const body = parseJson(bytes);
+    const body = replyJson(bytes);
     if (isObject(body)) return body as T;
     throw new CountersignError(
       'bad_reply',
-      `${this.base} answered ${status} with ${describe(textOf(bytes))}; expected Countersign's JSON; check the URL`,
+      `${this.base} answered ${status} with ${describe(replyText(bytes))}; expected Countersign's JSON; check the URL`,
     );
   }
 

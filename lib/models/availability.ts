@@ -3,7 +3,7 @@ import type { AgentTree } from '../core/agent/tree.js';
 import { messageOf } from '../core/base/errors.js';
 import type { JsonObject } from '../core/base/json.js';
 import type { Endpoint, Environment, Locatable } from './endpoint.js';
-import { objectOf, objectsOf, textOf } from './fields.js';
+import { objectOf, objectsOf, textField } from './fields.js';
 import { resolveModel } from './openai-model.js';
 
 /** What a provider says about one of its models. */
@@ -29,7 +29,7 @@ function headersFor({ key, headers }: Endpoint, id: string): Record<string, stri
 }
 
 function listed(entry: JsonObject): Finding {
-  return { status: 'listed', shutdown_date: /^\d{4}-\d\d-\d\d/.exec(textOf(entry.shutdown_date))?.[0] };
+  return { status: 'listed', shutdown_date: /^\d{4}-\d\d-\d\d/.exec(textField(entry.shutdown_date))?.[0] };
 }
 
 async function lookUp(id: string, name: string, endpoint: Endpoint): Promise<Finding> {
@@ -42,7 +42,7 @@ async function lookUp(id: string, name: string, endpoint: Endpoint): Promise<Fin
     return { status: response.status, body: objectOf(await response.json().catch(() => undefined)) };
   };
   // Gemini lists each model as "models/NAME".
-  const nameOf = (entry: JsonObject): string => textOf(entry.id).replace(/^models\//, '');
+  const nameOf = (entry: JsonObject): string => textField(entry.id).replace(/^models\//, '');
 
   const { status, body } = await get(name.replace(/^models\//, ''));
   if (status === 200 && nameOf(body)) return listed(body);

@@ -1,7 +1,7 @@
 import type { Usage } from '../core/agent/model.js';
 import { isObject, type JsonObject } from '../core/base/json.js';
 import { cutOff, Failure, failureOf, refused, unreadable } from './failure.js';
-import { countOf, objectOf, objectsOf, textOf, textOfParts, without } from './fields.js';
+import { countOf, objectOf, objectsOf, textField, textOfParts, without } from './fields.js';
 import { type AssistantTurn, turnsOf, type WireTurn } from './history.js';
 import {
   type Conversation,
@@ -78,9 +78,9 @@ function read(body: JsonObject): Reading {
   const [choice = {}] = objectsOf(body.choices);
   if (choice.error) throw failureOf(200, choice);
   const message = objectOf(choice.message);
-  const reason = textOf(choice.finish_reason);
+  const reason = textField(choice.finish_reason);
 
-  const refusal = textOf(message.refusal) || textOfParts(message.content, 'refusal', 'refusal');
+  const refusal = textField(message.refusal) || textOfParts(message.content, 'refusal', 'refusal');
   if (refusal !== '' || /content_filter|refusal|safety/i.test(reason)) throw refused(refusal || reason);
   if (/length|max_tokens|context_window/i.test(reason)) throw cutOff(reason);
   if (/malformed_function_call/i.test(reason)) throw new Failure('bad_call', reason);
@@ -89,7 +89,7 @@ function read(body: JsonObject): Reading {
   if (!isObject(choice.message)) throw unreadable(body);
 
   return {
-    text: textOf(message.content) || textOfParts(message.content, 'text'),
+    text: textField(message.content) || textOfParts(message.content, 'text'),
     calls: objectsOf(message.tool_calls).map((call) => proposedCall(call.id, objectOf(call.function))),
     data: message,
     usage: usageOf(objectOf(body.usage)),

@@ -1,5 +1,5 @@
 import { retryAfterMs } from '../core/base/http.js';
-import { countOf, objectOf, textOf } from './fields.js';
+import { countOf, objectOf, textField } from './fields.js';
 
 export type FailureKind =
   | 'auth'
@@ -67,10 +67,10 @@ export function failureOf(httpStatus: number, body: unknown, headers?: Headers):
   // Gemini wraps its error in a list; Mistral and vLLM put the fields at the top; xAI's `error` is a string.
   const outer = objectOf(Array.isArray(body) ? body[0] : body);
   const error = { ...outer, ...objectOf(outer.error) };
-  const said = textOf(error.message) || textOf(outer.error) || textOf(body) || (JSON.stringify(body) ?? '');
+  const said = textField(error.message) || textField(outer.error) || textField(body) || (JSON.stringify(body) ?? '');
   // OpenRouter passes on the upstream provider's words here.
-  const message = `${said} ${textOf(objectOf(error.metadata).raw)}`.trim();
-  const signs = `${textOf(error.code)} ${textOf(error.type)} ${message.slice(0, 2_000)}`;
+  const message = `${said} ${textField(objectOf(error.metadata).raw)}`.trim();
+  const signs = `${textField(error.code)} ${textField(error.type)} ${message.slice(0, 2_000)}`;
 
   const status = httpStatus === 200 ? statusWithin(countOf(Number(error.code)), signs) : httpStatus;
   const kind = SIGNS.find(([, sign]) => sign.test(signs))?.[0] ?? kindOfStatus(status);

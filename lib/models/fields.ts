@@ -10,7 +10,7 @@ export function objectsOf(value: unknown): JsonObject[] {
   return Array.isArray(value) ? value.map(objectOf) : [];
 }
 
-export function textOf(value: unknown): string {
+export function textField(value: unknown): string {
   return typeof value === 'string' ? value : '';
 }
 
@@ -22,7 +22,7 @@ export function countOf(value: unknown): number {
 export function textOfParts(parts: unknown, type: string, field = 'text'): string {
   return objectsOf(parts)
     .filter((part) => part.type === type)
-    .map((part) => textOf(part[field]))
+    .map((part) => textField(part[field]))
     .join('');
 }
 

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { DefinitionError, describe } from '../core/base/errors.js';
 import { isObject, type JsonObject } from '../core/base/json.js';
-import { checkOptions, confidential, expected, type ShapeOf, wholeNumber } from '../core/base/options.js';
+import { checkOptions, confidential, expected, type ShapeOf, wholeNumberFrom } from '../core/base/options.js';
 import type { ProviderName, WireName } from './providers.js';
 
 export interface OpenAIModelOptions {
@@ -46,7 +46,7 @@ const MODEL_OPTIONS = z.strictObject({
       expected('header names with one line of ASCII each'),
     ),
   ),
-  maxRetries: z.optional(wholeNumber(0)),
+  maxRetries: z.optional(wholeNumberFrom(0)),
 } satisfies ShapeOf<OpenAIModelOptions>);
 
 /** These would replace the conversation, or make the reply something other than one JSON body. */

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../core/base/json.js';
 import { cutOff, Failure, refused, unreadable } from './failure.js';
-import { countOf, objectOf, objectsOf, textOf, textOfParts, without } from './fields.js';
+import { countOf, objectOf, objectsOf, textField, textOfParts, without } from './fields.js';
 import { type AssistantTurn, type SentCall, turnsOf, type WireTurn } from './history.js';
 import {
   type Conversation,
@@ -57,7 +57,7 @@ function replayed(turn: AssistantTurn, itemIds: Set<string>): JsonObject[] | und
   );
   const calls = turn.calls.map(callItem).values();
   return kept.map((item) => {
-    const id = textOf(item.id);
+    const id = textField(item.id);
     // An item's id ties it to the reasoning before it, and may appear only once.
     const keepsId = kept.length === output.length && id !== '' && !itemIds.has(id);
     itemIds.add(id);
@@ -72,7 +72,7 @@ function isCall(item: JsonObject): boolean {
 function read(body: JsonObject): Reading {
   const output = objectsOf(body.output);
   const messages = output.filter((item) => item.type === 'message');
-  const reason = textOf(objectOf(body.incomplete_details).reason);
+  const reason = textField(objectOf(body.incomplete_details).reason);
 
   const refusal = messages.map((message) => textOfParts(message.content, 'refusal', 'refusal')).join('');
   if (refusal !== '' || reason === 'content_filter') throw refused(refusal || reason);
@@ -85,7 +85,7 @@ function read(body: JsonObject): Reading {
   const usage = objectOf(body.usage);
   return {
     text: (answers.length > 0 ? answers : messages)
-      .map((message) => textOf(message.content) || textOfParts(message.content, 'output_text'))
+      .map((message) => textField(message.content) || textOfParts(message.content, 'output_text'))
       .filter((text) => text !== '')
       .join('\n\n'),
     calls: output.filter(isCall).map((call) => proposedCall(call.call_id, call)),

@@ -1,6 +1,6 @@
 import type { Image, ModelRequest, ProposedCall, ToolSpec, Usage } from '../core/agent/model.js';
 import type { Json, JsonObject } from '../core/base/json.js';
-import { textOf, without } from './fields.js';
+import { textField, without } from './fields.js';
 import { type Dialect, schemaFor } from './schema/index.js';
 
 /** The model that a request body is for. */
@@ -31,7 +31,7 @@ export interface Wire {
 export function proposedCall(id: unknown, { name, arguments: args }: JsonObject): ProposedCall {
   // A call with no arguments may have none or an empty string, and some servers send them already parsed.
   const text = typeof args === 'string' ? args : JSON.stringify(args ?? {});
-  return { provider_id: textOf(id), name: textOf(name), arguments: text.trim() === '' ? '{}' : text };
+  return { provider_id: textField(id), name: textField(name), arguments: text.trim() === '' ? '{}' : text };
 }
 
 /** By the model's name as well as the host, since a gateway such as OpenRouter passes schemas on. */

@@ -1,6 +1,7 @@
 import type { Caller } from '../core/agent/people.js';
 import { SESSION_ID } from '../core/base/ids.js';
 import type { SessionDeleted } from '../core/journal/events.js';
+import { GATE_RUN_LABELS } from '../core/journal/events.js';
 import type { HistoryEntry } from '../core/journal/history.js';
 import type { EventPage, SessionMessage, SessionView } from '../core/wire/types.js';
 import { purge } from '../workflow/relay/relay.js';
@@ -33,7 +34,7 @@ export async function getSession(
   const { items, next_cursor } = pageOf(session.history.filter((entry) => !entry.note).map(sessionMessageOf), query);
   return {
     session_id: id,
-    agent: session.agent ?? services.rootAgent ?? 'gate',
+    agent: session.agent ?? services.rootAgent ?? GATE_RUN_LABELS.agent,
     state: Object.fromEntries([...scopes.session, ...scopes.user, ...scopes.app]),
     messages: items,
     run_id: session.run?.id ?? null,

@@ -67,7 +67,7 @@ export async function kindAt(workspace: Workspace, path: string): Promise<'file'
   return entriesBelow(workspace, path).length > 0 ? 'directory' : undefined;
 }
 
-export function notFound(path: string): NotFoundError {
+export function pathNotFound(path: string): NotFoundError {
   return new NotFoundError(`${path} does not exist; use ls or glob to see what does`);
 }
 

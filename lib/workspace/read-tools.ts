@@ -6,7 +6,7 @@ import { defineTool, type Tool } from '../core/agent/tool.js';
 import { InvalidInputError } from '../core/base/errors.js';
 import { clip } from '../core/base/limits.js';
 import { fitLines } from './output.js';
-import { entriesBelow, fileAt, kindAt, notFound, pathSchema, relativeTo, TOP } from './paths.js';
+import { entriesBelow, fileAt, kindAt, pathNotFound, pathSchema, relativeTo, TOP } from './paths.js';
 import { linesOf } from './text.js';
 
 const DEFAULT_LINES = 2_000;
@@ -21,7 +21,7 @@ export function lsTool(root: string): Tool {
     uses: { workspace: 'read' },
     async execute({ path }, { workspace }) {
       const folder = path ?? TOP;
-      if (!(await kindAt(workspace, folder))) throw notFound(folder);
+      if (!(await kindAt(workspace, folder))) throw pathNotFound(folder);
       const itself = workspace.stat(folder);
       if (itself?.kind === 'file') return rowOf(posix.basename(folder), itself);
       const rows = new Set(
@@ -52,7 +52,7 @@ export function readFileTool(root: string): Tool {
     uses: { workspace: 'read' },
     async execute({ path, offset, limit }, { workspace }) {
       const bytes = await fileAt(workspace, path);
-      if (!bytes) throw notFound(path);
+      if (!bytes) throw pathNotFound(path);
       const lines = linesOf(bytes);
       if (!lines) {
         throw new InvalidInputError(

@@ -7,7 +7,7 @@ import { clip } from '../core/base/limits.js';
 import { inBatches } from './batches.js';
 import { type Hit, type Match, withMatcher } from './matcher.js';
 import { fitLines, OUTPUT_CHARS } from './output.js';
-import { canonicalPath, entriesBelow, kindAt, notFound, pathSchema, relativeTo, TOP } from './paths.js';
+import { canonicalPath, entriesBelow, kindAt, pathNotFound, pathSchema, relativeTo, TOP } from './paths.js';
 import { linesOf } from './text.js';
 
 const PATTERN_CHARS = 1_000;
@@ -74,7 +74,7 @@ export function grepTool(root: string): Tool {
 
 async function filesAt(workspace: Workspace, path: string): Promise<string[]> {
   const kind = await kindAt(workspace, path);
-  if (!kind) throw notFound(path);
+  if (!kind) throw pathNotFound(path);
   if (kind === 'file') return [path];
   return entriesBelow(workspace, path).flatMap((entry) => (entry.kind === 'file' ? entry.path : []));
 }

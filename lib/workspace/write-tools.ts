@@ -7,7 +7,7 @@ import { InvalidInputError } from '../core/base/errors.js';
 import { type Change, changeBetween, diffOf } from './change.js';
 import { applyEdit, type Edit } from './edit.js';
 import { failureFacts, linesFacts, replacedFacts, whyItFails } from './facts.js';
-import { fileAt, notFound, pathSchema } from './paths.js';
+import { fileAt, pathNotFound, pathSchema } from './paths.js';
 import { exactText, inStyleOf } from './text.js';
 
 /*
@@ -86,7 +86,7 @@ async function edit(workspace: Workspace, args: Edit): Promise<Change> {
   // Lets other requests be served between the edits of one reply, which may all be read from memory.
   await setImmediate();
   const bytes = await fileAt(workspace, path);
-  if (!bytes) throw notFound(path);
+  if (!bytes) throw pathNotFound(path);
   const before = exactText(bytes);
   if (before === undefined) {
     throw new InvalidInputError(`${path} is not UTF-8 text, so an edit would damage it; change it with execute`);

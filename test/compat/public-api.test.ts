@@ -14,6 +14,7 @@ const ENTRIES = {
   'countersign-cdk/cdk': 'cdk',
   'countersign-cdk/local': 'local',
   'countersign-cdk/testing': 'testing',
+  'countersign-cdk/client': 'client',
 };
 
 test('the exports keep their names and types', async () => {

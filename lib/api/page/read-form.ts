@@ -1,7 +1,7 @@
 import { TextDecoder } from '@exodus/bytes/encoding.js';
 import { InvalidInputError } from '../../core/base/errors.js';
 import { charsetOf } from '../../core/base/text.js';
-import { readText } from '../body.js';
+import { readBodyText } from '../body.js';
 
 /** `URLSearchParams` would put U+FFFD for bytes that it cannot read, and knows no charset but UTF-8. */
 function parseUrlEncoded(text: string, charset: string): URLSearchParams {
@@ -28,7 +28,7 @@ async function parseMultipart(text: string, contentType: string): Promise<URLSea
 /** A posted form, urlencoded or multipart. */
 export async function readForm(request: Request): Promise<URLSearchParams> {
   const contentType = request.headers.get('content-type') ?? '';
-  const text = await readText(request);
+  const text = await readBodyText(request);
   return /^multipart\/form-data/i.test(contentType)
     ? parseMultipart(text, contentType)
     : parseUrlEncoded(text, charsetOf(contentType));

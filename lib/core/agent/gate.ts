@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 import { DefinitionError, describe } from '../base/errors.js';
 import { isObject } from '../base/json.js';
 import { LIMITS } from '../base/limits.js';
-import { checkOptions, expected, FLAG, positiveNumber, type ShapeOf, wholeNumber } from '../base/options.js';
+import { checkOptions, expected, FLAG, positiveNumber, type ShapeOf, wholeNumberFrom } from '../base/options.js';
 import type { ToolContext } from './context.js';
 
 export interface GateOptions {
@@ -46,7 +46,7 @@ const GATE_OPTIONS = z.strictObject({
   // `approvers: undefined` is refused. A group that was looked up and not found must not fall to the default group,
   // which may be the requester.
   approvers: z.exactOptional(GROUP),
-  quorum: z.optional(wholeNumber(1)),
+  quorum: z.optional(wholeNumberFrom(1)),
   excludeRequester: z.optional(FLAG),
   allowEdit: z.optional(FLAG),
   allowRemember: z.optional(FLAG),

@@ -119,13 +119,17 @@ export class CallStories {
         }
         return;
       case 'call_started':
-        return update(event.call, { started: event });
+        update(event.call, { started: event });
+        return;
       case 'call_finished':
-        return update(event.call, { result: event });
+        update(event.call, { result: event });
+        return;
       case 'late_result':
-        return update(event.call, { late: event });
+        update(event.call, { late: event });
+        return;
       case 'outcome_resolved':
-        return update(event.call, { resolution: event });
+        update(event.call, { resolution: event });
+        return;
       case 'run_finished':
         for (const closed of event.closed ?? []) update(closed.call, { result: closed });
         if (run?.kind === 'gate') update(callIdOf(run.seq, 0), { result: gateResultOf(run) });

@@ -76,7 +76,7 @@ export function postponed(terms: Terms, ms: number): Terms {
 
 /** Terms on which one approval serves for two askings of the same group. It is never easier than either. */
 export function joinedTerms(first: Terms, second: Terms): Terms {
-  const expires_at = first.expires_at < second.expires_at ? first.expires_at : second.expires_at;
+  const expires_at = isoTime(Math.min(Date.parse(first.expires_at), Date.parse(second.expires_at)));
   // A group that only one of them escalates to has no say in the other.
   const escalations = first.escalate?.to === second.escalate?.to ? [first.escalate, second.escalate] : [];
   return {

@@ -48,7 +48,7 @@ export function positiveNumber(
   return z.number(error).check(z.gt(0, error), z.lte(most, error));
 }
 
-export function wholeNumber(least: number): z.ZodMiniType<number, number> {
+export function wholeNumberFrom(least: number): z.ZodMiniType<number, number> {
   const error = expected(`a whole number from ${least}`);
   return z.number(error).check(z.refine(Number.isInteger, error), z.gte(least, error));
 }

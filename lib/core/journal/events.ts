@@ -394,7 +394,7 @@ export type Stored<D extends Draft> = D & Envelope;
 export type JournalEvent = Stored<Draft>;
 
 /** The kind is not stored, so this is the one place that works it out. */
-export function runKindOf({ agent, prompt }: RunStarted | ApprovalRequested): RunKind {
+export function runKindOf({ agent, prompt }: Pick<RunStarted, 'agent' | 'prompt'>): RunKind {
   return agent === GATE_RUN_LABELS.agent && prompt === GATE_RUN_LABELS.prompt ? 'gate' : 'agent';
 }
 

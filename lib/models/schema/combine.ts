@@ -1,5 +1,5 @@
 import { canonicalJson, type Json, type JsonObject, sameJson } from '../../core/base/json.js';
-import { objectOf, objectsOf, textOf } from '../fields.js';
+import { objectOf, objectsOf, textField } from '../fields.js';
 
 /* Turns several schemas into one. The result may accept more than they did, since arguments are checked later. */
 
@@ -20,7 +20,7 @@ export function choicesOf(schema: JsonObject): Json[] | undefined {
 }
 
 export function withNote(schema: JsonObject, note: string): JsonObject {
-  return { ...schema, description: `${textOf(schema.description)}\n${note}`.trim() };
+  return { ...schema, description: `${textField(schema.description)}\n${note}`.trim() };
 }
 
 /** A schema for values that fit both. Where both set a keyword, the second one's goes under `allOf`. */

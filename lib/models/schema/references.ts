@@ -1,6 +1,6 @@
 import { unescape as unescapeUrl } from 'node:querystring';
 import { isObject, type Json, type JsonObject } from '../../core/base/json.js';
-import { objectOf, textOf } from '../fields.js';
+import { objectOf, textField } from '../fields.js';
 import { intersect } from './combine.js';
 
 /** Keywords whose value is a schema or a list of schemas. */
@@ -35,13 +35,13 @@ function inline(root: JsonObject, depth: number): { schema: JsonObject; isWithin
     if (Array.isArray(schema)) return schema.map((each) => visit(each, path));
     if (!isObject(schema)) return schema;
     if (path.length > 1) copied += 1;
-    const target = targetOf(root, textOf(schema.$ref));
+    const target = targetOf(root, textField(schema.$ref));
     const entries = Object.entries(schema)
       .filter(([key]) => !BOOKKEEPING.test(key) && (key !== '$ref' || target === undefined))
       .map(([key, value]) => [key, visitKeyword(key, value, path)]);
     const { allOf, ...own } = Object.fromEntries(entries) as JsonObject;
     const parts = Array.isArray(allOf) ? allOf : [];
-    const referred = target === undefined ? [] : [follow(textOf(schema.$ref), target, path)];
+    const referred = target === undefined ? [] : [follow(textField(schema.$ref), target, path)];
     return [...referred, ...parts].map(objectOf).reduce(intersect, own);
   }
 

@@ -3,7 +3,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import { ASKED_AGAIN, awaitsConfirmation } from '../../core/approval/call-wording.js';
 import type { CallView, RequestView } from '../../core/wire/types.js';
 import type { FormState, Review } from '../forms/form-state.js';
-import { Evidence, Terms, Votes } from './call-parts.js';
+import { Evidence, TermsLine, Votes } from './call-parts.js';
 import { statusLabelOf, statusOf } from './call-status.js';
 import { DecisionForm, EditForm, EditLink, ReviewForm } from './forms.js';
 import { Name, VisibleText } from './text.js';
@@ -72,7 +72,7 @@ function CallDetails({ id, call, now, person, form, detail }: CallCardProps): VN
           <Votes votes={call.votes} />
         </>
       )}
-      {isPending && <Terms call={call} now={now} />}
+      {isPending && <TermsLine call={call} now={now} />}
       {isPending && call.not_reached && (
         <p class="callout warn">
           The mail could not be sent to <VisibleText text={call.not_reached.join(', ')} />.
@@ -107,7 +107,7 @@ function EditReview({ id, call, now, review }: CallCardProps & { readonly review
       <Evidence call={edited} previewTitle="New preview" />
       <h3>Arguments that would run</h3>
       <ValueTable values={edited.args} />
-      <Terms call={edited} now={now} />
+      <TermsLine call={edited} now={now} />
       {!edited.can_decide && (
         <p class="callout warn">With these changes it is not yours to decide, so your edit will not be a vote.</p>
       )}

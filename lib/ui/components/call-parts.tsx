@@ -9,7 +9,7 @@ import { count, timeLeft } from './wording.js';
 /* The parts of a call that are only read. They hold no form, so any view of a call can use them. */
 
 /** Who must approve the call, and by when. */
-export function Terms({ call, now }: { readonly call: CallView; readonly now: number }): VNode {
+export function TermsLine({ call, now }: { readonly call: CallView; readonly now: number }): VNode {
   return (
     <p class="terms">
       <span>

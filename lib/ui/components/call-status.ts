@@ -1,3 +1,4 @@
+import { runKindOf } from '../../core/journal/events.js';
 import type { CallStatus, CallView, RequestView } from '../../core/wire/types.js';
 import { count } from './wording.js';
 
@@ -11,7 +12,7 @@ export interface StatusLabel {
 }
 
 export function isGate(request: RequestView): boolean {
-  return request.agent === 'gate' && request.prompt === '';
+  return runKindOf(request) === 'gate';
 }
 
 /** A call is expired from the moment its deadline passes, even before the journal records the expiry. */

@@ -224,7 +224,7 @@ async function checkAgain(step: StepContext, parsedCall: ParsedCall, latest: Cal
   }
   if (!mayAskAgain(call)) {
     return deniedByPolicy(
-      `${tool.name} was approved ${LIMITS.askingsPerCall} times, and each time its facts or its gate changed before it could run`,
+      `${tool.name} was approved ${LIMITS.askingsPerCall} times, and each time a change made it need approval again`,
     );
   }
   return { kind: 'ask-again', parsedCall, approval, cause, facts: read.facts, options };
