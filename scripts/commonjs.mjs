@@ -8,7 +8,7 @@ const ESM = 'dist';
 const CJS = 'dist/cjs';
 
 /** Dependencies that have no CommonJS form, and so are bundled into the twin. */
-const ESM_ONLY = /^@exodus\/bytes/;
+const ESM_ONLY = /^(@exodus\/bytes|preact)/;
 
 const isOurs = (file) => file.startsWith(resolve(ESM, 'lib') + sep);
 

@@ -20,7 +20,9 @@ export async function download(blobs: Blobs, find: () => Promise<StoredDownload>
   headers.set('content-type', mimeType);
   headers.set('content-disposition', attachment(name));
   try {
-    return new Response(blob.size === 0 ? new Uint8Array() : await blobs.get(blob), { headers });
+    return new Response(blob.size === 0 ? new Uint8Array() : ((await blobs.get(blob)) as Uint8Array<ArrayBuffer>), {
+      headers,
+    });
   } catch (error) {
     // If the session was deleted meanwhile, looking again throws the 404 that is the true answer.
     await find();

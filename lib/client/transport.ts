@@ -95,7 +95,11 @@ export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 /** A transfer to or from a presigned URL. The URL grants the access, so the caller's credentials are not sent. */
 export function sendPresigned(method: string, url: string, exchange: Exchange): Promise<Received> {
   const { headers, body, signal } = exchange;
-  return deliver(fetch, () => new Request(url, { method, headers, body, signal }), exchange);
+  return deliver(
+    fetch,
+    () => new Request(url, { method, headers, body: body as RequestInit['body'], signal }),
+    exchange,
+  );
 }
 
 /** Requests to the API: addressed, authorized, and repeated where that is safe. */
@@ -124,7 +128,7 @@ export class Transport {
     const plain = { ...(json !== undefined && { 'content-type': 'application/json' }), ...exchange.headers };
     const build = async (): Promise<Request> => {
       const headers = await this.authorize({ method, url, headers: plain, body });
-      return new Request(url, { method, headers, body, signal, redirect: 'manual' });
+      return new Request(url, { method, headers, body: body as RequestInit['body'], signal, redirect: 'manual' });
     };
     return deliver(this.fetch, build, exchange);
   }

@@ -52,7 +52,7 @@ async function lenientFetch(url: string | URL, init?: RequestInit): Promise<Resp
   if (init?.method === 'GET' && !headers.has('last-event-id')) return new Response(null, { status: 405 });
   // A kept connection may die while the process is frozen, and a call written to it could not be sent again.
   headers.set('connection', 'close');
-  const request: RequestInit = { ...init, headers };
+  const request: RequestInit & { duplex?: 'half' } = { ...init, headers };
   if (typeof request.body === 'string' && JSON.parse(request.body).method === 'tools/call') {
     // On HTTP 421 fetch sends a request again by itself, unless the body is a stream.
     headers.set('content-length', String(Buffer.byteLength(request.body)));

@@ -18,10 +18,10 @@ export function compiledCommand() {
     mkdirSync(join(CHECKOUT, '.cache'), { recursive: true });
     root = mkdtempSync(join(CHECKOUT, '.cache', 'cli-'));
     const lib = join(CHECKOUT, 'lib');
-    const sources = readdirSync(lib, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.ts'));
+    const sources = readdirSync(lib, { recursive: true, encoding: 'utf8' }).filter((name) => /\.tsx?$/.test(name));
     const entryPoints = [join(CHECKOUT, 'bin/cli.ts'), ...sources.map((name) => join(lib, name))];
     buildSync({ entryPoints, outdir: join(root, 'dist'), outbase: CHECKOUT, target: 'node20' });
-    cpSync(lib, join(root, 'dist/lib'), { recursive: true, filter: (path) => !path.endsWith('.ts') });
+    cpSync(lib, join(root, 'dist/lib'), { recursive: true, filter: (path) => !/\.tsx?$/.test(path) });
     for (const name of ['package.json', 'templates'])
       cpSync(join(CHECKOUT, name), join(root, name), { recursive: true });
   }
