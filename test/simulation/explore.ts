@@ -1,9 +1,16 @@
 import fc from 'fast-check';
+import { type BudgetScenario, budgetScenarios } from './budgets/scenario.js';
+import { runBudgetSchedule } from './budgets/schedule.js';
+import type { Deployment } from './deployment.js';
 import type { Violation } from './oracle/judge.js';
 import { type Scenario, scenarios } from './scenario.js';
 import { runSchedule, type Verdict } from './schedule.js';
 
+type AnyScenario = Scenario | BudgetScenario;
+
 export interface Search {
+  /** Plays schedules of several sessions that share budgets, where otherwise each has one session. */
+  readonly budgets?: boolean;
   readonly seed: number;
   readonly schedules: number;
   /** Stops at the first failure as it is, where otherwise it is made as small as possible. */
@@ -11,7 +18,7 @@ export interface Search {
   /** Passes over the failures that do not match, as `check: problem`. */
   readonly only?: RegExp;
   /** Parts of the scenario that are given and not drawn. */
-  readonly given?: Partial<Scenario>;
+  readonly given?: Partial<AnyScenario>;
   onProgress?(schedules: number): void;
 }
 
@@ -20,10 +27,10 @@ export interface Findings {
   readonly portCalls: number;
   /** In how many schedules each situation came up. */
   readonly coverage: Map<string, number>;
-  readonly failure?: { readonly scenario: Scenario; readonly violations: Violation[]; readonly report: string };
+  readonly failure?: { readonly scenario: AnyScenario; readonly violations: Violation[]; readonly report: string };
 }
 
-export function reportOf({ violations, world }: Verdict): string {
+export function reportOf({ violations, world }: Verdict<Deployment>): string {
   return [
     ...violations.map(({ check, problem }) => `BROKEN ${check}: ${problem}`),
     `Replay: npm run simulate -- --replay '${JSON.stringify(world.scenario)}'`,
@@ -31,13 +38,20 @@ export function reportOf({ violations, world }: Verdict): string {
   ].join('\n');
 }
 
-export async function explore({ seed, schedules, skipShrinking, only, given, onProgress }: Search): Promise<Findings> {
+/** Plays a scenario of either kind. */
+export function play(scenario: AnyScenario): Promise<Verdict<Deployment>> {
+  return 'runs' in scenario ? runBudgetSchedule(scenario) : runSchedule(scenario);
+}
+
+export async function explore(search: Search): Promise<Findings> {
+  const { budgets, seed, schedules, skipShrinking, only, given, onProgress } = search;
+  const drawn: fc.Arbitrary<AnyScenario> = budgets ? budgetScenarios : scenarios;
   const coverage = new Map<string, number>();
   let played = 0;
   let portCalls = 0;
-  let failed: Verdict | undefined;
-  const property = fc.asyncProperty(scenarios, async (scenario) => {
-    const verdict = await runSchedule({ ...scenario, ...given });
+  let failed: Verdict<Deployment> | undefined;
+  const property = fc.asyncProperty(drawn, async (scenario) => {
+    const verdict = await play({ ...scenario, ...given } as AnyScenario);
     portCalls += verdict.world.portCalls;
     for (const situation of verdict.world.kernel.seen) coverage.set(situation, (coverage.get(situation) ?? 0) + 1);
     played += 1;
@@ -51,7 +65,10 @@ export async function explore({ seed, schedules, skipShrinking, only, given, onP
   if (!result.failed) return findings;
   if (!failed) throw new Error(`Schedule ${result.numRuns} of seed ${seed} threw`, { cause: result.errorInstance });
   const report = `Schedule ${result.numRuns} of seed ${seed} failed.\n${reportOf(failed)}`;
-  return { ...findings, failure: { scenario: failed.world.scenario, violations: failed.violations, report } };
+  return {
+    ...findings,
+    failure: { scenario: failed.world.scenario as AnyScenario, violations: failed.violations, report },
+  };
 }
 
-export { runSchedule };
+export { runBudgetSchedule, runSchedule };

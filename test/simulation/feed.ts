@@ -1,8 +1,8 @@
 import { partitionKey } from '../../lib/aws/layout.js';
 import { type InputServices, type RelayInput, takeBatch } from '../../lib/aws/relay/inputs.js';
+import type { JournalEvent } from '../../lib/core/journal/events.js';
 import type { NextStep } from '../../lib/workflow/ports.js';
-import { RELAYED_TYPES } from '../../lib/workflow/relay/relay.js';
-import { SESSION, type World } from './world.js';
+import type { Deployment } from './deployment.js';
 
 type Delivery = RelayInput['Records'][number];
 
@@ -13,12 +13,13 @@ const MOST_DELIVERIES = 30;
 /** The journal's stream and the retry queue, which bring the relay its work: soon, late, twice or never. */
 export class Feed {
   constructor(
-    private readonly world: World,
+    private readonly world: Deployment,
     private readonly services: InputServices,
+    isStreamed: (event: JournalEvent) => boolean,
   ) {
-    world.store.onInsert = (event) => {
-      if (!RELAYED_TYPES.includes(event.type) || world.loses('stream record')) return;
-      const Keys = { pk: { S: partitionKey('journal', SESSION) }, sk: { S: String(event.seq) } };
+    world.store.onInsert = (sessionId, event) => {
+      if (!isStreamed(event) || world.loses('stream record')) return;
+      const Keys = { pk: { S: partitionKey('journal', sessionId) }, sk: { S: String(event.seq) } };
       const NewImage = { type: { S: event.type }, event: { S: JSON.stringify(event) } };
       this.deliver(`relay#${event.seq}`, { eventName: 'INSERT', dynamodb: { Keys, NewImage } });
     };

@@ -5,8 +5,8 @@ import { failStep } from '../../lib/workflow/steps/fail.js';
 import { modelStep } from '../../lib/workflow/steps/model.js';
 import { toolsStep } from '../../lib/workflow/steps/tools.js';
 import { expireStep, waitStep } from '../../lib/workflow/steps/wait.js';
+import type { Deployment, Role } from './deployment.js';
 import type { Feed } from './feed.js';
-import type { Role, World } from './world.js';
 
 export type Services = ApiServices & ControlServices & ModelServices & ToolServices & InputServices;
 
@@ -22,7 +22,7 @@ export class Machine {
   private tokenCount = 0;
 
   constructor(
-    private readonly world: World,
+    private readonly world: Deployment,
     private readonly services: Services,
     private readonly feed: Feed,
   ) {}

@@ -1,3 +1,5 @@
+import { BUDGET_MUTANTS } from './budgets/mutants.js';
+import type { BudgetScenario } from './budgets/scenario.js';
 import type { Replacements } from './load.js';
 import type { Scenario } from './scenario.js';
 
@@ -8,7 +10,9 @@ export interface Mutant {
   readonly caughtBy: RegExp;
   readonly replace: Replacements;
   /** What the model and the people do, where random draws would take thousands of schedules to hit on it. */
-  readonly given?: Partial<Scenario>;
+  readonly given?: Partial<Scenario | BudgetScenario>;
+  /** It is looked for in budget schedules. */
+  readonly budgets?: boolean;
 }
 
 export const MUTANTS: readonly Mutant[] = [
@@ -253,6 +257,7 @@ export const MUTANTS: readonly Mutant[] = [
     caughtBy: /^trimmed prompt/,
     replace: { mustBeRemembered: () => false },
   },
+  ...BUDGET_MUTANTS.map((mutant) => ({ ...mutant, budgets: true })),
 ];
 
 /** Every function of the product that some mutant replaces. */

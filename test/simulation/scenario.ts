@@ -44,12 +44,9 @@ export type Deed =
 /** A number is so many turns after the deed before, which makes the two race. */
 export type Action = Deed & { readonly when: number | 'quiet' | 'later' | 'deadline' };
 
-export interface Scenario {
+/** What goes wrong in a schedule of any kind. */
+export interface Hazards {
   readonly seed: number;
-  readonly replies: readonly PlannedReply[];
-  readonly actions: readonly Action[];
-  /** How the price feed starts. */
-  readonly feed?: Market['feed'];
   /** The chance that a port call meets a fault. */
   readonly faultRate: number;
   /** The chance that a step, a wake-up or a stream record comes twice. */
@@ -62,13 +59,20 @@ export interface Scenario {
   readonly strike?: { readonly call: number; readonly fault: Fault };
 }
 
-type Weights<T> = readonly (readonly [weight: number, value: T])[];
+export interface Scenario extends Hazards {
+  readonly replies: readonly PlannedReply[];
+  readonly actions: readonly Action[];
+  /** How the price feed starts. */
+  readonly feed?: Market['feed'];
+}
 
-function weighted<T>(choices: Weights<T>): fc.Arbitrary<T> {
+export type Weights<T> = readonly (readonly [weight: number, value: T])[];
+
+export function weighted<T>(choices: Weights<T>): fc.Arbitrary<T> {
   return fc.constantFrom(...choices.flatMap(([weight, value]) => Array<T>(weight).fill(value)));
 }
 
-function each<const T>(weight: number, ...values: T[]): Weights<T> {
+export function each<const T>(weight: number, ...values: T[]): Weights<T> {
   return values.map((value) => [weight, value]);
 }
 

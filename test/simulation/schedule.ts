@@ -1,14 +1,15 @@
 import { createApi } from '../../lib/api/app.js';
 import { ApproverDirectory } from '../../lib/core/agent/people.js';
-import { checkEdit } from '../../lib/workflow/calls/edit.js';
+import { isRelayed } from '../../lib/workflow/relay/relay.js';
 import { simulatedTree } from './agent.js';
 import { GROUPS } from './company.js';
+import type { Deployment } from './deployment.js';
 import { Feed } from './feed.js';
-import { Injected } from './kernel.js';
-import { Machine, type Services } from './machine.js';
+import { Machine } from './machine.js';
 import { judge, type Violation } from './oracle/judge.js';
 import { People } from './people.js';
 import type { Action, Scenario } from './scenario.js';
+import { simulatedServices } from './services.js';
 import { SESSION, World } from './world.js';
 
 /* Building the app and the agents takes longer than a schedule, so they are built once and look these up. */
@@ -16,39 +17,12 @@ let world: World;
 let machine: Machine;
 let feed: Feed;
 
-function unused(): never {
-  throw new Error('Named models, retention and failed batches are not simulated');
-}
-
-const services: Services = {
-  get journals() {
-    return world.journals;
-  },
-  get clock() {
-    return world.kernel.clock;
-  },
-  get telemetry() {
-    return world.telemetry;
-  },
-  get journal() {
-    return world.store.journal;
-  },
-  get records() {
-    return world.store.records;
-  },
-  get blobs() {
-    return world.store.blobs;
-  },
-  get scheduler() {
-    return machine.scheduler;
-  },
-  exclusive: false,
+const services = simulatedServices(() => ({ world, machine, feed }), {
   tree: simulatedTree(() => world),
-  rootAgent: 'desk',
   directory: new ApproverDirectory(GROUPS),
-  links: { baseUrl: () => 'http://localhost', keys: async () => ['simulated key'] },
   mailer: {
     send(notice) {
+      if (notice.kind === 'outcome') throw new Error('Announcements are not simulated');
       const { kernel, mails, failedMails } = world;
       return kernel
         .call('mail', () => void mails.push({ ...notice, ...world.moment }))
@@ -58,21 +32,7 @@ const services: Services = {
         });
     },
   },
-  resolveModel: unused,
-  table: { put: unused },
-  readBatch: unused,
-  control: { tell: async () => {} },
-  defer: (job) => world.kernel.call('queue', () => feed.enqueue(job)),
-  checkEdit(query) {
-    const { kernel } = world;
-    const asker = kernel.current;
-    return new Promise((resolve, reject) => {
-      void world
-        .invoke('tools', 'check-edit', () => checkEdit(services, query), asker)
-        .then((done) => kernel.later(0, () => (done ? resolve(done.value) : reject(new Injected('died'))), asker));
-    });
-  },
-};
+});
 
 const api = createApi(services, { identify: (c) => c.env?.caller });
 
@@ -114,16 +74,9 @@ function perform(people: People, action: Action): unknown {
     case 'abort':
       return machine.abort(`run_${world.newest('run_started')?.seq}_${SESSION}`);
     case 'outage':
-      world.outage = {
-        roles: kernel.pick([['tools'], ['model'], ['control'], ['tools', 'control', 'relay']]),
-        until: kernel.now + kernel.pick([40_000, 100_000]),
-      };
-      world.disturbedUntil = Math.max(world.disturbedUntil, world.outage.until);
-      return kernel.note('outage', world.outage.roles.join());
+      return world.beginOutage();
     case 'jump':
-      kernel.note('clock jump');
-      kernel.jump(kernel.pick([10_000, 100_000, 4_000_000, 8_000_000]));
-      world.disturbedUntil = Math.max(world.disturbedUntil, kernel.now);
+      return world.jumpClock(kernel.pick([10_000, 100_000, 4_000_000, 8_000_000]));
   }
 }
 
@@ -150,15 +103,15 @@ async function play(people: People): Promise<boolean> {
   return rested;
 }
 
-export interface Verdict {
+export interface Verdict<Played extends Deployment = World> {
   readonly violations: Violation[];
-  readonly world: World;
+  readonly world: Played;
 }
 
 /** Plays one scenario to its end and judges it. One at a time, since they share the app. */
 export async function runSchedule(scenario: Scenario): Promise<Verdict> {
   world = new World(scenario);
-  feed = new Feed(world, services);
+  feed = new Feed(world, services, isRelayed);
   machine = new Machine(world, services, feed);
   const rested = await play(new People(world, api));
   return { violations: judge(world, rested), world };

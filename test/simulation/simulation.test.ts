@@ -3,6 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { COMMON_BUDGET_SITUATIONS } from './budgets/coverage.js';
+import { budgetScenarios } from './budgets/scenario.js';
 import { COMMON_SITUATIONS } from './coverage.js';
 import { FAULTS } from './kernel.js';
 import { findDeclarations, loadSimulation } from './load.js';
@@ -10,16 +12,19 @@ import { MUTANTS, REPLACED } from './mutants.js';
 import { type Action, type Scenario, scenarios } from './scenario.js';
 
 // Throws if a mutant names a function that is gone.
-const { explore, reportOf, runSchedule, replacing } = await loadSimulation(REPLACED);
+const { explore, play, reportOf, runSchedule, replacing } = await loadSimulation(REPLACED);
 
 const FAULTLESS = { seed: 1, faultRate: 0, repeatRate: 0, lossRate: 0, sharing: false };
 const STRUCK_PORTS = ['journal write', 'record write', 'record delete', 'mail', 'wake-up', 'start', 'tool effect'];
 
-test('the promises hold in random schedules, and these reach every common situation', async () => {
-  let unreached = COMMON_SITUATIONS;
+test.each([
+  { kind: 'schedules', budgets: false, situations: COMMON_SITUATIONS },
+  { kind: 'budget schedules', budgets: true, situations: COMMON_BUDGET_SITUATIONS },
+])('the promises hold in random $kind, and these reach every common situation', async ({ budgets, situations }) => {
+  let unreached = situations;
   // Any change to the product reshuffles the schedules, so the rarest situations get more time when they need it.
   for (let seed = 1; seed <= 2 || (unreached.length > 0 && seed <= 30); seed += 1) {
-    const { failure, coverage } = await explore({ seed, schedules: 100 });
+    const { failure, coverage } = await explore({ budgets, seed, schedules: 100 });
     if (failure) expect.fail(failure.report);
     unreached = unreached.filter((situation) => !coverage.has(situation));
   }
@@ -27,10 +32,9 @@ test('the promises hold in random schedules, and these reach every common situat
 });
 
 test('a scenario plays the same way every time', async () => {
-  const traceOf = async (scenario: Scenario) =>
-    (await runSchedule(scenario)).world.kernel.trace.join('\n').replace(/done [\da-f]+/g, '');
+  const traceOf = async (scenario) => (await play(scenario)).world.kernel.trace.join('\n').replace(/[\da-f]{24,}/g, '');
 
-  for (const scenario of fc.sample(scenarios, { seed: 2, numRuns: 15 })) {
+  for (const scenario of fc.sample(fc.oneof(scenarios, budgetScenarios), { seed: 2, numRuns: 24 })) {
     expect(await traceOf(scenario)).toBe(await traceOf(scenario));
   }
 });

@@ -14,11 +14,11 @@ export function* chainHolds({ world: { store, lost }, events }: History) {
   const kept = events.filter(({ seq }) => seq >= start);
   for (const [index, { hash, ...body }] of kept.entries()) {
     if (body.seq !== start + index) yield `#${body.seq} was written where #${start + index} belongs`;
-    if (!store.items.get(body.seq)?.includes(hash)) yield `#${body.seq} ${body.type} was written and is gone`;
+    if (!store.items(SESSION).get(body.seq)?.includes(hash)) yield `#${body.seq} ${body.type} was written and is gone`;
     if (sha256(JSON.stringify(body, sortKeys)) !== hash) yield `#${body.seq} does not match its hash`;
     if (index > 0 && body.prev !== kept[index - 1]!.hash) yield `#${body.seq} does not follow the event before`;
   }
-  const left = store.seqs().filter((seq) => seq < start);
+  const left = store.seqs(SESSION).filter((seq) => seq < start);
   if (left.length > 0 && !lost) yield `#${left.join(' #')} outlived the deletion of the session`;
 }
 
