@@ -81,11 +81,27 @@ export const BUDGET_MUTANTS: readonly Mutant[] = [
       claimCall: (original, step, call, reserved) =>
         original(step, call, { ...reserved, claimBy: Number.POSITIVE_INFINITY }),
     },
+    given: {
+      runs: [run('pay', 60), run('pay', 60)],
+      together: 1,
+      actions: [
+        { deed: 'jump', when: 'reserved' },
+        { deed: 'prompt', when: 'window' },
+      ],
+    },
   },
   {
     without: "the slack on a budget's window",
     caughtBy: OVERSPENT,
     replace: { stillCounts: (original, second, windowSeconds, now) => original(second, windowSeconds, now + 60_000) },
+    given: {
+      runs: [run('pay', 60), run('pay', 60)],
+      together: 1,
+      actions: [
+        { deed: 'jump', when: 'reserved' },
+        { deed: 'prompt', when: 'window' },
+      ],
+    },
   },
   {
     without: "the end of a budget's window",
@@ -104,8 +120,11 @@ export const BUDGET_MUTANTS: readonly Mutant[] = [
     given: {
       runs: [run('sync', 60), run('pay', 60)],
       together: 1,
-      actions: [...inTurn('move the rate'), { deed: 'prompt', when: 'window' }],
-      faultRate: 0.05,
+      actions: [
+        { deed: 'move the rate', when: 'reserved' },
+        { deed: 'prompt', when: 'window' },
+      ],
+      faultRate: 0.12,
     },
   },
   {
@@ -120,6 +139,11 @@ export const BUDGET_MUTANTS: readonly Mutant[] = [
       isExcessApproved: (_, approvals, key) =>
         approvals.some(({ asked }: any) => asked.budgets?.some((use: any) => use.excess && use.key === key)),
     },
+    given: {
+      runs: [run('convert', 110)],
+      together: 1,
+      actions: inTurn('move the rate', 'approve'),
+    },
   },
   {
     without: 'voiding the excess of a budget on an edit',
@@ -129,6 +153,11 @@ export const BUDGET_MUTANTS: readonly Mutant[] = [
         const answer = await original(step, request, approval, input);
         return answer.call ? { ...answer, call: { ...answer.call, budgets: approval.asked.budgets } } : answer;
       },
+    },
+    given: {
+      runs: [run('refund', 110)],
+      together: 1,
+      actions: inTurn('edit the memo'),
     },
   },
   {
@@ -152,10 +181,20 @@ export const BUDGET_MUTANTS: readonly Mutant[] = [
     without: 'refusing to free a budget while the tool may run',
     caughtBy: /^resolving: .* still running/,
     replace: resolvingWith(() => ({ runningUntil: undefined })),
+    given: {
+      runs: [run('pay', 60, 'act late')],
+      together: 1,
+      actions: [{ deed: 'resolve', when: 'later' }],
+    },
   },
   {
     without: 'refusing to free a budget after a late success',
     caughtBy: /^resolving: .* had reported success/,
     replace: resolvingWith(({ row }) => ({ row: { ...row, late_status: undefined } })),
+    given: {
+      runs: [run('pay', 60, 'act late')],
+      together: 1,
+      actions: [{ deed: 'resolve carelessly', when: 'later' }],
+    },
   },
 ];
