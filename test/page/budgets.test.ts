@@ -31,7 +31,7 @@ test('the review of an edit that does not fit says so, and the excess is then as
   const { text } = await post({ ...edit, decision: 'edit' });
   expect(text).toContain('spent 0, asked 700, limit 500 per day. Passing the limit needs an approval of its own.');
   await confirm(edit);
-  await until(async () => (await visit()).text.includes(NOTICE));
+  await until(async () => expect((await visit()).text).toContain(NOTICE));
   expect(ran).toEqual([]);
   await post({ decision: 'approve' });
   await shop.end(run);

@@ -152,6 +152,20 @@ describe('an unknown outcome', () => {
     expect([(await rows())[0].resolution.by, await fitsAgain()]).toEqual([AUDITOR, true]);
   });
 
+  test('is not freed by the timeout of a call whose run was cancelled', async () => {
+    let isRunning = false;
+    const execute = () => new Promise(() => (isRunning = true));
+    const { shop, rows, resolve } = await audited(script, { budgets, execute, timeoutSeconds: 5 });
+    const run = await shop.ask();
+    const decided = shop.decide(CFO, run, true);
+    await until(() => expect(isRunning).toBe(true));
+    await shop.client.cancel(run.run_id);
+    await decided;
+    shop.clock.advance(5);
+    await until(async () => expect(await rows()).toMatchObject([{ late_status: 'unknown' }]));
+    expect((await resolve(CFO, (await rows())[0], false)).body.error.code).toBe('may_be_running');
+  });
+
   test.each([true, false])(
     'is not freed while the tool may run, and a late success counts (resolved first: %s)',
     async (isFirst) => {

@@ -264,6 +264,7 @@ export function logEntryOf(story: CallStory, tools: GuardedTools): LogEntry {
     version: lastEvent.seq,
     requester,
     reservations: isUnknown ? started?.reservations : undefined,
-    runningUntil: isUnknown && !result.threw && !late ? started?.lease_until : undefined,
+    // A late result does not end the doubt: it can be a timeout, or come from an earlier attempt.
+    runningUntil: isUnknown && !result.threw ? started?.lease_until : undefined,
   };
 }
