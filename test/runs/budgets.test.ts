@@ -186,6 +186,15 @@ describe('a limit with over', () => {
     expect([again.tools[0].budgets, paid()]).toMatchObject([[{ asked: 9000, excess: true }], []]);
   });
 
+  test('does not stand in for a gate that fails when the call is about to run', async () => {
+    let isDown = false;
+    const requireConfirmation = () => (isDown ? Promise.reject(new Error('down')) : false);
+    const { shop, pay, paid } = await paying({ over: FINANCE }, { requireConfirmation });
+    const run = await pay(600);
+    isDown = true;
+    expect([(await shop.decide(CFO, run, true)).status, paid()]).toEqual(['complete', []]);
+  });
+
   test('is granted neither by a policy nor by a remembered approval', async () => {
     const policy = await paying({ over: FINANCE }, { requireConfirmation: { approve: 'Fine' } });
     expect((await policy.pay(600)).status).toBe('pending_approval');

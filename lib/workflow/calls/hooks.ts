@@ -82,8 +82,12 @@ export async function parseInput(
   }
 }
 
-function gateFailed({ tool }: ParsedCall): GateResult {
-  return { kind: 'deny', reason: `The gate of ${tool.name} failed; the operator's log says why` };
+export function gateFailure({ tool }: ParsedCall): string {
+  return `The gate of ${tool.name} failed; the operator's log says why`;
+}
+
+function gateFailed(parsedCall: ParsedCall): GateResult {
+  return { kind: 'deny', reason: gateFailure(parsedCall) };
 }
 
 /** Denies when nobody could approve on these options. */

@@ -30,7 +30,16 @@ import {
   needsPersonToRepeat,
   rememberedApproval,
 } from './earlier-calls.js';
-import { askGate, askOrDeny, gateCall, parseInput, readFacts, runUserCode, unreadableFacts } from './hooks.js';
+import {
+  askGate,
+  askOrDeny,
+  gateCall,
+  gateFailure,
+  parseInput,
+  readFacts,
+  runUserCode,
+  unreadableFacts,
+} from './hooks.js';
 import { type Attempt, finishCall, noteLateResult, storeReturn } from './result.js';
 import {
   isRunOpen,
@@ -207,6 +216,10 @@ async function checkAgain(step: StepContext, parsedCall: ParsedCall, latest: Cal
   const { asked } = approval;
   const answer = typeof gateOf(node, tool) === 'function' ? await askGate(step, parsedCall) : undefined;
   if (answer?.kind === 'deny') return deniedByPolicy(answer.reason);
+  // An approval of an excess does not stand in for a gate that fails.
+  if (!answer && asked.only_excess && typeof gateOf(node, tool) === 'function') {
+    return deniedByPolicy(gateFailure(parsedCall));
+  }
   const options =
     answer?.kind === 'ask' && isStricter(step, answer.options, asked, parsedCall) ? answer.options : undefined;
   const stricter = options && askOrDeny(step, parsedCall, options);
