@@ -242,3 +242,13 @@ describe('a bad definition stops the start', () => {
     await expect(start(first, second)).rejects.toThrow(message);
   });
 });
+
+test.each([
+  [/windowSeconds 86400.* in tool "own", but .*windowSeconds 1 /, { budgets: [{ ...DAILY, windowSeconds: 1 }] }],
+  [/"ibna" as sensitive/, { parameters: z.object({ iban: z.string() }), sensitive: ['ibna'] }],
+])('a bad definition in a toolset fails the run: %s', async (message, options) => {
+  const { tool } = recorder();
+  const tools = [tool('own', { budgets: [DAILY] }), { name: 'set', load: async () => [tool('loaded', options)] }];
+  const { body } = await (await openShop([says('.')], { tools })).http('POST', '/agent/run', { prompt: 'Go' });
+  expect(body.error).toEqual({ code: 'tools_unavailable', message: expect.stringMatching(message) });
+});

@@ -1,4 +1,6 @@
+import { checkBudgetsAgree } from '../../core/agent/budget.js';
 import type { ToolSpec } from '../../core/agent/model.js';
+import { checkSensitivePaths } from '../../core/agent/sensitive.js';
 import { defineTool, type Tool } from '../../core/agent/tool.js';
 import { specOf } from '../../core/agent/tool-spec.js';
 import type { AgentNode, AgentTree } from '../../core/agent/tree.js';
@@ -22,7 +24,7 @@ export function needsListing(session: SessionState, node: AgentNode): boolean {
   return node.toolsets.length > 0 && !session.memory.listed.has(node.name);
 }
 
-async function loadToolsets(node: AgentNode): Promise<Tool[]> {
+async function loadToolsets(tree: AgentTree, node: AgentNode): Promise<Tool[]> {
   const tools = (await Promise.all(node.toolsets.map((toolset) => toolset.load()))).flat().map(defineTool);
   const names = new Set(node.tools.keys());
   for (const { name } of tools) {
@@ -31,6 +33,9 @@ async function loadToolsets(node: AgentNode): Promise<Tool[]> {
     }
     names.add(name);
   }
+  // Start-up makes these checks of the other tools.
+  for (const tool of tools) if (tool.sensitive) checkSensitivePaths(tool.name, tool.sensitive, specOf(tool).parameters);
+  checkBudgetsAgree([...[...tree.agents.values()].flatMap((agent) => [...agent.tools.values()]), ...tools]);
   return tools;
 }
 
@@ -39,7 +44,9 @@ export async function listToolsets(step: StepContext, node: AgentNode): Promise<
   const { services, journal, run } = step;
   let event: Draft;
   try {
-    const tools = (await runUserCode(services, 3 * LIMITS.hookSeconds, () => loadToolsets(node))).map(specOf);
+    const tools = (await runUserCode(services, 3 * LIMITS.hookSeconds, () => loadToolsets(services.tree, node))).map(
+      specOf,
+    );
     const unchanged = sameJson(tools, journal.state.toolsets.get(node.name));
     event = { type: 'tools_listed', run: run.seq, agent: node.name, tools: unchanged ? undefined : tools };
   } catch (error) {
@@ -64,7 +71,7 @@ export async function findCallTool({ services, journal, run }: StepContext, call
   try {
     const tool =
       node.tools.get(call.name) ??
-      (await runUserCode(services, LIMITS.hookSeconds, () => loadToolsets(node))).find(
+      (await runUserCode(services, LIMITS.hookSeconds, () => loadToolsets(services.tree, node))).find(
         ({ name }) => name === call.name,
       );
     if (tool) return { node, tool };
