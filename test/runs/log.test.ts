@@ -236,3 +236,15 @@ test('a sensitive value reaches the deciders and the trail, and no other output'
     expect([name, JSON.stringify(output).includes('MARKER')]).toEqual([name, false]);
   expect([outputs.log.length, JSON.stringify(await shop.events('s', AUDITOR)).includes(MARKER)]).toEqual([6, true]);
 });
+
+test('a sensitive value stays masked in a memo after an edit has replaced it', async () => {
+  const memo = 'To DE89MARKER';
+  const { shop, rows } = await audited([callsTool('pay', { dollars: 600, iban: 'DE89MARKER', memo }), says('.')], {
+    sensitive: ['iban'],
+    budgets: [{ name: 'calls', max: 0, over: { approvers: 'legal' } }],
+  });
+  await shop.decide(CFO, await shop.ask(), { approved: true, args: { dollars: 600, iban: 'FR76OTHER', memo } });
+  await until(async () => expect(await shop.mailedTo()).toContain(COUNSEL));
+  expect(await rows()).toMatchObject([{ args: { dollars: 600, iban: '[masked]', memo: '[masked]' } }]);
+  expect(JSON.stringify([await shop.local.outbox(), await rows()])).not.toContain('MARKER');
+});

@@ -57,14 +57,36 @@ const SHORTEST_SOUGHT_CHARS = 4;
 /** Each sought value is searched for in every argument, so past this many only the paths are masked. */
 const MOST_SOUGHT = 100;
 
+function soughtIn(forms: readonly (JsonObject | undefined)[], paths: readonly string[]): string[] {
+  const secrets = paths.flatMap((path) => forms.flatMap((form) => valuesAt(form, path.split('.')))).flatMap(textsIn);
+  return [...new Set(secrets)].filter((text) => text.length >= SHORTEST_SOUGHT_CHARS).slice(0, MOST_SOUGHT);
+}
+
+/**
+ * `paths`, and those at which `edited` quotes a sensitive value of the `earlier` arguments. An edit that replaces an
+ * account number may leave the old one in a memo.
+ */
+export function pathsAfterEdit(
+  paths: readonly string[],
+  earlier: readonly (JsonObject | undefined)[],
+  edited: JsonObject,
+): string[] {
+  const sought = soughtIn(earlier, paths);
+  function quoting(value: Json, keys: string[]): string[] {
+    if (Array.isArray(value)) return value.flatMap((item) => quoting(item, keys));
+    if (isObject(value)) return Object.entries(value).flatMap(([key, member]) => quoting(member, [...keys, key]));
+    return sought.some((secret) => String(value).includes(secret)) ? [keys.join('.')] : [];
+  }
+  return [...new Set([...paths, ...quoting(edited, [])])];
+}
+
 /**
  * `args` with the values at `paths` masked. So is any other argument that contains one of those values, since a model
  * may repeat it in a memo and a transform may move it to another key. `input` is the arguments before the schema.
  */
 export function maskArgs(args: JsonObject, paths: readonly string[], input?: JsonObject): JsonObject {
   const keyLists = paths.map((path) => path.split('.'));
-  const secrets = keyLists.flatMap((keys) => [args, input].flatMap((form) => valuesAt(form, keys))).flatMap(textsIn);
-  const sought = [...new Set(secrets)].filter((text) => text.length >= SHORTEST_SOUGHT_CHARS).slice(0, MOST_SOUGHT);
+  const sought = soughtIn([args, input], paths);
 
   function mask(value: Json, remaining: readonly string[][]): Json {
     if (remaining.some((keys) => keys.length === 0)) return MASK;

@@ -149,6 +149,7 @@ export async function askAgain(step: StepContext, { plan, isUnchanged }: Watched
   const now = step.services.clock.now();
   const sinceAsked = now - Date.parse(approval.requestedAt);
   const terms = options ? termsFor(step, parsedCall, options, now) : postponed(asked, sinceAsked);
+  const sensitive = new Set([...(asked.sensitive ?? []), ...(marksOf(parsedCall).sensitive ?? [])]);
   const call: AskedCall = {
     ...asked,
     id: parsedCall.call.id,
@@ -157,7 +158,8 @@ export async function askAgain(step: StepContext, { plan, isUnchanged }: Watched
     facts,
     again: { cause, request: approval.request, facts: asked.facts },
     warning: repeatWarning(step, parsedCall, asked.input ?? asked.args),
-    sensitive: marksOf(parsedCall).sensitive,
+    // An edit may have added to the tool's paths.
+    sensitive: sensitive.size > 0 ? [...sensitive] : undefined,
     only_excess: cause === 'budget' || (cause === 'facts' && asked.only_excess) || undefined,
     ...withBudgets(step, plan, terms, now),
   };

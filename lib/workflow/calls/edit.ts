@@ -1,3 +1,4 @@
+import { pathsAfterEdit } from '../../core/agent/sensitive.js';
 import { specOf } from '../../core/agent/tool-spec.js';
 import { findUnknownKey } from '../../core/approval/edits.js';
 import { termsOf } from '../../core/approval/terms.js';
@@ -91,6 +92,7 @@ async function checkToolEdit(
     facts: read.facts,
     budgets: charges.length > 0 ? charges.map(({ use }) => use) : undefined,
     only_excess: undefined,
+    sensitive: old.sensitive && pathsAfterEdit(old.sensitive, [old.args, old.input], parsedCall.args.args),
     warning: repeatWarning(step, parsedCall, input),
   };
   return { kind: 'accepted', call: edited };
