@@ -248,3 +248,16 @@ test('a sensitive value stays masked in a memo after an edit has replaced it', a
   expect(await rows()).toMatchObject([{ args: { dollars: 600, iban: '[masked]', memo: '[masked]' } }]);
   expect(JSON.stringify([await shop.local.outbox(), await rows()])).not.toContain('MARKER');
 });
+
+test('a sensitive value under a misspelt key, which the schema drops, is masked', async () => {
+  const call = (dollars) => callsTool('pay', { dollars, payees: [{ IBAN: 'DE89MARKER', name: 'Shop' }] });
+  const payee = z.object({ name: z.string(), iban: z.string().optional() });
+  const { shop, rows } = await audited([call(5), call(5000), call(500)], {
+    parameters: z.object({ dollars: z.number(), payees: z.array(payee) }),
+    sensitive: ['payees.iban'],
+  });
+  await shop.ask();
+  expect((await rows()).map(({ status, input, args }) => [status, (input ?? args).payees])).toEqual(
+    ['ok', 'denied', 'pending'].map((status) => [status, [{ IBAN: '[masked]', name: 'Shop' }]]),
+  );
+});

@@ -1,6 +1,6 @@
 import { DefinitionError, describe } from '../base/errors.js';
 import { isObject, type Json, type JsonObject } from '../base/json.js';
-import { reachableSchemas } from './json-schema.js';
+import { memberOf, reachableSchemas } from './json-schema.js';
 
 /*
  * A tool's `sensitive` arguments are named by paths such as `payee.ssn`. A path passes through lists, so `lines.iban`
@@ -37,6 +37,27 @@ export function checkSensitivePaths(tool: string, paths: readonly string[], root
       );
     }
   }
+}
+
+/**
+ * The paths of the keys in `input` that the JSON Schema does not name. A schema drops them, but the log keeps what the
+ * model wrote, and a misspelt key may hold a sensitive value.
+ */
+export function unnamedPaths(input: JsonObject, root: JsonObject): string[] {
+  function search(value: Json, schemas: readonly Json[], keys: string[]): string[] {
+    if (Array.isArray(value)) return value.flatMap((item) => search(item, schemas, keys));
+    if (!isObject(value)) return [];
+    const branches = withItems(schemas, root);
+    const takesAnyKey =
+      branches.some((branch) => branch.additionalProperties || branch.patternProperties) ||
+      !branches.some((branch) => branch.properties);
+    return Object.entries(value).flatMap(([key, member]) => {
+      const named = branches.flatMap(({ properties }) => memberOf(properties, key) ?? []);
+      if (named.length > 0) return search(member, named, [...keys, key]);
+      return takesAnyKey ? [] : [[...keys, key].join('.')];
+    });
+  }
+  return [...new Set(search(input, [root], []))].slice(0, MOST_SOUGHT);
 }
 
 function valuesAt(value: Json | undefined, keys: readonly string[]): Json[] {

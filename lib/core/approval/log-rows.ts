@@ -3,7 +3,7 @@ import { maskArgs } from '../agent/sensitive.js';
 import { callIdOf, requestIdOf, SESSION_ID } from '../base/ids.js';
 import { isObject, type Json, type JsonObject, jsonBytes, sameJson } from '../base/json.js';
 import { clip } from '../base/limits.js';
-import { readInput } from '../journal/args.js';
+import { tryReadInput } from '../journal/args.js';
 import {
   type CallResult,
   type CallStarted,
@@ -72,14 +72,6 @@ export function parseLogId(id: string): { at: number; callId: string; seq: numbe
   return { at: Number(at), callId: callIdOf(Number(seq), Number(index)), seq: Number(seq), sessionId };
 }
 
-function tryToRead(text: string): JsonObject | undefined {
-  try {
-    return readInput(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /** Follows the calls that it sees proposed. It needs a run's `run_started`, and then its events from any reply on. */
 export class CallStories {
   readonly calls = new Map<string, CallStory>();
@@ -104,7 +96,7 @@ export class CallStories {
         if (event.gate) propose(callIdOf(event.seq, 0), event.gate.name, event.gate.args);
         return;
       case 'model_replied':
-        for (const call of event.calls) propose(call.id, call.name, tryToRead(call.arguments));
+        for (const call of event.calls) propose(call.id, call.name, tryReadInput(call.arguments));
         return;
       case 'approval_requested':
         for (const approval of run?.requests.at(-1)?.approvals ?? []) {

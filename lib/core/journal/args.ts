@@ -45,6 +45,14 @@ export function readInput(text: string): JsonObject {
   throw new InvalidInputError(`The arguments are ${describe(input)}; expected a JSON object`);
 }
 
+export function tryReadInput(text: string): JsonObject | undefined {
+  try {
+    return readInput(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** Unlike a result, arguments must come back from storage exactly, so what cannot is refused. */
 function toStoredArgs(parsed: unknown): StoredArgs {
   const types: TypedPath[] = [];

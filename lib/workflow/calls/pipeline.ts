@@ -117,7 +117,7 @@ async function planCall(step: StepContext, call: Call): Promise<Plan> {
   if (approval)
     return applyBudgets(step, await checkAgain(step, parsedCallOf(step, call, found, approval.asked), approval));
   const plan = unlessBlocked(step, call, await applyBudgets(step, await parse(step, call, found)));
-  return plan.kind === 'finish' ? finish({ ...plan.result, ...marksOf(found) }) : plan;
+  return plan.kind === 'finish' ? finish({ ...plan.result, ...marksOf({ call, ...found }) }) : plan;
 }
 
 function finish(result: CallResult): Plan {
@@ -141,7 +141,7 @@ async function parse(step: StepContext, call: Call, found: FoundTool): Promise<P
     input = readInput(call.arguments);
     parsedCall = await parseInput(step, call, found, input);
   } catch (error) {
-    return failed(messageOf(error), marksOf(found).guarded);
+    return failed(messageOf(error), marksOf({ call, ...found }).guarded);
   }
   return applyGate(step, parsedCall, input);
 }

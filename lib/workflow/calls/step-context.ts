@@ -1,5 +1,8 @@
+import { unnamedPaths } from '../../core/agent/sensitive.js';
 import type { Tool } from '../../core/agent/tool.js';
+import { specOf } from '../../core/agent/tool-spec.js';
 import { type AgentNode, isGuarded } from '../../core/agent/tree.js';
+import { tryReadInput } from '../../core/journal/args.js';
 import type { Reservation, StoredArgs, ToolMarks } from '../../core/journal/events.js';
 import type { Call, RunState } from '../../core/journal/run.js';
 import { openRunOf } from '../../core/journal/session.js';
@@ -45,8 +48,10 @@ export function parsedCallOf(
 }
 
 /** What the log and the announcements must be told of a call's tool. */
-export function marksOf({ node, tool }: Pick<ParsedCall, 'node' | 'tool'>): ToolMarks {
-  const sensitive = tool.sensitive?.length ? [...tool.sensitive] : undefined;
+export function marksOf({ call, node, tool }: Pick<ParsedCall, 'call' | 'node' | 'tool'>): ToolMarks {
+  const sensitive = tool.sensitive?.length
+    ? [...tool.sensitive, ...unnamedPaths(tryReadInput(call.arguments) ?? {}, specOf(tool).parameters)]
+    : undefined;
   return { guarded: isGuarded(node, tool) || undefined, sensitive };
 }
 
