@@ -222,7 +222,7 @@ test('a sensitive value reaches the deciders and the trail, and no other output'
   shop.clock.advance(60);
   await until(async () => expect((await shop.local.outbox()).at(-1)!.subject).toMatch(/^Reminder/));
   await shop.decide(CFO, second, true);
-  await resolve(CFO, (await rows()).at(-1), true);
+  await resolve(CFO, (await rows()).at(-1), true, `The bank credited ${MARKER}`);
   await until(() =>
     expect(receiver.deliveries.filter(({ body }) => /call.resolved|outcome resolved/.test(body))).toHaveLength(2),
   );

@@ -245,7 +245,8 @@ export function logEntryOf(story: CallStory, tools: GuardedTools): LogEntry {
       by: resolution.by,
       at: resolution.at,
       took_effect: resolution.took_effect,
-      note: resolution.note,
+      // A note is free text, and could quote a sensitive argument. The trail has it.
+      note: isMasked ? '' : resolution.note,
     },
     journal_hash: lastEvent.hash,
     journal_seq: lastEvent.seq,

@@ -40,7 +40,9 @@ export const logRow = z
     resolution: z
       .strictObject({ by: z.string(), at: time, took_effect: z.boolean(), note: z.string() })
       .optional()
-      .describe('What a person found out about an unknown outcome. `status` stays `unknown`.'),
+      .describe(
+        'What a person found out about an unknown outcome. `status` stays `unknown`. For a tool with sensitive arguments, `note` is empty if it was stored in the trail.',
+      ),
     journal_hash: z.string().describe('The hash of the latest event about this call.'),
     journal_seq: z.int(),
   })

@@ -35,10 +35,8 @@ function newsOf(story: CallStory, event: JournalEvent): OutcomeNews {
   const { run_id, session_id, agent, journal_hash, journal_seq, request_id = '', requester, resolution } = row;
   const approval = story.approvals.at(-1);
   const tools = approval ? [maskedSummary(callSummary(approval, Date.parse(event.at)), approval)] : [];
-  // A note is free text, and could quote a sensitive argument.
-  const call = resolution && story.started?.sensitive ? { ...row, resolution: { ...resolution, note: '' } } : row;
   const type = resolution ? 'call.resolved' : row.status === 'unknown' ? 'call.unknown' : 'call.failed';
-  const data = { run_id, session_id, agent, journal_hash, journal_seq, request_id, requester, tools, call };
+  const data = { run_id, session_id, agent, journal_hash, journal_seq, request_id, requester, tools, call: row };
   return { announcement: { type, timestamp: event.at, data }, approvers: resolution ? new Map() : approversOf(story) };
 }
 
