@@ -195,6 +195,30 @@ describe('a limit with over', () => {
     expect([(await shop.decide(CFO, run, true)).status, paid()]).toEqual(['complete', []]);
   });
 
+  test.each([FINANCE, { deny: 'No' }])(
+    'does not ask about a call that a smaller amount would have had skipped (%#)',
+    async (gate) => {
+      const { tool, names } = recorder();
+      const tools = [
+        tool('sign', { requireConfirmation: gate }),
+        tool('pay', { budgets: [{ ...DAILY, over: FINANCE }] }),
+      ];
+      const shop = await openShop([callsTools(callsTool('sign'), callsTool('pay', { dollars: 600 })), says('.')], {
+        tools,
+      });
+      const run = await shop.ask();
+      if (gate === FINANCE) await shop.decide(CFO, run, false);
+      expect([names(), shop.told()]).toMatchObject([[], [{ status: 'denied' }, { status: 'skipped' }]]);
+    },
+  );
+
+  test('shows with each excess what the calls before it have spent', async () => {
+    const { shop, pay } = await paying({ over: FINANCE });
+    expect((await shop.decide(CFO, await pay('600 700'), true)).tools).toMatchObject([
+      { budgets: [{ spent: 600, asked: 700 }] },
+    ]);
+  });
+
   test('is granted neither by a policy nor by a remembered approval', async () => {
     const policy = await paying({ over: FINANCE }, { requireConfirmation: { approve: 'Fine' } });
     expect((await policy.pay(600)).status).toBe('pending_approval');

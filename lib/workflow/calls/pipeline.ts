@@ -184,7 +184,9 @@ function unlessBlocked({ run }: StepContext, call: Call, plan: Plan): Plan {
   const earlier = calls.slice(0, calls.indexOf(call));
   const blocker = earlier.find(blocksLaterCalls);
   const waitedForPeople = earlier.some((each) => each.approval);
-  if (!blocker || plan.kind === 'finish' || (plan.kind === 'ask' && !waitedForPeople)) return plan;
+  // A call that only passes a budget is skipped wherever a smaller amount would be.
+  const gateAsks = plan.kind === 'ask' && !plan.onlyExcess;
+  if (!blocker || plan.kind === 'finish' || (gateAsks && !waitedForPeople)) return plan;
   const what =
     blocker.result?.status === 'error' || blocker.result?.status === 'unknown' ? 'did not succeed' : 'was not approved';
   return finish({ status: 'skipped', reason: `Not run, because the earlier call to ${blocker.name} ${what}.` });
@@ -192,14 +194,19 @@ function unlessBlocked({ run }: StepContext, call: Call, plan: Plan): Plan {
 
 /* Ask people. `ask.ts` writes the request, and the run pauses until it is settled. */
 
-/** The reply's other calls that need people, so that one request can hold them all. */
+/**
+ * The reply's other calls that need people, so that one request can hold them all. One that only passes a budget waits
+ * for its turn, since the calls before it can have it skipped and can change what is spent.
+ */
 async function laterCallsToAsk(step: StepContext, first: Call): Promise<Watched<AskPlan>[]> {
   const planned = await Promise.all(
     openCalls(step.run)
       .filter((call) => call !== first && !call.approval && !call.started)
       .map(async (call) => ({ isUnchanged: watchCall(step, call), plan: await planCall(step, call) })),
   );
-  return planned.flatMap(({ plan, isUnchanged }) => (plan.kind === 'ask' ? [{ plan, isUnchanged }] : []));
+  return planned.flatMap(({ plan, isUnchanged }) =>
+    plan.kind === 'ask' && !plan.onlyExcess ? [{ plan, isUnchanged }] : [],
+  );
 }
 
 /* Check again */
