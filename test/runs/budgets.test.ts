@@ -186,6 +186,39 @@ describe('a limit with over', () => {
     expect([again.tools[0].budgets, paid()]).toMatchObject([[{ asked: 9000, excess: true }], []]);
   });
 
+  test('does not stand in for a gate that fails when the call is about to run', async () => {
+    let isDown = false;
+    const requireConfirmation = () => (isDown ? Promise.reject(new Error('down')) : false);
+    const { shop, pay, paid } = await paying({ over: FINANCE }, { requireConfirmation });
+    const run = await pay(600);
+    isDown = true;
+    expect([(await shop.decide(CFO, run, true)).status, paid()]).toEqual(['complete', []]);
+  });
+
+  test.each([FINANCE, { deny: 'No' }])(
+    'does not ask about a call that a smaller amount would have had skipped (%#)',
+    async (gate) => {
+      const { tool, names } = recorder();
+      const tools = [
+        tool('sign', { requireConfirmation: gate }),
+        tool('pay', { budgets: [{ ...DAILY, over: FINANCE }] }),
+      ];
+      const shop = await openShop([callsTools(callsTool('sign'), callsTool('pay', { dollars: 600 })), says('.')], {
+        tools,
+      });
+      const run = await shop.ask();
+      if (gate === FINANCE) await shop.decide(CFO, run, false);
+      expect([names(), shop.told()]).toMatchObject([[], [{ status: 'denied' }, { status: 'skipped' }]]);
+    },
+  );
+
+  test('shows with each excess what the calls before it have spent', async () => {
+    const { shop, pay } = await paying({ over: FINANCE });
+    expect((await shop.decide(CFO, await pay('600 700'), true)).tools).toMatchObject([
+      { budgets: [{ spent: 600, asked: 700 }] },
+    ]);
+  });
+
   test('is granted neither by a policy nor by a remembered approval', async () => {
     const policy = await paying({ over: FINANCE }, { requireConfirmation: { approve: 'Fine' } });
     expect((await policy.pay(600)).status).toBe('pending_approval');
@@ -232,4 +265,14 @@ describe('a bad definition stops the start', () => {
   ])('%s', async (message, first, second) => {
     await expect(start(first, second)).rejects.toThrow(message);
   });
+});
+
+test.each([
+  [/windowSeconds 86400.* in tool "own", but .*windowSeconds 1 /, { budgets: [{ ...DAILY, windowSeconds: 1 }] }],
+  [/"ibna" as sensitive/, { parameters: z.object({ iban: z.string() }), sensitive: ['ibna'] }],
+])('a bad definition in a toolset fails the run: %s', async (message, options) => {
+  const { tool } = recorder();
+  const tools = [tool('own', { budgets: [DAILY] }), { name: 'set', load: async () => [tool('loaded', options)] }];
+  const { body } = await (await openShop([says('.')], { tools })).http('POST', '/agent/run', { prompt: 'Go' });
+  expect(body.error).toEqual({ code: 'tools_unavailable', message: expect.stringMatching(message) });
 });

@@ -236,7 +236,7 @@ test('a sensitive value reaches the deciders and the trail, and no other output'
   shop.clock.advance(60);
   await until(async () => expect((await shop.local.outbox()).at(-1)!.subject).toMatch(/^Reminder/));
   await shop.decide(CFO, second, true);
-  await resolve(CFO, (await rows()).at(-1), true);
+  await resolve(CFO, (await rows()).at(-1), true, `The bank credited ${MARKER}`);
   await until(() =>
     expect(receiver.deliveries.filter(({ body }) => /call.resolved|outcome resolved/.test(body))).toHaveLength(2),
   );
@@ -249,4 +249,29 @@ test('a sensitive value reaches the deciders and the trail, and no other output'
   for (const [name, output] of Object.entries(outputs))
     expect([name, JSON.stringify(output).includes('MARKER')]).toEqual([name, false]);
   expect([outputs.log.length, JSON.stringify(await shop.events('s', AUDITOR)).includes(MARKER)]).toEqual([6, true]);
+});
+
+test('a sensitive value stays masked in a memo after an edit has replaced it', async () => {
+  const memo = 'To DE89MARKER';
+  const { shop, rows } = await audited([callsTool('pay', { dollars: 600, iban: 'DE89MARKER', memo }), says('.')], {
+    sensitive: ['iban'],
+    budgets: [{ name: 'calls', max: 0, over: { approvers: 'legal' } }],
+  });
+  await shop.decide(CFO, await shop.ask(), { approved: true, args: { dollars: 600, iban: 'FR76OTHER', memo } });
+  await until(async () => expect(await shop.mailedTo()).toContain(COUNSEL));
+  expect(await rows()).toMatchObject([{ args: { dollars: 600, iban: '[masked]', memo: '[masked]' } }]);
+  expect(JSON.stringify([await shop.local.outbox(), await rows()])).not.toContain('MARKER');
+});
+
+test('a sensitive value under a misspelt key, which the schema drops, is masked', async () => {
+  const call = (dollars) => callsTool('pay', { dollars, payees: [{ IBAN: 'DE89MARKER', name: 'Shop' }] });
+  const payee = z.object({ name: z.string(), iban: z.string().optional() });
+  const { shop, rows } = await audited([call(5), call(5000), call(500)], {
+    parameters: z.object({ dollars: z.number(), payees: z.array(payee) }),
+    sensitive: ['payees.iban'],
+  });
+  await shop.ask();
+  expect((await rows()).map(({ status, input, args }) => [status, (input ?? args).payees])).toEqual(
+    ['ok', 'denied', 'pending'].map((status) => [status, [{ IBAN: '[masked]', name: 'Shop' }]]),
+  );
 });

@@ -1,6 +1,6 @@
 import { DefinitionError, describe } from '../base/errors.js';
 import { isObject, type Json, type JsonObject } from '../base/json.js';
-import { reachableSchemas } from './json-schema.js';
+import { memberOf, reachableSchemas } from './json-schema.js';
 
 /*
  * A tool's `sensitive` arguments are named by paths such as `payee.ssn`. A path passes through lists, so `lines.iban`
@@ -39,6 +39,27 @@ export function checkSensitivePaths(tool: string, paths: readonly string[], root
   }
 }
 
+/**
+ * The paths of the keys in `input` that the JSON Schema does not name. A schema drops them, but the log keeps what the
+ * model wrote, and a misspelt key may hold a sensitive value.
+ */
+export function unnamedPaths(input: JsonObject, root: JsonObject): string[] {
+  function search(value: Json, schemas: readonly Json[], keys: string[]): string[] {
+    if (Array.isArray(value)) return value.flatMap((item) => search(item, schemas, keys));
+    if (!isObject(value)) return [];
+    const branches = withItems(schemas, root);
+    const takesAnyKey =
+      branches.some((branch) => branch.additionalProperties || branch.patternProperties) ||
+      !branches.some((branch) => branch.properties);
+    return Object.entries(value).flatMap(([key, member]) => {
+      const named = branches.flatMap(({ properties }) => memberOf(properties, key) ?? []);
+      if (named.length > 0) return search(member, named, [...keys, key]);
+      return takesAnyKey ? [] : [[...keys, key].join('.')];
+    });
+  }
+  return [...new Set(search(input, [root], []))].slice(0, MOST_SOUGHT);
+}
+
 function valuesAt(value: Json | undefined, keys: readonly string[]): Json[] {
   const [key, ...rest] = keys;
   if (value === undefined) return [];
@@ -57,14 +78,36 @@ const SHORTEST_SOUGHT_CHARS = 4;
 /** Each sought value is searched for in every argument, so past this many only the paths are masked. */
 const MOST_SOUGHT = 100;
 
+function soughtIn(forms: readonly (JsonObject | undefined)[], paths: readonly string[]): string[] {
+  const secrets = paths.flatMap((path) => forms.flatMap((form) => valuesAt(form, path.split('.')))).flatMap(textsIn);
+  return [...new Set(secrets)].filter((text) => text.length >= SHORTEST_SOUGHT_CHARS).slice(0, MOST_SOUGHT);
+}
+
+/**
+ * `paths`, and those at which `edited` quotes a sensitive value of the `earlier` arguments. An edit that replaces an
+ * account number may leave the old one in a memo.
+ */
+export function pathsAfterEdit(
+  paths: readonly string[],
+  earlier: readonly (JsonObject | undefined)[],
+  edited: JsonObject,
+): string[] {
+  const sought = soughtIn(earlier, paths);
+  function quoting(value: Json, keys: string[]): string[] {
+    if (Array.isArray(value)) return value.flatMap((item) => quoting(item, keys));
+    if (isObject(value)) return Object.entries(value).flatMap(([key, member]) => quoting(member, [...keys, key]));
+    return sought.some((secret) => String(value).includes(secret)) ? [keys.join('.')] : [];
+  }
+  return [...new Set([...paths, ...quoting(edited, [])])];
+}
+
 /**
  * `args` with the values at `paths` masked. So is any other argument that contains one of those values, since a model
  * may repeat it in a memo and a transform may move it to another key. `input` is the arguments before the schema.
  */
 export function maskArgs(args: JsonObject, paths: readonly string[], input?: JsonObject): JsonObject {
   const keyLists = paths.map((path) => path.split('.'));
-  const secrets = keyLists.flatMap((keys) => [args, input].flatMap((form) => valuesAt(form, keys))).flatMap(textsIn);
-  const sought = [...new Set(secrets)].filter((text) => text.length >= SHORTEST_SOUGHT_CHARS).slice(0, MOST_SOUGHT);
+  const sought = soughtIn([args, input], paths);
 
   function mask(value: Json, remaining: readonly string[][]): Json {
     if (remaining.some((keys) => keys.length === 0)) return MASK;

@@ -30,7 +30,16 @@ import {
   needsPersonToRepeat,
   rememberedApproval,
 } from './earlier-calls.js';
-import { askGate, askOrDeny, gateCall, parseInput, readFacts, runUserCode, unreadableFacts } from './hooks.js';
+import {
+  askGate,
+  askOrDeny,
+  gateCall,
+  gateFailure,
+  parseInput,
+  readFacts,
+  runUserCode,
+  unreadableFacts,
+} from './hooks.js';
 import { type Attempt, finishCall, noteLateResult, storeReturn } from './result.js';
 import {
   isRunOpen,
@@ -108,7 +117,7 @@ async function planCall(step: StepContext, call: Call): Promise<Plan> {
   if (approval)
     return applyBudgets(step, await checkAgain(step, parsedCallOf(step, call, found, approval.asked), approval));
   const plan = unlessBlocked(step, call, await applyBudgets(step, await parse(step, call, found)));
-  return plan.kind === 'finish' ? finish({ ...plan.result, ...marksOf(found) }) : plan;
+  return plan.kind === 'finish' ? finish({ ...plan.result, ...marksOf({ call, ...found }) }) : plan;
 }
 
 function finish(result: CallResult): Plan {
@@ -132,7 +141,7 @@ async function parse(step: StepContext, call: Call, found: FoundTool): Promise<P
     input = readInput(call.arguments);
     parsedCall = await parseInput(step, call, found, input);
   } catch (error) {
-    return failed(messageOf(error), marksOf(found).guarded);
+    return failed(messageOf(error), marksOf({ call, ...found }).guarded);
   }
   return applyGate(step, parsedCall, input);
 }
@@ -175,7 +184,9 @@ function unlessBlocked({ run }: StepContext, call: Call, plan: Plan): Plan {
   const earlier = calls.slice(0, calls.indexOf(call));
   const blocker = earlier.find(blocksLaterCalls);
   const waitedForPeople = earlier.some((each) => each.approval);
-  if (!blocker || plan.kind === 'finish' || (plan.kind === 'ask' && !waitedForPeople)) return plan;
+  // A call that only passes a budget is skipped wherever a smaller amount would be.
+  const gateAsks = plan.kind === 'ask' && !plan.onlyExcess;
+  if (!blocker || plan.kind === 'finish' || (gateAsks && !waitedForPeople)) return plan;
   const what =
     blocker.result?.status === 'error' || blocker.result?.status === 'unknown' ? 'did not succeed' : 'was not approved';
   return finish({ status: 'skipped', reason: `Not run, because the earlier call to ${blocker.name} ${what}.` });
@@ -183,14 +194,19 @@ function unlessBlocked({ run }: StepContext, call: Call, plan: Plan): Plan {
 
 /* Ask people. `ask.ts` writes the request, and the run pauses until it is settled. */
 
-/** The reply's other calls that need people, so that one request can hold them all. */
+/**
+ * The reply's other calls that need people, so that one request can hold them all. One that only passes a budget waits
+ * for its turn, since the calls before it can have it skipped and can change what is spent.
+ */
 async function laterCallsToAsk(step: StepContext, first: Call): Promise<Watched<AskPlan>[]> {
   const planned = await Promise.all(
     openCalls(step.run)
       .filter((call) => call !== first && !call.approval && !call.started)
       .map(async (call) => ({ isUnchanged: watchCall(step, call), plan: await planCall(step, call) })),
   );
-  return planned.flatMap(({ plan, isUnchanged }) => (plan.kind === 'ask' ? [{ plan, isUnchanged }] : []));
+  return planned.flatMap(({ plan, isUnchanged }) =>
+    plan.kind === 'ask' && !plan.onlyExcess ? [{ plan, isUnchanged }] : [],
+  );
 }
 
 /* Check again */
@@ -207,6 +223,10 @@ async function checkAgain(step: StepContext, parsedCall: ParsedCall, latest: Cal
   const { asked } = approval;
   const answer = typeof gateOf(node, tool) === 'function' ? await askGate(step, parsedCall) : undefined;
   if (answer?.kind === 'deny') return deniedByPolicy(answer.reason);
+  // An approval of an excess does not stand in for a gate that fails.
+  if (!answer && asked.only_excess && typeof gateOf(node, tool) === 'function') {
+    return deniedByPolicy(gateFailure(parsedCall));
+  }
   const options =
     answer?.kind === 'ask' && isStricter(step, answer.options, asked, parsedCall) ? answer.options : undefined;
   const stricter = options && askOrDeny(step, parsedCall, options);
