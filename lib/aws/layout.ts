@@ -6,7 +6,7 @@ import { sha256 } from '../core/base/hash.js';
  */
 
 /** The first part of a partition key. `inbox`, `state` and `wait` are the kinds of `Records`. */
-export type Partition = 'journal' | 'blob' | 'inbox' | 'state' | 'wait' | 'retention';
+export type Partition = 'journal' | 'blob' | 'inbox' | 'state' | 'wait' | 'retention' | 'log';
 
 /** The first part of an object's key. */
 export type Folder = 'events' | 'blobs' | 'uploads';
@@ -18,6 +18,9 @@ export const INLINE_EVENT_BYTES = 256 * 1024;
 export const INLINE_BLOB_BYTES = 64 * 1024;
 
 export const TTL_ATTRIBUTE = 'ttl';
+
+/** Set on an event's item where the relay must hear of the event although its type is not always relayed. */
+export const RELAYED_ATTRIBUTE = 'relayed';
 
 export function partitionKey(partition: Partition, name: string): string {
   return `${partition}/${name}`;
@@ -46,3 +49,6 @@ export const DECISION_METRICS_VARIABLE = 'COUNTERSIGN_DECISION_METRICS';
 
 /** Template metadata of the model's function: the names of its models. It tells `doctor` which function to ask. */
 export const MODELS_METADATA = 'countersign:models';
+
+/** Template metadata of the Relay function, where there are auditors: the table's logical id, for `backfill-log`. */
+export const LOG_METADATA = 'countersign:log';

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
-import type { Approvers } from '../core/agent/people.js';
+import type { Approvers, Member } from '../core/agent/people.js';
+import type { GuardedTools } from '../core/approval/log-rows.js';
 import { DefinitionError } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
 
@@ -26,11 +27,19 @@ export interface LinkSettings {
   readonly linkKey: string;
 }
 
+export interface LogSettings {
+  readonly guardedTools: GuardedTools;
+  readonly keepDays?: number;
+}
+
 export interface ApiSettings extends BaseSettings, LinkSettings {
   readonly approvers: Approvers;
   readonly stateMachine: string;
   readonly toolsFunction: string;
   readonly rootAgent?: string;
+  readonly auditors?: readonly Member[];
+  /** Present where there are auditors. */
+  readonly log?: LogSettings;
 }
 
 export interface AgentSettings extends BaseSettings {
@@ -60,6 +69,8 @@ export interface RelaySettings extends BaseSettings {
   readonly controlFunction: string;
   readonly retryQueue: string;
   readonly retentionSeconds?: number;
+  /** Present where there are auditors. */
+  readonly log?: LogSettings;
 }
 
 /** Reads the settings that lie beside the bundle `moduleUrl`. */

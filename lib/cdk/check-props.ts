@@ -6,7 +6,16 @@ import { ApproverDirectory } from '../core/agent/people.js';
 import { DefinitionError, describe } from '../core/base/errors.js';
 import { parseHttpUrl } from '../core/base/http.js';
 import { isObject } from '../core/base/json.js';
-import { checkOptions, confidential, expected, type ShapeOf, shownAs, unchecked } from '../core/base/options.js';
+import { LIMITS } from '../core/base/limits.js';
+import {
+  checkOptions,
+  confidential,
+  expected,
+  positiveNumber,
+  type ShapeOf,
+  shownAs,
+  unchecked,
+} from '../core/base/options.js';
 import type { JwtAuth, CountersignAgentProps as Props, Webhook } from './props.js';
 
 /** The names that Lambda accepts for a variable. */
@@ -70,6 +79,8 @@ const PROPS = z.strictObject(
   {
     entry: unchecked<Props['entry']>(),
     approvers: unchecked<Props['approvers']>(),
+    auditors: unchecked<Props['auditors']>(),
+    logKeepDays: z.optional(positiveNumber(LIMITS.logKeepDays)),
     secrets: z.optional(variables(SECRET)),
     toolSecrets: z.optional(variables(SECRET)),
     environment: z.optional(variables(z.string(expected('text', 'set it or leave it out')))),
@@ -108,7 +119,7 @@ const PROPS = z.strictObject(
   expected('props', 'pass { entry }'),
 );
 
-function checkApprovers({ approvers = {} }: Props): void {
+function checkApprovers({ approvers = {}, auditors }: Props): void {
   for (const [group, members] of Object.entries(approvers)) {
     const addresses = [members].flat().map((member) => (isObject(member) ? member.email : member));
     if (Token.isUnresolved(members) || addresses.some((address) => Token.isUnresolved(address))) {
@@ -118,7 +129,7 @@ function checkApprovers({ approvers = {} }: Props): void {
       );
     }
   }
-  new ApproverDirectory(approvers);
+  new ApproverDirectory(approvers, auditors);
 }
 
 function checkVariableNames({ environment = {}, secrets = {}, toolSecrets = {} }: Props): void {

@@ -6,7 +6,7 @@ import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { IHostedZone } from 'aws-cdk-lib/aws-route53';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
-import type { Approvers } from '../core/agent/people.js';
+import type { Approvers, Member } from '../core/agent/people.js';
 
 /** A URL, signed with the construct's `webhookSecret` unless it has a secret of its own. */
 export type Webhook = string | { readonly url: string; readonly secret?: ISecret };
@@ -40,6 +40,10 @@ export interface CountersignAgentProps {
   readonly entry?: string;
   /** Groups by name. Each person gets an SNS topic, and must confirm its subscription before any mail arrives. */
   readonly approvers?: Approvers;
+  /** Who may read the log across sessions, and any session's trail. Without auditors the stack keeps no log. */
+  readonly auditors?: readonly Member[];
+  /** For how many days the log keeps a call's row. Default: for ever. */
+  readonly logKeepDays?: number;
   /** Environment variables of the model's function, fetched at run time. */
   readonly secrets?: Readonly<Record<string, ISecret>>;
   /** Environment variables of the tools' function, fetched at run time. */

@@ -8,7 +8,7 @@ import { SqsDlq, SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import type { Construct } from 'constructs';
-import { streamFilters } from '../aws/relay/stream-filter.js';
+import { type RelayDuties, streamFilters } from '../aws/relay/stream-filter.js';
 
 export const RELAY_TIMEOUT = Duration.minutes(1);
 
@@ -28,14 +28,14 @@ export class RelayQueues {
     });
   }
 
-  feed(relay: LambdaFunction, table: Table, machine: IStateMachine, hasRetention: boolean): void {
+  feed(relay: LambdaFunction, table: Table, machine: IStateMachine, duties: RelayDuties): void {
     const actions = ['dynamodb:DescribeStream', 'dynamodb:GetRecords', 'dynamodb:GetShardIterator'];
     Grant.addToPrincipal({ grantee: relay, actions, resourceArns: [table.tableStreamArn ?? ''] });
     Grant.addToPrincipal({ grantee: relay, actions: ['dynamodb:ListStreams'], resourceArns: ['*'] });
     relay.addEventSourceMapping('Journal', {
       eventSourceArn: table.tableStreamArn,
       startingPosition: StartingPosition.TRIM_HORIZON,
-      filters: streamFilters(hasRetention).map((pattern) => FilterCriteria.filter(pattern)),
+      filters: streamFilters(duties).map((pattern) => FilterCriteria.filter(pattern)),
       batchSize: 50,
       parallelizationFactor: 4,
       reportBatchItemFailures: true,

@@ -1,10 +1,12 @@
 import { ArnFormat, Duration, Stack } from 'aws-cdk-lib';
+import type { CfnTable } from 'aws-cdk-lib/aws-dynamodb';
 import { Grant } from 'aws-cdk-lib/aws-iam';
-import type { IFunction, Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
+import type { CfnFunction, IFunction, Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import { SqsDestination } from 'aws-cdk-lib/aws-lambda-destinations';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
-import type { ApiSettings, ControlSettings, RelaySettings } from '../aws/settings.js';
+import { LOG_METADATA } from '../aws/layout.js';
+import type { ApiSettings, ControlSettings, LogSettings, RelaySettings } from '../aws/settings.js';
 import type { AgentParts } from './agent-functions.js';
 import { acknowledge, acknowledgeWildcard, grantSecret } from './deployment.js';
 import { stackFunction } from './function.js';
@@ -33,6 +35,14 @@ function allowWaking(grantee: IFunction): void {
     'SendTaskSuccess and ListStreams take no resource. A task token is the permission.',
   );
 }
+
+function logSettings({ deployment, report }: ServiceParts): LogSettings | undefined {
+  const { auditors = [], logKeepDays } = deployment;
+  return auditors.length > 0 ? { guardedTools: report.guardedTools, keepDays: logKeepDays } : undefined;
+}
+
+/** Only the Api and Relay functions reach the log, and neither can delete from it. */
+const LOG_ACCESS = { read: ['log'], put: ['log'] } as const;
 
 export function controlFunction(parts: ServiceParts): LambdaFunction {
   const { scope, deployment, storage, gateway, linkKey, notifications, queues } = parts;
@@ -74,6 +84,8 @@ export function apiFunction(parts: ServiceParts, machine: StateMachine, tools: I
     stateMachine: machine.stateMachineArn,
     toolsFunction: tools.functionName,
     rootAgent: report.rootAgent,
+    auditors: deployment.auditors,
+    log: logSettings(parts),
   };
   const lambda = stackFunction(scope, 'Api', deployment, {
     name: 'api',
@@ -88,6 +100,7 @@ export function apiFunction(parts: ServiceParts, machine: StateMachine, tools: I
     remove: ['journal', 'events', 'blob', 'blobs', 'inbox', 'wait'],
     list: ['events', 'blobs', 'uploads'],
   });
+  if (settings.log) storage.grant(lambda, LOG_ACCESS);
   const executions = Stack.of(scope).formatArn({
     service: 'states',
     resource: 'execution',
@@ -112,13 +125,14 @@ export function relayFunction(parts: ServiceParts, machine: StateMachine, contro
     controlFunction: control.functionName,
     retryQueue: queues.retries.queueUrl,
     retentionSeconds: deployment.retention?.toSeconds(),
+    log: logSettings(parts),
   };
   const lambda = stackFunction(scope, 'Relay', deployment, {
     name: 'relay',
     description: 'Countersign: finishes what a crash left undone, and deletes idle sessions',
     settings,
-    // Retention reads a whole session.
-    memorySize: deployment.retention ? 512 : 256,
+    // Retention reads a whole session, and so does the log before a session is purged.
+    memorySize: deployment.retention || settings.log ? 512 : 256,
     timeout: RELAY_TIMEOUT,
   });
   storage.grant(lambda, {
@@ -127,10 +141,18 @@ export function relayFunction(parts: ServiceParts, machine: StateMachine, contro
     remove: ['journal', 'events', 'blob', 'blobs', 'inbox', 'wait'],
     list: ['events', 'blobs'],
   });
+  if (settings.log) {
+    storage.grant(lambda, LOG_ACCESS);
+    const tableId = Stack.of(scope).getLogicalId(storage.table.node.defaultChild as CfnTable);
+    (lambda.node.defaultChild as CfnFunction).addMetadata(LOG_METADATA, tableId);
+  }
   allow(lambda, 'states:StartExecution', machine.stateMachineArn);
   allow(lambda, 'lambda:InvokeFunction', control.functionArn);
   allow(lambda, 'sqs:SendMessage', queues.retries.queueArn);
   allowWaking(lambda);
-  queues.feed(lambda, storage.table, machine, deployment.retention !== undefined);
+  queues.feed(lambda, storage.table, machine, {
+    hasRetention: deployment.retention !== undefined,
+    hasLog: settings.log !== undefined,
+  });
   return lambda;
 }

@@ -1,9 +1,12 @@
 import { expect, test, vi } from 'vitest';
+import { DynamoJournal } from '../../lib/aws/ports/journal.js';
 import { takeBatch } from '../../lib/aws/relay/inputs.js';
+import { streamFilters } from '../../lib/aws/relay/stream-filter.js';
 import { NO_USAGE } from '../../lib/core/agent/model.js';
 import { isoTime } from '../../lib/core/base/ids.js';
 import { seal } from '../../lib/core/journal/chain.js';
 import { JournalCache } from '../../lib/workflow/store/journal-cache.js';
+import { matches } from '../aws/harness/triggers.js';
 
 const DAY = 86_400;
 const STARTED = { type: 'run_started', by: { id: 'shop' }, agent: 'support', prompt: 'Refund A17' };
@@ -132,4 +135,20 @@ test('an announcement that was redriven from the dead letters is made again', as
   const requestPayload = { step: 'announce', sessionId: 's', seq: 2 };
   expect(await take(queued({ version: '1.0', requestPayload }))).toEqual([]);
   expect(control.tell.mock.calls).toEqual([[requestPayload]]);
+});
+
+test.each([
+  [{ status: 'ok' }, 0],
+  [{ status: 'error' }, 0],
+  [{ status: 'error', approved_in: 3 }, 1],
+  [{ status: 'unknown' }, 1],
+])('with no log, the result %j passes %i of the filters and is announced as often', async (result, count) => {
+  const { write, take, world, control } = relayWith();
+  const record = write({ type: 'call_finished', run: 1, call: 'call_2_0', name: 'refund', ...result });
+  const table = { claim: async (_pk, _sk, item) => Object.assign(record.dynamodb.NewImage, item) };
+  await new DynamoJournal(table, vi.fn()).append('s', world.events[0]);
+  const filters = streamFilters({ hasRetention: false, hasLog: false });
+  expect(filters.filter((pattern) => matches(pattern, record))).toHaveLength(count);
+  await take(record);
+  expect(control.tell).toHaveBeenCalledTimes(count);
 });

@@ -26,6 +26,20 @@ describe('a mistake in the agent fails synth and says what to do', () => {
     ['an unknown provider', { agent: "model: 'opnai:gpt-6.1-terra'" }, /opnai.*expected 'provider:name'/],
     ['a missing key', { agent: "model: 'anthropic:claude-sonnet-4-5'" }, /expected ANTHROPIC_API_KEY in secrets/],
     ['a model on localhost', { agent: "model: 'ollama:llama3'" }, /set environment.OLLAMA_BASE_URL/],
+    [
+      'a sensitive path that the schema lacks',
+      { tool: "sensitive: ['iban']" },
+      /"iban" as sensitive.*correct the path/,
+    ],
+    [
+      'two tools that disagree on a budget',
+      {
+        tool: "budgets: [{ name: 'daily', max: 5 }]",
+        agent: `tools: [refund, countersign.defineTool({ name: 'pay', description: 'Pay.', parameters: z.object({}),
+          execute: () => 'paid', budgets: [{ name: 'daily', max: 6 }] })]`,
+      },
+      /budget "daily" has .* expected the same in both/,
+    ],
     ['a syntax error', { before: 'const = 1;' }, /cannot be bundled[\s\S]*agent\.ts:4:/],
     ['a package that is not installed', { before: "import 'not-installed';" }, /Could not resolve "not-installed"/],
     ['a module that throws', { before: "throw new Error('no database');" }, /failed to load: no database/],
@@ -137,4 +151,11 @@ test('a secret whose name ends like the suffix of an ARN keeps its whole name', 
   expect(secretIdOf(stack, Secret.fromSecretPartialArn(stack, 'Partial', arn))).toBe('slack-alerts');
   expect(secretIdOf(stack, Secret.fromSecretNameV2(stack, 'Named', 'slack-alerts'))).toBe('slack-alerts');
   expect(secretIdOf(stack, Secret.fromSecretCompleteArn(stack, 'Whole', `${arn}-AbCdEf`))).toBe(`${arn}-AbCdEf`);
+});
+
+test.each([
+  [{ auditors: ['audit'] }, /An auditor.*"audit"/],
+  [{ auditors: ['audit@example.com'], logKeepDays: 0 }, /logKeepDays/],
+])('the log props %j fail synth', (props, message) => {
+  expect(() => addAgent(newStack(), { entry: undefined, ...props })).toThrow(message);
 });

@@ -15,6 +15,7 @@ describe('each function has only what it needs', () => {
     toolSecrets: { STRIPE_KEY: Secret.fromSecretNameV2(stack, 'Stripe', 'stripe') },
     slack: Secret.fromSecretNameV2(stack, 'Slack', 'slack'),
     webhooks: ['https://hooks.example.com/approvals'],
+    auditors: ['audit@example.com'],
   });
   Table.fromTableName(stack, 'Orders', 'orders').grantReadWriteData(agent);
   const template = Template.fromStack(stack);
@@ -41,6 +42,11 @@ describe('each function has only what it needs', () => {
     expect(whoMay(({ action }) => action === 'sns:Publish')).toEqual(['control']);
     expect(whoMay(onOurTable('DeleteItem', 'journal/*'))).toEqual(['api', 'relay']);
     expect(whoMay(({ action }) => action === 's3:DeleteObject')).toEqual(['api', 'relay']);
+  });
+
+  test('only the API and the relay reach the log, and nobody can delete from it', () => {
+    for (const action of ['Query', 'PutItem']) expect(whoMay(onOurTable(action, 'log/*'))).toEqual(['api', 'relay']);
+    expect(whoMay(onOurTable('DeleteItem', 'log/*'))).toEqual([]);
   });
 
   test.each([
@@ -134,6 +140,7 @@ describe("cdk-nag's AwsSolutions pack", () => {
         webhooks: ['https://hooks.example.com/'],
         removalPolicy: RemovalPolicy.DESTROY,
         retention: Duration.days(90),
+        auditors: ['audit@example.com'],
         tracing: true,
         alarms: true,
         dashboard: true,

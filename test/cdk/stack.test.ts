@@ -242,6 +242,27 @@ test('the relay hears of retention markers only when there is a retention', () =
   expect(filtersWith(Duration.days(30))).toContain('retention/');
 });
 
+test('without auditors no role reaches the log, and the relay does not hear of ordinary calls', () => {
+  const traces = (auditors) =>
+    new Set(
+      JSON.stringify(synthesize({ entry: undefined, auditors }).template).match(/log\/\*|call_started|call_finished/g),
+    );
+  expect(traces([])).toEqual(new Set());
+  expect(traces(['audit@example.com'])).toEqual(new Set(['log/*', 'call_started', 'call_finished']));
+});
+
+test.each([
+  ['by default', {}, 'metricBudgetRefusals', undefined],
+  ['with the dashboard', { dashboard: true }, 'metricBudgetRefusals', 'true'],
+  ['once one is used', {}, 'metricTimeToDecide', 'true'],
+])('the metrics of decisions are billed, so they are published only on request: %s', (_, props, method, expected) => {
+  const stack = newStack();
+  const agent = addAgent(stack, { entry: undefined, ...props });
+  agent[method]();
+  const { Variables } = resourceOf(Template.fromStack(stack), agent.apiFunction).Properties.Environment;
+  expect(Variables.COUNTERSIGN_DECISION_METRICS).toBe(expected);
+});
+
 test('alarms, the dashboard and tracing cost money, so they are there only when asked for', () => {
   const plain = synthesize({ entry: undefined }).template;
   expect(JSON.stringify(plain.toJSON())).not.toMatch(/AWS::CloudWatch|xray/);

@@ -5,7 +5,9 @@ import { afterAll } from 'vitest';
 import { LocalBlobs } from '../../lib/local/blobs.js';
 import { Database } from '../../lib/local/database.js';
 import { SqliteJournal } from '../../lib/local/journal.js';
+import { SqliteLog } from '../../lib/local/log-store.js';
 import { SqliteRecords } from '../../lib/local/records.js';
+import { logContract } from './log.js';
 import { storesContract } from './stores.js';
 
 const data = mkdtempSync(join(tmpdir(), 'contract-'));
@@ -21,3 +23,5 @@ storesContract({
   records: new SqliteRecords(database),
   blobs: new LocalBlobs(database, join(data, 'blobs')),
 });
+
+logContract((clock, keepDays) => new SqliteLog(database, clock, keepDays));

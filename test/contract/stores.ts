@@ -36,6 +36,11 @@ function journalContract(stores: Stores) {
     expect(await seqsOf(id.slice(0, -1), 1, 100)).toEqual([[], false]);
   });
 
+  test('the last number is that of the last event, and 0 where there is none', async () => {
+    const id = await sessionOf(upTo(11), `budget:${randomUUID()}`);
+    expect([await stores.journal.lastSeq(id), await stores.journal.lastSeq(id.slice(0, -1))]).toEqual([11, 0]);
+  });
+
   test.each([10, 300_000])(
     'of many writers of %i characters one wins, and it alone may repeat itself',
     async (size) => {

@@ -7,6 +7,7 @@ import { openStores } from '../ports/stores.js';
 import { s3Transfers } from '../ports/transfers.js';
 import type { ApiSettings } from '../settings.js';
 import type { Handler } from '../steps.js';
+import { auditLogOf } from './audit-log.js';
 import { baseServices } from './base.js';
 import { callerOf, type GatewayEvent, type GatewayReply, refusalOfMangled, replyOf, requestOf } from './gateway.js';
 
@@ -17,7 +18,8 @@ export function apiHandler(settings: ApiSettings): Handler<GatewayEvent, Gateway
     {
       ...base,
       scheduler: new StepFunctionsScheduler(settings.stateMachine),
-      directory: new ApproverDirectory(settings.approvers),
+      directory: new ApproverDirectory(settings.approvers, settings.auditors),
+      log: auditLogOf(base, settings.log),
       links: new Secrets().links(settings),
       rootAgent: settings.rootAgent,
       checkEdit: async (query) => (await tools()).ask({ step: 'checkEdit', query }),

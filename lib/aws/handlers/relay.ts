@@ -4,6 +4,7 @@ import { StepFunctionsScheduler } from '../ports/scheduler.js';
 import { type InputServices, type RelayInput, type RelayOutput, takeBatch } from '../relay/inputs.js';
 import type { RelaySettings } from '../settings.js';
 import type { Handler } from '../steps.js';
+import { auditLogOf } from './audit-log.js';
 import { baseServices } from './base.js';
 
 export function relayHandler(settings: RelaySettings): Handler<RelayInput, RelayOutput> {
@@ -13,6 +14,7 @@ export function relayHandler(settings: RelaySettings): Handler<RelayInput, Relay
     ...base,
     scheduler: new StepFunctionsScheduler(settings.stateMachine),
     control: new RemoteFunction(settings.controlFunction),
+    log: auditLogOf(base, settings.log),
     retentionSeconds: settings.retentionSeconds,
     defer: async (job) => (await queue()).send(job),
     readBatch: async (batch) => (await import('../relay/stream-reader.js')).readBatch(batch),

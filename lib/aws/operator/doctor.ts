@@ -1,8 +1,4 @@
-import {
-  CloudFormationClient,
-  DescribeStackResourceCommand,
-  paginateListStackResources,
-} from '@aws-sdk/client-cloudformation';
+import { CloudFormationClient } from '@aws-sdk/client-cloudformation';
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { paginateListSubscriptionsByTopic, SNSClient } from '@aws-sdk/client-sns';
 import { GetQueueAttributesCommand, SQSClient } from '@aws-sdk/client-sqs';
@@ -11,6 +7,7 @@ import type { ModelAvailability } from '../../models/availability.js';
 import { messageIn } from '../caught.js';
 import { MODELS_METADATA } from '../layout.js';
 import type { ModelInput } from '../steps.js';
+import { metadataOf, resourcesOf } from './resources.js';
 
 /** `missing`: the approver unsubscribed, or SNS dropped a subscription that was never confirmed. */
 export type SubscriptionStatus = 'confirmed' | 'unconfirmed' | 'missing';
@@ -34,35 +31,8 @@ export interface StackHealth extends ModelHealth {
   readonly dead_letters: readonly { readonly queue_url: string; readonly messages: number }[];
 }
 
-interface Resource {
-  readonly stack: string;
-  readonly type?: string;
-  readonly logicalId: string;
-  readonly physicalId: string;
-}
-
 /** The construct writes the address here, where it outlives the subscription. */
 const ADDRESS_METADATA = 'countersign:approver';
-
-async function* resourcesOf(client: CloudFormationClient, stack: string): AsyncGenerator<Resource> {
-  for await (const page of paginateListStackResources({ client }, { StackName: stack })) {
-    for (const summary of page.StackResourceSummaries ?? []) {
-      const { ResourceType: type, LogicalResourceId: logicalId, PhysicalResourceId: physicalId } = summary;
-      if (!logicalId || !physicalId) continue;
-      if (type === 'AWS::CloudFormation::Stack') yield* resourcesOf(client, physicalId);
-      else yield { stack, type, logicalId, physicalId };
-    }
-  }
-}
-
-async function metadataOf<T>(
-  client: CloudFormationClient,
-  { stack, logicalId }: Resource,
-  key: string,
-): Promise<T | undefined> {
-  const command = new DescribeStackResourceCommand({ StackName: stack, LogicalResourceId: logicalId });
-  return JSON.parse((await client.send(command)).StackResourceDetail?.Metadata || '{}')[key];
-}
 
 async function examineTopic(client: SNSClient, topicArn: string, address: string): Promise<ApproverHealth> {
   let status: SubscriptionStatus = 'missing';

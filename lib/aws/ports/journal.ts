@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseEvent } from '../../core/journal/chain.js';
 import type { JournalEvent } from '../../core/journal/events.js';
 import type { JournalStore } from '../../workflow/ports.js';
-import { INLINE_EVENT_BYTES, objectKey, partitionKey } from '../layout.js';
+import { isRelayed, RELAYED_TYPES } from '../../workflow/relay/relay.js';
+import { INLINE_EVENT_BYTES, objectKey, partitionKey, RELAYED_ATTRIBUTE } from '../layout.js';
 import type { Bucket } from './bucket.js';
 import { type Item, type Table, textOf } from './table.js';
 
@@ -18,6 +19,11 @@ function sortKey(seq: number): string {
 
 function sizeOf(item: Item): number {
   return item.overflow ? Number(item.size?.N) : Buffer.byteLength(textOf(item, 'event'));
+}
+
+/** The stream's filter sees an item's attributes, and cannot look into the event's text. */
+function relayMarkOf(event: JournalEvent): Item {
+  return isRelayed(event) && !RELAYED_TYPES.includes(event.type) ? { [RELAYED_ATTRIBUTE]: { S: 'true' } } : {};
 }
 
 export class DynamoJournal implements JournalStore {
@@ -66,6 +72,7 @@ export class DynamoJournal implements JournalStore {
     const holder = await this.table.claim(partitionKey('journal', sessionId), sortKey(event.seq), {
       type: { S: event.type },
       nonce: { S: event.nonce },
+      ...relayMarkOf(event),
       ...(await this.bodyOf(sessionId, event)),
     });
     // An SDK retry can collide with our own successful write.

@@ -7,6 +7,7 @@ import {
   PutItemCommand,
   QueryCommand,
 } from '@aws-sdk/client-dynamodb';
+import { unless } from './errors.js';
 import { CLIENT_TIMEOUTS } from './timeouts.js';
 
 export type Item = Record<string, AttributeValue>;
@@ -71,6 +72,19 @@ export class Table {
       if (error instanceof ConditionalCheckFailedException && error.Item) return error.Item;
       throw error;
     }
+  }
+
+  /** Stores an item, unless the one that holds its key has the same or a higher version. */
+  async putIfNewer(pk: string, sk: string, version: number, attributes: Item): Promise<void> {
+    const value = { N: String(version) };
+    const command = new PutItemCommand({
+      TableName: this.name,
+      Item: { ...keyOf(pk, sk), ...attributes, version: value },
+      ConditionExpression: 'attribute_not_exists(pk) OR #version < :version',
+      ExpressionAttributeNames: { '#version': 'version' },
+      ExpressionAttributeValues: { ':version': value },
+    });
+    await unless(['ConditionalCheckFailedException'], this.client.send(command));
   }
 
   /** At most `limit` items, and at most the service's 1 MB. */

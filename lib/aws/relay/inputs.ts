@@ -1,5 +1,6 @@
+import { LOGGED_TYPES } from '../../workflow/relay/log.js';
 import { RELAYED_TYPES } from '../../workflow/relay/relay.js';
-import { nameIn } from '../layout.js';
+import { nameIn, RELAYED_ATTRIBUTE } from '../layout.js';
 import { type JobServices, type RelayJob, runRelayJob } from './jobs.js';
 import { MARKING_TYPES } from './stream-filter.js';
 
@@ -44,7 +45,7 @@ export interface InputServices extends JobServices {
 }
 
 /** Repeats the stream's filter, which a batch that is read again has not been through. */
-function jobsOf({ eventName, dynamodb }: StreamRecord): RelayJob[] {
+function jobsOf({ eventName, dynamodb }: StreamRecord, hasLog: boolean): RelayJob[] {
   const pk = dynamodb?.Keys?.pk?.S ?? '';
   const idle = nameIn('retention', pk);
   if (idle !== undefined) return eventName === 'REMOVE' ? [{ job: 'retire', sessionId: idle }] : [];
@@ -53,14 +54,17 @@ function jobsOf({ eventName, dynamodb }: StreamRecord): RelayJob[] {
   const seq = Number(dynamodb?.Keys?.sk?.S);
   const isOneOf = (types: readonly string[]): boolean => types.includes(dynamodb?.NewImage?.type?.S ?? '');
   const jobs: RelayJob[] = [];
-  if (isOneOf(RELAYED_TYPES)) jobs.push({ job: 'announce', sessionId, seq }, { job: 'relay', sessionId, seq });
+  if (isOneOf(RELAYED_TYPES) || dynamodb?.NewImage?.[RELAYED_ATTRIBUTE]) {
+    jobs.push({ job: 'announce', sessionId, seq }, { job: 'relay', sessionId, seq });
+  }
+  if (hasLog && isOneOf(LOGGED_TYPES)) jobs.push({ job: 'log', sessionId, seq });
   if (isOneOf(MARKING_TYPES)) jobs.push({ job: 'mark', sessionId });
   return jobs;
 }
 
 /** A job that fails or must come again moves to the queue, so that the records behind it go on. */
 async function takeStreamRecord(services: InputServices, record: StreamRecord): Promise<boolean> {
-  for (const job of jobsOf(record)) {
+  for (const job of jobsOf(record, services.log !== undefined)) {
     const isDone = await runRelayJob(services, job, record.dynamodb?.NewImage?.event?.S).catch((error: unknown) => {
       services.telemetry.problem('A job failed and goes to the retry queue', error, { ...job });
       return false;

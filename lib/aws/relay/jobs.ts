@@ -2,6 +2,7 @@ import { parseEvent } from '../../core/journal/chain.js';
 import type { JournalEvent } from '../../core/journal/events.js';
 import type { JournalStore, NextStep } from '../../workflow/ports.js';
 import { isAnnounced } from '../../workflow/relay/announce.js';
+import { logEvent, logSession } from '../../workflow/relay/log.js';
 import { relay } from '../../workflow/relay/relay.js';
 import { expireSession } from '../../workflow/relay/retention.js';
 import type { RelayServices } from '../../workflow/services.js';
@@ -16,6 +17,10 @@ import type { ControlInput } from '../steps.js';
  */
 export type RelayJob =
   | { readonly job: 'relay' | 'announce'; readonly sessionId: string; readonly seq: number }
+  /** Writes the log's rows that one event changed. */
+  | { readonly job: 'log'; readonly sessionId: string; readonly seq: number }
+  /** Writes all of a session's rows. `countersign backfill-log` sends it. */
+  | { readonly job: 'backfill'; readonly sessionId: string }
   /** Sets the session's retention marker. */
   | { readonly job: 'mark'; readonly sessionId: string }
   /** The marker ran out. */
@@ -46,7 +51,7 @@ async function eventAt({ journal }: JobServices, sessionId: string, seq: number)
 
 /** False if the job must come again later. `text` is the job's event, where the stream brought it along. */
 export async function runRelayJob(services: JobServices, job: RelayJob, text?: string): Promise<boolean> {
-  const { retentionSeconds, clock } = services;
+  const { retentionSeconds, clock, log } = services;
   switch (job.job) {
     case 'relay':
     case 'announce': {
@@ -60,6 +65,15 @@ export async function runRelayJob(services: JobServices, job: RelayJob, text?: s
       else if (isAnnounced(event)) await services.control.tell({ step: 'announce', sessionId, seq });
       return isFinal || job.job === 'announce';
     }
+    case 'log': {
+      const event = text === undefined ? await eventAt(services, job.sessionId, job.seq) : parseEvent(text);
+      if (log && event) await logEvent({ ...services, log }, job.sessionId, event);
+      return true;
+    }
+    case 'backfill':
+      if (!log) throw new Error('This stack has no auditors, and so no log');
+      await logSession({ ...services, log }, job.sessionId);
+      return true;
     case 'mark':
       if (retentionSeconds) await setMarker(services, job.sessionId, clock.now() + retentionSeconds * 1000);
       return true;
