@@ -161,6 +161,16 @@ export function buildProgram(onExit: (code: ExitCode) => void): Command {
 
   define(
     program
+      .command('backfill-log')
+      .description('put the sessions from before a stack had auditors in its log')
+      .requiredOption('--stack <NAME>', 'the CloudFormation stack')
+      .option('--region <REGION>', "by default the AWS SDK's")
+      .option('--json', 'print JSON'),
+    async () => (await import('./commands/backfill-log.js')).backfillLog,
+  );
+
+  define(
+    program
       .command('confirm')
       .description("confirm an approver's subscription so that no mail filter can unsubscribe them")
       .argument('<LINK>', 'the address behind "Confirm subscription" in the mail from AWS, in quotes')
