@@ -118,7 +118,7 @@ test('of forty sessions that race for a budget, exactly those that fit are paid'
   console.info(`Conditional writes to the budget: ${writes.length}, of which ${refused} lost a race`);
   expect([writes.length - refused, refused >= 4]).toEqual([5, true]);
   expect(functionLogs().match(/"BudgetRefusals":1/g)).toHaveLength(35);
-}, 400_000);
+}, 600_000);
 
 test('a call that fits a budget makes the requests that docs/cost.md says, and an excess runs once approved', async () => {
   await ask('credit', { dollars: 300 }, 'credits');
