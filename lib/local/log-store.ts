@@ -10,6 +10,7 @@ const SCHEMA = [
   'CREATE INDEX IF NOT EXISTS log_by_session ON log (session, id)',
   'CREATE INDEX IF NOT EXISTS log_by_name ON log (name, id)',
   'CREATE INDEX IF NOT EXISTS log_by_status ON log (status, id)',
+  'CREATE INDEX IF NOT EXISTS log_by_name_and_status ON log (name, status, id)',
   'CREATE TABLE IF NOT EXISTS log_deciders (id TEXT, person TEXT, PRIMARY KEY (id, person)) WITHOUT ROWID',
   'CREATE INDEX IF NOT EXISTS log_by_decider ON log_deciders (person, id)',
 ];
