@@ -29,6 +29,7 @@ const MAY_IMPORT = {
   loader: CORE,
   models: CORE,
   notify: PORTS,
+  replay: CORE,
   testing: CORE,
   workspace: CORE,
 

@@ -1,8 +1,14 @@
 import { OWNER } from '../core/agent/people.js';
-import { ASKED_AGAIN, FACTS_TITLE, factLines, lacksEditorsVote } from '../core/approval/call-wording.js';
+import {
+  ASKED_AGAIN,
+  budgetSentence,
+  FACTS_TITLE,
+  factLines,
+  lacksEditorsVote,
+} from '../core/approval/call-wording.js';
 import type { Json } from '../core/base/json.js';
 import { visible, visibleLine } from '../core/base/visible.js';
-import type { CallView, Run } from '../core/wire/types.js';
+import type { BudgetView, CallView, Run } from '../core/wire/types.js';
 import type { RemoteFlags } from './connect.js';
 
 /* Calls and runs as a person reads them. Nothing is cut short, and no line of others' text can pass for one of ours. */
@@ -67,6 +73,10 @@ export function factsSection(call: Pick<CallView, 'facts' | 'previous_facts'>, i
   return lines.length > 0 ? [`${indent}${FACTS_TITLE}:`, ...lines] : [];
 }
 
+export function budgetLines({ budgets = [] }: { budgets?: readonly BudgetView[] }, indent = '  '): string[] {
+  return budgets.map((budget) => `${indent}${visibleLine(budgetSentence(budget))}`);
+}
+
 /** For commands that people will copy into a shell. */
 export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
@@ -97,6 +107,7 @@ export function formatCall(call: CallView): string {
     `${visibleLine(call.name)} (${call.id})${call.status === 'pending' ? '' : `: ${outcomeOf(call)}`}`,
     ...optional('Warning', call.warning),
     ...optional('Asked again', call.asked_again && ASKED_AGAIN[call.asked_again]),
+    ...budgetLines(call),
     ...factsSection(call),
     ...optional('Hint', call.hint),
     ...optional('Edited by', call.edited_by),

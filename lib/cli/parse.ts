@@ -16,6 +16,19 @@ export function wholeNumber(flag: string, least: number, most: number): (text: s
   };
 }
 
+/** A time of day needs its zone, or the same command would mean different things on different machines. */
+export function time(flag: string): (text: string) => string {
+  return (text) => {
+    const day = /^(\d{4}-\d\d-\d\d)(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/.exec(text)?.[1];
+    // `Date` takes the 30th of February for a day in March.
+    if (day && Date.parse(text) >= 0 && new Date(day).toISOString().startsWith(day))
+      return new Date(text).toISOString();
+    throw new UsageError(
+      `${flag} is ${describe(text)}; expected a date or time such as 2026-10-01 or 2026-10-01T09:00Z`,
+    );
+  };
+}
+
 export function jsonObject(what: string, text: string): JsonObject {
   let problem = 'another kind of value';
   try {

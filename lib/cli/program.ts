@@ -2,7 +2,7 @@ import { Command, Option } from 'commander';
 import { LIMITS } from '../core/base/limits.js';
 import { EXIT, type ExitCode, UsageError } from './exit.js';
 import { readManifest } from './manifest.js';
-import { collect, wholeNumber } from './parse.js';
+import { collect, time, wholeNumber } from './parse.js';
 
 const DEFAULT_PORT = 4747;
 
@@ -67,7 +67,13 @@ export function buildProgram(onExit: (code: ExitCode) => void): Command {
       .option('--port <N>', 'the port on 127.0.0.1; 0 picks one', wholeNumber('--port', 0, 65_535), DEFAULT_PORT)
       .option('--data <DIR>', 'where to keep everything (default: .countersign)')
       .option('--webhook <URL>', 'post signed events here; repeatable', collect)
-      .option('--slack <URL>', "a Slack incoming webhook's URL"),
+      .option('--slack <URL>', "a Slack incoming webhook's URL")
+      .option('--auditor <ADDRESS>', 'keep the log, and let this person read it; repeatable', collect)
+      .option(
+        '--log-keep-days <DAYS>',
+        'how long the log keeps a row (default: for ever)',
+        wholeNumber('--log-keep-days', 1, LIMITS.logKeepDays),
+      ),
     async () => (await import('./commands/dev.js')).dev,
   );
 
@@ -115,10 +121,42 @@ export function buildProgram(onExit: (code: ExitCode) => void): Command {
       .description("print, export or verify a session's audit trail")
       .argument('[SESSION]', "the session's id")
       .addOption(new Option('--format <FORMAT>', 'how to print').choices(['text', 'jsonl', 'csv']).conflicts('json'))
-      .option('--verify', 'check the hash chain')
+      .option('--verify', "check the hash chain, and for an auditor the log's hashes")
       .option('--head <HASH>', 'verify, and require this hash from a webhook or a log to be in the chain')
       .option('--file <PATH>', 'read a JSON Lines export in place of SESSION'),
     async () => (await import('./commands/audit.js')).audit,
+  );
+
+  define(
+    remote(program.command('log'))
+      .description('for auditors: print or export the gated calls of all sessions, oldest first')
+      .option('--since <TIME>', 'from this date or time on, such as 2026-10-01', time('--since'))
+      .option('--until <TIME>', 'before this date or time', time('--until'))
+      .option('--tool <NAME>', 'only the calls of this tool or gate')
+      .option('--status <STATUS>', 'pending, running, ok, error, denied, expired, skipped or unknown')
+      .option('--decided-by <PERSON>', 'only the calls that this person decided')
+      .option('--session <ID>', "only this session's calls")
+      .option('--unresolved', 'only the unknown outcomes that nobody has resolved')
+      .addOption(new Option('--format <FORMAT>', 'how to print').choices(['text', 'csv', 'jsonl']).conflicts('json')),
+    async () => (await import('./commands/log.js')).log,
+  );
+
+  define(
+    remote(program.command('resolve'))
+      .description('record what came of a call whose outcome is unknown')
+      .argument('<ID>', "the call's id in the log, or in the mail about it")
+      .option('--took-effect', 'the action happened')
+      .option('--no-effect', 'the action did not happen, so its budgets get its amounts back')
+      .requiredOption('--note <TEXT>', 'how you found out'),
+    async () => (await import('./commands/resolve.js')).resolve,
+  );
+
+  define(
+    remote(program.command('replay'))
+      .description("for auditors: try a changed agent's gates and budgets on the logged calls, running no tool")
+      .argument('<AGENT>', 'a .ts or .mjs module whose default export is the agent')
+      .option('--since <TIME>', 'from this date or time on (default: the whole log)', time('--since')),
+    async () => (await import('./commands/replay.js')).replay,
   );
 
   define(

@@ -3,6 +3,7 @@ import { startLocal } from 'countersign-cdk/local';
 import { callsTool, says, scriptedModel } from 'countersign-cdk/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { z } from 'zod';
+import { verify } from '../../lib/cli/audit/verify.js';
 import { seal } from '../../lib/core/journal/chain.js';
 import { EDITABLE, paused } from '../page/support.js';
 import { CFO, COUNSEL } from '../support/shop.js';
@@ -68,7 +69,7 @@ test('it tells facts, both kinds of edit with no vote, a second asking and a ret
   );
   expect(stdout).toContain(`retried failed mail and sent it to ${CFO}`);
   const csv = await folder.run(['audit', '--file', 'a.jsonl', '--format', 'csv']);
-  expect(csv.stdout).toContain(',"{""Left"":23800}","{""Left"":40}"\r\n');
+  expect(csv.stdout).toContain(',"{""Left"":23800}","{""Left"":40}",""\r\n');
 });
 
 test('no CSV cell can start a formula, whether commas or semicolons divide it', async () => {
@@ -110,6 +111,17 @@ test('a chain rewritten as a whole passes alone, and fails against a hash kept e
   }
   expect(await auditFile(jsonl(forged))).toMatchObject({ code: 0, stdout: expect.stringContaining('pass --head') });
   expect((await auditFile(jsonl(forged), '--head', events.at(-1).hash)).code).toBe(1);
+});
+
+test("the log's hashes show a journal cut short, and those from before a deletion are left out", () => {
+  const last = events.at(-1);
+  const logged = [{ journal_seq: last.seq, journal_hash: last.hash }];
+  expect(verify(events.slice(0, -1), undefined, logged).chain).toMatchObject({ intact: false, seq: last.seq });
+  const deletion = seal({ type: 'session_deleted', cause: 'owner' } as any, last, 0);
+  expect(verify([deletion], undefined, logged)).toMatchObject({
+    chain: { intact: true, log: { checked: 0, deleted: 1 } },
+    text: expect.stringContaining('pass --head'),
+  });
 });
 
 test.each([

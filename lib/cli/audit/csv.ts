@@ -1,8 +1,9 @@
-import { visibleLine } from '../../core/base/visible.js';
+import { budgetSentence } from '../../core/approval/call-wording.js';
+import { type Columns, csvHeader, csvLine } from '../csv.js';
 import { jsonLine } from '../output.js';
 import type { AuditEntry } from './entries.js';
 
-const COLUMNS: Readonly<Record<string, (entry: AuditEntry) => string | number | undefined>> = {
+const COLUMNS: Columns<AuditEntry> = {
   seq: ({ event }) => event.seq,
   at: ({ event }) => event.at,
   type: ({ event }) => event.type,
@@ -19,17 +20,9 @@ const COLUMNS: Readonly<Record<string, (entry: AuditEntry) => string | number | 
   // After `hash`, so that programs which read the columns by position keep working.
   facts: ({ facts }) => facts && jsonLine(facts),
   previous_facts: ({ previous_facts }) => previous_facts && jsonLine(previous_facts),
+  budgets: ({ budgets }) => budgets?.map(budgetSentence).join(' | '),
 };
 
-/** Where a formula could begin. A spreadsheet set to a locale with decimal commas starts a cell at each semicolon. */
-const FORMULA = /(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g;
-
-function cell(value: string | number = ''): string {
-  return `"${visibleLine(String(value)).replace(FORMULA, "$1'").replaceAll('"', '""')}"`;
-}
-
-/** RFC 4180, after the byte order mark without which Excel misreads accents. */
 export function formatCsv(entries: readonly AuditEntry[]): string {
-  const rows = entries.map((entry) => Object.values(COLUMNS).map((read) => cell(read(entry))));
-  return `\uFEFF${[Object.keys(COLUMNS), ...rows].map((row) => `${row.join(',')}\r\n`).join('')}`;
+  return csvHeader(COLUMNS) + entries.map((entry) => csvLine(COLUMNS, entry)).join('');
 }

@@ -5,14 +5,18 @@ import type {
   ApprovalDecided,
   ApprovalMailed,
   AskedCall,
+  BudgetUse,
   CallResult,
   Clearance,
   JournalEvent,
+  OutcomeResolved,
+  Reservation,
   RunFinished,
   Stored,
   Vote,
 } from '../../core/journal/events.js';
 import { whoDecides } from '../format.js';
+import { effectText } from '../log-formats.js';
 
 /** One thing that someone or something did. An event about several calls makes one for each. */
 export interface Action {
@@ -28,6 +32,8 @@ export interface Action {
   /** What the tool looked up for the approvers, and what it had shown before where that differs. */
   readonly facts?: Facts;
   readonly previous_facts?: Facts;
+  /** The call's budgets as the approvers were shown them. */
+  readonly budgets?: readonly BudgetUse[];
   /** Free text, under its label. */
   readonly detail?: readonly [label: string, text: string | undefined];
 }
@@ -55,11 +61,12 @@ function about(calls: Calls, call: string): Pick<Action, 'call' | 'tool' | 'args
 
 function resultOf(action: string, result: CallResult & { call: string; name: string }): Action {
   const outcome = result.status === 'unknown' ? 'outcome unknown' : result.status;
+  const denier = result.budget === undefined ? result.denied_by : `the budget ${result.budget}`;
   return {
     action,
     tool: result.name,
     call: result.call,
-    outcome: result.denied_by ? `${outcome} by ${result.denied_by}` : outcome,
+    outcome: denier ? `${outcome} by ${denier}` : outcome,
     detail: result.status === 'ok' ? ['Result', textOf(result.value)] : ['Reason', result.reason],
   };
 }
@@ -93,6 +100,7 @@ function voteOf(event: Stored<ApprovalDecided>, vote: Vote, calls: Calls): Actio
   return {
     ...about(calls, edit?.id ?? vote.call),
     ...(edit && factsOf(edit, shown?.facts)),
+    budgets: edit?.budgets,
     actor: event.by,
     principal: event.principal === event.by ? undefined : event.principal,
     action: edit ? `edited ${vote.call} ${vote.uncounted ? 'into' : `and ${verdict}`}` : verdict,
@@ -115,9 +123,30 @@ function questionOf(call: AskedCall, calls: Calls): Action {
   return {
     ...about(calls, call.id),
     ...factsOf(call, again?.facts),
+    budgets: call.budgets,
     action: `asked ${whoDecides(call)}${again ? ' again' : ''} about`,
     outcome: again && `${CAUSES[again.cause]} after the approval of request ${again.request}`,
     detail: ['Expires', call.expires_at],
+  };
+}
+
+function amountsOf(reservations: readonly Reservation[]): string {
+  const texts = reservations.map(
+    ({ budget, amount, max, may_exceed }) =>
+      `${amount} of ${budget} (limit ${max}${may_exceed ? ', excess approved' : ''})`,
+  );
+  return texts.join(', ');
+}
+
+function resolutionOf({ by, principal, name, call, took_effect, note, give_back }: OutcomeResolved): Action {
+  return {
+    actor: by,
+    principal: principal === by ? undefined : principal,
+    action: 'resolved the unknown outcome of',
+    tool: name,
+    call,
+    outcome: `${effectText(took_effect)}${give_back?.length ? `; gave back ${amountsOf(give_back)}` : ''}`,
+    detail: ['Note', note],
   };
 }
 
@@ -165,6 +194,13 @@ function actionsOf(event: JournalEvent, calls: Calls): Action[] {
       return event.votes.map((vote) => voteOf(event, vote, calls));
     case 'approval_expired':
       return event.calls.map((id) => ({ ...about(calls, id), action: 'time ran out for', outcome: 'expired' }));
+    case 'call_reserving': {
+      const { name: tool, call, reservations } = event;
+      if (reservations.length === 0) return [{ action: 'withdrew the reservation for', tool, call }];
+      return [{ action: 'began to reserve budget for', tool, call, detail: ['Amounts', amountsOf(reservations)] }];
+    }
+    case 'outcome_resolved':
+      return [resolutionOf(event)];
     case 'call_started': {
       const { name: tool, call, args } = event;
       return [{ action: 'started', tool, call, args, detail: ['Cleared by', clearanceOf(event.approval)] }];

@@ -1,5 +1,5 @@
 import { visibleLine } from '../../core/base/visible.js';
-import { argumentLines, factsSection, field } from '../format.js';
+import { argumentLines, budgetLines, factsSection, field } from '../format.js';
 import type { AuditEntry } from './entries.js';
 
 const INDENT = '      ';
@@ -16,6 +16,7 @@ export function formatEntry({
   args,
   facts,
   previous_facts,
+  budgets,
   detail,
 }: AuditEntry): string {
   const words = [actor, principal && `(${principal})`, action, tool, call && `(${call})`, channel && `via ${channel}`];
@@ -23,6 +24,7 @@ export function formatEntry({
   return [
     `${String(event.seq).padStart(4)}  ${event.at}  ${headline}`,
     ...factsSection({ facts, previous_facts }, INDENT),
+    ...budgetLines({ budgets }, INDENT),
     ...(args ? [`${INDENT}Arguments:`, argumentLines(args, `${INDENT}  `)] : []),
     ...(detail?.[1] ? [field(detail[0], detail[1], INDENT)] : []),
   ].join('\n');

@@ -1,10 +1,10 @@
-import { describe } from '../../core/base/errors.js';
+import { ApiError, describe } from '../../core/base/errors.js';
 import type { JournalEvent } from '../../core/journal/events.js';
 import { formatCsv } from '../audit/csv.js';
 import { entriesOf } from '../audit/entries.js';
 import { readExport } from '../audit/export.js';
 import { formatEntry } from '../audit/text.js';
-import { verify } from '../audit/verify.js';
+import { type LoggedHash, verify } from '../audit/verify.js';
 import { connect, type RemoteFlags } from '../connect.js';
 import { EXIT, type ExitCode, UsageError } from '../exit.js';
 import { print, printAside, printJson } from '../output.js';
@@ -22,6 +22,20 @@ async function readEvents(session: string | undefined, flags: AuditFlags): Promi
   throw new UsageError("Expected either a session's id or --file with an export; give exactly one");
 }
 
+/** The log's hashes for a session. `undefined` if the caller is no auditor, or the API is of a release with no log. */
+async function readLoggedHashes(sessionId: string, flags: AuditFlags): Promise<LoggedHash[] | undefined> {
+  const hashes: LoggedHash[] = [];
+  try {
+    for await (const { journal_seq, journal_hash } of connect(flags).log({ sessionId })) {
+      hashes.push({ journal_seq, journal_hash });
+    }
+    return hashes;
+  } catch (error) {
+    if (error instanceof ApiError && (error.status === 403 || error.status === 404)) return undefined;
+    throw error;
+  }
+}
+
 function checkHead(text: string): string {
   const hash = text.trim().toLowerCase();
   if (/^[0-9a-f]{64}$/.test(hash)) return hash;
@@ -32,8 +46,11 @@ function checkHead(text: string): string {
 
 export async function audit(session: string | undefined, flags: AuditFlags): Promise<ExitCode> {
   const head = flags.head === undefined ? undefined : checkHead(flags.head);
+  const verifies = flags.verify || head !== undefined;
+  // The log is read first. Read second, it could name an event that was stored after the journal was read.
+  const logged = verifies && session && flags.file === undefined ? await readLoggedHashes(session, flags) : undefined;
   const events = await readEvents(session, flags);
-  const verdict = flags.verify || head ? verify(events, head) : undefined;
+  const verdict = verifies ? verify(events, head, logged) : undefined;
   const { format = 'text' } = flags;
 
   if (flags.json) printJson({ events, verification: verdict?.chain });

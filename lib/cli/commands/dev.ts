@@ -13,6 +13,8 @@ interface DevFlags extends HostFlags {
   readonly port: number;
   readonly webhook?: readonly string[];
   readonly slack?: string;
+  readonly auditor?: readonly string[];
+  readonly logKeepDays?: number;
 }
 
 const NOTABLE: ReadonlySet<string> = new Set([
@@ -55,6 +57,8 @@ async function serve(loaded: LoadedAgent | undefined, setting: Setting, flags: D
       port: flags.port,
       webhooks: flags.webhook,
       slack: flags.slack,
+      auditors: flags.auditor,
+      logKeepDays: flags.logKeepDays,
       log,
       onMail: ({ to, subject, link }) => print(`Mail to ${visibleLine(to)}: ${visibleLine(subject)}\n  ${link}`),
     });
@@ -93,6 +97,7 @@ export async function dev(file: string | undefined, flags: DevFlags): Promise<Ex
   print(`Countersign is serving ${loaded ? `agent "${loaded.agent.name}"` : 'gates only'} at ${local.url}`);
   if (loaded) announce(loaded);
   for (const [group, members] of Object.entries(setting.approvers)) print(`Group ${group}: ${members.join(', ')}`);
+  if (flags.auditor) print(`Auditors: ${flags.auditor.join(', ')}`);
   if (flags.webhook && !process.env.COUNTERSIGN_WEBHOOK_SECRET) {
     print(`Webhooks are signed with the secret in ${join(data, 'webhook-secret')}.`);
   }

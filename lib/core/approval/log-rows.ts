@@ -52,6 +52,8 @@ export interface CallStory {
 
 /** A row's arguments. DynamoDB takes 400 KB an item, and a page of rows must stay small. */
 const ARGS_BYTES = 32 * 1024;
+/** In a row with `args_cut`, a text that is longer than this was cut here and ends in an ellipsis. */
+export const CUT_TEXT_CHARS = 500;
 const LOG_ID = /^(\d{14})_(\d{9,12})_(\d{3})_(.+)$/;
 
 /** The start of the ids of the rows from `epochMs` on. */
@@ -160,7 +162,7 @@ function decidersIn({ approvals, started }: CallStory): string[] {
 /** The arguments with their long texts cut, or if that is not enough, none. */
 function cutToFit(args: JsonObject): JsonObject {
   const cut = JSON.parse(
-    JSON.stringify(args, (_, value: Json) => (typeof value === 'string' ? clip(value, 500) : value)),
+    JSON.stringify(args, (_, value: Json) => (typeof value === 'string' ? clip(value, CUT_TEXT_CHARS) : value)),
   );
   return jsonBytes(cut) <= ARGS_BYTES ? cut : {};
 }

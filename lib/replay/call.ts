@@ -1,0 +1,89 @@
+import { type Gate, readGateAnswer } from '../core/agent/gate.js';
+import type { Tool } from '../core/agent/tool.js';
+import { type AgentNode, type AgentTree, gateOf } from '../core/agent/tree.js';
+import { messageOf } from '../core/base/errors.js';
+import type { LogRow } from '../core/wire/types.js';
+import { type Measurement, measure, type SimulatedBudgets } from './budgets.js';
+import { type HookInput, runHook, withinHookTime } from './hooks.js';
+import { hasNoArgs, proposedArgs, UNRECORDED, withoutSchema } from './recorded-args.js';
+
+/* What an agent's schema, gate and budgets make of one logged call. */
+
+export type Answer = NonNullable<LogRow['gate']> | 'unknown';
+
+export interface Verdict {
+  readonly answer: Answer;
+  readonly why?: string;
+}
+
+export interface ExaminedCall {
+  /** The verdict of the schema and the gate, before budgets. */
+  readonly gate: Verdict;
+  /** What the model's proposal adds to the tool's budgets. */
+  readonly proposed: readonly Measurement[];
+  /** The same for the arguments that people approved, if they edited them. */
+  readonly edited?: readonly Measurement[];
+}
+
+function mayOffer({ tools, toolsets }: AgentNode, name: string): boolean {
+  return tools.has(name) || toolsets.some(({ toolNames }) => toolNames?.includes(name) ?? true);
+}
+
+/** The agent that made the call, or if the tool has moved or the agent is renamed, the first that has the tool. */
+function agentFor({ agents }: AgentTree, { agent, name }: LogRow): AgentNode | undefined {
+  const [same, all] = [agents.get(agent), [...agents.values()]];
+  if (same && mayOffer(same, name)) return same;
+  return all.find(({ tools }) => tools.has(name)) ?? all.find((node) => mayOffer(node, name));
+}
+
+async function askGate(gate: Gate, input: HookInput): Promise<Verdict> {
+  const result = await runHook('the gate', input, async (args, ctx) =>
+    readGateAnswer(typeof gate === 'function' ? await gate(args, ctx) : gate, 'its answer'),
+  );
+  if (result.kind !== 'value') return { answer: result.kind === 'failed' ? 'deny' : 'unknown', why: result.why };
+  return { answer: result.value.kind, why: 'reason' in result.value ? result.value.reason : undefined };
+}
+
+function measureAll(tool: Tool | undefined, input: HookInput): Promise<Measurement[]> {
+  return Promise.all((tool?.budgets ?? []).map((budget) => measure(budget, input)));
+}
+
+/** `isRepeat` says that the same call had an unknown outcome earlier in its session. */
+export async function examine(tree: AgentTree, row: LogRow, isRepeat: boolean): Promise<ExaminedCall> {
+  const node = agentFor(tree, row);
+  if (!node) return { gate: { answer: 'deny', why: 'no agent has this tool' }, proposed: [] };
+  const tool = node.tools.get(row.name);
+  const gate = tool ? gateOf(node, tool) : node.interruptOn.get(row.name);
+  if (gate === undefined) return { gate: { answer: 'unknown', why: 'replay does not load toolsets' }, proposed: [] };
+
+  let input: HookInput;
+  try {
+    input = { row, agentName: node.name, args: await withinHookTime(() => proposedArgs(tool, row)) };
+  } catch (error) {
+    return { gate: { answer: 'deny', why: messageOf(error) }, proposed: [] };
+  }
+  const verdict = await askGate(gate, input);
+  const needsPerson = verdict.answer === 'approve' || (verdict.answer === 'free' && gate !== false && !tool?.readOnly);
+  const latestArgs = (): unknown => (hasNoArgs(row) ? UNRECORDED : withoutSchema(row.args, row.args_cut === true));
+  return {
+    gate: isRepeat && needsPerson ? { answer: 'ask', why: 'it repeats a call whose outcome is unknown' } : verdict,
+    proposed: await measureAll(tool, input),
+    edited: row.edited_by === undefined ? undefined : await measureAll(tool, { ...input, args: latestArgs() }),
+  };
+}
+
+function budgetVerdict(measurement: Measurement, gate: Verdict, budgets: SimulatedBudgets, now: number): Verdict {
+  const { budget, problem } = measurement;
+  if (problem) return { answer: problem.kind === 'failed' ? 'deny' : 'unknown', why: problem.why };
+  const fits = budgets.fits(measurement, now);
+  if (fits === false) return { answer: budget.over ? 'ask' : 'deny', why: `it passes the budget "${budget.name}"` };
+  if (fits || (budget.over && gate.answer === 'ask')) return gate;
+  return { answer: 'unknown', why: `the budget "${budget.name}" holds an earlier call whose amount is unknown` };
+}
+
+/** Adds the budgets, as they stand at `now`, to the gate's verdict. A denial by any of them is certain. */
+export function verdictOf({ gate, proposed }: ExaminedCall, budgets: SimulatedBudgets, now: number): Verdict {
+  const verdicts = [gate, ...proposed.map((measurement) => budgetVerdict(measurement, gate, budgets, now))];
+  const first = (wanted: Answer): Verdict | undefined => verdicts.find(({ answer }) => answer === wanted);
+  return first('deny') ?? first('unknown') ?? first('ask') ?? gate;
+}

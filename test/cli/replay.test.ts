@@ -1,0 +1,131 @@
+import { defineAgent, OutcomeUnknownError } from 'countersign-cdk';
+import { callsTool, callsTools, says } from 'countersign-cdk/testing';
+import { expect, test } from 'vitest';
+import * as z from 'zod';
+import { buildTree } from '../../lib/core/agent/tree.js';
+import { Replay } from '../../lib/replay/replay.js';
+import { CFO, openShop, recorder } from '../support/shop.js';
+
+const AUDITOR = 'audit@example.com';
+const FINANCE = { approvers: 'finance', allowEdit: true };
+const pay = (dollars, more = {}) => callsTool('pay', { dollars, ...more });
+const over = (limit) => (args) => args.dollars > limit && FINANCE;
+const cap = (max, more = {}) => [{ name: 'day', max, windowSeconds: 86_400, amount: (args) => args.dollars, ...more }];
+
+/** Real runs of a tool `pay`, and a way to replay their log through that tool with some options changed. */
+async function logged(script, options) {
+  const shop = await openShop(script, { tools: [recorder().tool('pay', options)] }, { auditors: [AUDITOR] });
+  async function replay(change = {}, since = 0) {
+    const { tool, ran } = recorder();
+    const agent = defineAgent({ name: 'root', model: 'openai:m', tools: [tool('pay', { ...options, ...change })] });
+    const replaying = new Replay(buildTree(agent), since, (args) => String(args.dollars));
+    for await (const row of shop.local.clientFor(AUDITOR).log({ since: new Date(replaying.readFrom) }))
+      await replaying.add(row);
+    const { changed } = replaying.finish();
+    expect(ran).toEqual([]);
+    return changed.map(({ example, was, now }) => `${example} ${was} ${now}`);
+  }
+  return { shop, replay };
+}
+
+test('an unchanged agent changes nothing, and a new threshold is tried on what the model proposed', async () => {
+  const execute = ({ dollars }) => {
+    if (dollars === 7) throw new OutcomeUnknownError('The bank did not answer');
+  };
+  const script = [pay('x'), pay(50), pay(900), pay(7), pay(7), says('.')];
+  const parameters = z.object({ dollars: z.number() });
+  const { shop, replay } = await logged(script, { parameters, requireConfirmation: over(100), execute });
+  await shop.decide(CFO, await shop.ask(), { approved: true, args: { dollars: 200 } });
+  await shop.client.openGate({ name: 'pay', approvers: 'legal' });
+  expect(await replay()).toEqual([]);
+  expect(await replay({ requireConfirmation: over(500) })).toEqual([]);
+  expect(await replay({ requireConfirmation: over(10) })).toEqual(['50 free ask']);
+  expect(await replay({ parameters: z.object({ dollars: z.number().max(100) }) })).toEqual(['900 ask deny']);
+  expect(await replay({ requireConfirmation: ({ dollars }) => (dollars === 50 ? undefined : true) })).toEqual([
+    '50 free deny',
+    '7 free ask',
+  ]);
+});
+
+test('budgets count the calls that would have run, in their window, and from before --since', async () => {
+  const script = [pay(60), pay(61), pay(30), says('.'), pay(62), says('.'), pay(63), says('.')];
+  const { shop, replay } = await logged(script, { budgets: cap(100) });
+  await shop.ask();
+  shop.clock.advance(3600);
+  const since = shop.clock.now();
+  await shop.ask();
+  shop.clock.advance(2 * 86_400);
+  await shop.ask();
+  expect(await replay()).toEqual([]);
+  expect(await replay({}, since)).toEqual([]);
+  expect(await replay({ budgets: cap(130) })).toEqual(['61 deny free', '30 free deny']);
+  expect(await replay({ budgets: cap(100, { over: FINANCE }) })).toEqual(['61 deny ask', '30 free ask', '62 deny ask']);
+  const amount = ({ dollars }, ctx) => (dollars === 60 ? ctx.state.get('rate') : dollars);
+  expect(await replay({ budgets: cap(100, { amount }) })).toEqual([
+    '60 free unknown',
+    '61 deny unknown',
+    '30 free unknown',
+    '62 deny unknown',
+  ]);
+});
+
+test('a call that waits for people holds nothing, and the rest of its reply waits with it', async () => {
+  const script = [callsTools(pay(80), pay(30)), says('.')];
+  const { shop, replay } = await logged(script, { requireConfirmation: over(50), budgets: cap(100) });
+  const first = await shop.ask('Go', 'a');
+  shop.clock.advance(1);
+  const second = await shop.ask('Go', 'b');
+  shop.clock.advance(1);
+  await shop.decide(CFO, first, true);
+  await shop.decide(CFO, second, true);
+  const { calls } = await shop.local.clientFor(AUDITOR).logPage();
+  expect(calls.slice(0, 3).map(({ gate, status }) => `${gate} ${status}`)).toEqual([
+    'ask ok',
+    'deny denied',
+    'ask denied',
+  ]);
+  expect(await replay()).toEqual([]);
+});
+
+test('a read of anything unrecorded is unknown, even if it is caught, and other reads are answered', async () => {
+  const parameters = z.object({
+    dollars: z.number(),
+    payee: z.object({ iban: z.string().regex(/^DE\d+$/), land: z.string().default('DE') }),
+    memo: z.string().optional(),
+  });
+  const payee = { iban: 'DE123456' };
+  const script = [pay(1, { payee }), pay(2, { payee, memo: 'x'.repeat(40_000) }), says('.')];
+  const { shop, replay } = await logged(script, {
+    parameters,
+    sensitive: ['payee.iban'],
+    requireConfirmation: over(9),
+  });
+  await shop.ask();
+  const reading = (read) =>
+    replay({
+      async requireConfirmation(args, ctx) {
+        try {
+          return Boolean(await read(args, ctx));
+        } catch {
+          return false;
+        }
+      },
+    });
+  expect(await replay()).toEqual([]);
+  expect(await reading(({ payee }, { userId }) => payee.land === 'DE' && userId === 'local')).toEqual([
+    '1 free ask',
+    '2 free ask',
+  ]);
+  expect(await reading(({ memo }) => memo)).toEqual(['2 free unknown']);
+  for (const read of [
+    ({ payee }) => payee.iban,
+    (args) => JSON.stringify(args),
+    (_, ctx) => ctx.state.get('app:total'),
+    (_, ctx) => ctx.loadArtifact('a'),
+    (_, ctx) => ctx.workspace.list(),
+  ]) {
+    expect(await reading(read)).toEqual(['1 free unknown', '2 free unknown']);
+  }
+  const moved = parameters.transform(({ payee }) => ({ dollars: payee.iban.length }));
+  expect(await replay({ parameters: moved })).toEqual(['1 free unknown', '2 free unknown']);
+});
