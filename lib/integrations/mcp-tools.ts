@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { type Budget, checkBudgets } from '../core/agent/budget.js';
 import { checkGate, type Gate } from '../core/agent/gate.js';
 import { DEFAULT_TOOL_TIMEOUT_SECONDS, defineTool, type Tool, type Toolset } from '../core/agent/tool.js';
 import { DefinitionError, describe } from '../core/base/errors.js';
@@ -19,8 +20,17 @@ export interface McpToolsOptions extends McpServer {
   readonly requireConfirmation?: Gate;
   /** Gates by the server's names. */
   readonly gates?: Readonly<Record<string, Gate>>;
+  /** Budgets by the server's names. */
+  readonly budgets?: Readonly<Record<string, readonly Budget[]>>;
+  /** The paths of the arguments to mask, by the server's names. */
+  readonly sensitive?: Readonly<Record<string, readonly string[]>>;
   /** For each call. Default 60. */
   readonly timeoutSeconds?: number;
+}
+
+function listsByToolName<Lists>(of: string): z.ZodMiniType<Lists | undefined> {
+  const isLists = (value: unknown): boolean => isObject(value) && Object.values(value).every(Array.isArray);
+  return z.optional(z.custom<Lists>(isLists, expected(`lists of ${of} by tool name`)));
 }
 
 const MCP_OPTIONS = z.strictObject({
@@ -30,6 +40,8 @@ const MCP_OPTIONS = z.strictObject({
   prefix: z.optional(textMatching(/^[\w-]{0,32}$/, expected('up to 32 of A-Z a-z 0-9 _ -'))),
   requireConfirmation: unchecked<Gate | undefined>(),
   gates: z.optional(z.custom<McpToolsOptions['gates']>(isObject, expected('gates by tool name'))),
+  budgets: listsByToolName<McpToolsOptions['budgets']>('budgets'),
+  sensitive: listsByToolName<McpToolsOptions['sensitive']>('paths'),
   timeoutSeconds: z.optional(positiveNumber(LIMITS.toolTimeoutSeconds)),
 } satisfies ShapeOf<McpToolsOptions>);
 
@@ -40,10 +52,11 @@ export function mcpTools(options: McpToolsOptions): Toolset {
   // A URL passed in place of the options may hold a key, so this error does not repeat what it received.
   if (!isObject(options as unknown)) throw new DefinitionError('mcpTools has no options; expected { url }; add them');
   checkOptions('mcpTools', MCP_OPTIONS, options);
-  const { url, only, prefix = '', requireConfirmation = true, gates = {} } = options;
+  const { url, only, prefix = '', requireConfirmation = true, gates = {}, budgets = {} } = options;
   checkGate(requireConfirmation, 'mcpTools: requireConfirmation');
   for (const [name, gate] of Object.entries(gates)) checkGate(gate, `mcpTools: gates.${name}`);
-  if (only) checkListed('gates', Object.keys(gates), only);
+  for (const [name, list] of Object.entries(budgets)) checkBudgets(`mcpTools: ${name}`, list);
+  if (only) checkToolKeys(options, only);
   let known: { tools: readonly Tool[]; at: number } | undefined;
   let loading: Promise<readonly Tool[]> | undefined;
 
@@ -67,6 +80,7 @@ export function mcpTools(options: McpToolsOptions): Toolset {
     gates: [
       ...(only?.every((name) => Object.hasOwn(gates, name)) ? [] : [requireConfirmation]),
       ...Object.values(gates),
+      ...Object.values(budgets).flatMap((list) => list.flatMap(({ over }) => over ?? [])),
     ],
     async load(): Promise<readonly Tool[]> {
       if (known && Date.now() - known.at < LIST_FRESH_MS) return known.tools;
@@ -76,7 +90,13 @@ export function mcpTools(options: McpToolsOptions): Toolset {
   };
 }
 
-/** A misspelt key of `gates` could leave a tool with a weaker gate than its author meant. */
+/** A misspelt key could leave a tool with less protection than its author meant. */
+function checkToolKeys(options: McpToolsOptions, listed: readonly string[]): void {
+  for (const option of ['gates', 'budgets', 'sensitive'] as const) {
+    checkListed(option, Object.keys(options[option] ?? {}), listed);
+  }
+}
+
 function checkListed(option: string, names: readonly string[], listed: readonly string[]): void {
   const unknown = names.find((name) => !listed.includes(name));
   if (unknown === undefined) return;
@@ -109,8 +129,10 @@ async function loadTools(options: McpToolsOptions): Promise<Tool[]> {
   // Sorted, so that the prompt stays the same when the server lists in another order.
   const available = [...byName.keys()].sort();
   const gates = new Map(Object.entries(options.gates ?? {}));
+  const budgets = new Map(Object.entries(options.budgets ?? {}));
+  const sensitive = new Map(Object.entries(options.sensitive ?? {}));
   checkListed('only', options.only ?? [], available);
-  checkListed('gates', [...gates.keys()], available);
+  checkToolKeys(options, available);
   return Array.from(namesFor(options.only ?? available, prefix), ([original, name]) => {
     const tool = byName.get(original) as ListedTool;
     const { $schema: _dialect, ...shown } = tool.inputSchema;
@@ -120,6 +142,8 @@ async function loadTools(options: McpToolsOptions): Promise<Tool[]> {
       parameters: schemaFromJson(tool.inputSchema),
       jsonSchema: { ...shown, properties: shown.properties ?? {} },
       requireConfirmation: gates.get(original) ?? requireConfirmation,
+      budgets: budgets.get(original),
+      sensitive: sensitive.get(original),
       timeoutSeconds,
       execute: async (args, ctx) => readMcpResult(name, await callTool(options, tool, args, ctx), ctx),
     });

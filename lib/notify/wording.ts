@@ -21,7 +21,7 @@ export const NEEDED_AGAIN = 'Approval needed again';
 /** Says where the rest of a masked call is, and how the call stands in each of its budgets. */
 export function noticesOf({ masked, budgets = [] }: CallSummary): string[] {
   const maskNote =
-    'Sensitive arguments are masked here, and facts, hints and previews are left out. The approval page has them.';
+    'Sensitive arguments are masked here, and facts, budgets, hints and previews are left out. The approval page has them.';
   return [...(masked ? [maskNote] : []), ...budgets.map(budgetSentence)];
 }
 

@@ -7,6 +7,7 @@ import { checkLimit, LIMITS } from '../core/base/limits.js';
 import type { OutcomeResolved } from '../core/journal/events.js';
 import type { LogPage, LogRow, Resolution } from '../core/wire/types.js';
 import type { LogFilter } from '../workflow/ports.js';
+import { writeRow } from '../workflow/relay/log.js';
 import type { ApiServices } from '../workflow/services.js';
 import { giveBack } from '../workflow/store/budget-journal.js';
 import { readStories } from '../workflow/store/call-stories.js';
@@ -119,6 +120,9 @@ async function resolveInJournal(
     };
   });
   const story = find();
+  const { journals, telemetry, log } = services;
+  // The relay writes the row too. This is so that the caller's next read of the log shows it.
+  if (story && log) await writeRow({ journals, telemetry, log }, story, journal.state);
   return story && logEntryOf(story, tools);
 }
 
@@ -146,10 +150,8 @@ export async function resolveOutcome(
   checkLimit('The note', note.length, LIMITS.reasonChars, 'characters', 'shorten it');
   const viewer = apiViewer(services.directory, caller);
   const checked = { took_effect: input.took_effect, note };
-  const inJournal = await resolveInJournal(services, viewer, id, checked);
-  const entry = inJournal ?? (await resolveInLog(services, viewer, id, checked));
+  const entry =
+    (await resolveInJournal(services, viewer, id, checked)) ?? (await resolveInLog(services, viewer, id, checked));
   if (!input.took_effect) await giveBack(services, entry.reservations);
-  // The relay writes the row too. This is so that the caller's next read of the log shows it.
-  if (inJournal && (await services.log?.store.get(id))) await services.log?.store.put(entry);
   return entry.row;
 }

@@ -80,6 +80,21 @@ test('only and gates choose tools and their gates by the names that the server u
   await expect(misspelt.load()).rejects.toThrow('gates lists "whipe"; expected one of close, find.all, wipe');
 });
 
+test('budgets and sensitive arguments apply by the names that the server uses', async () => {
+  const desk = await connect([CLOSE], {
+    requireConfirmation: false,
+    budgets: { close: [{ name: 'closings', max: 1 }] },
+    sensitive: { close: ['id'] },
+  });
+  await desk.call('close', { id: 1 });
+  expect(await desk.call('close', { id: 2 })).toContain('closings');
+  expect(desk.server.calls).toHaveLength(1);
+  expect(await desk.toolset.load()).toMatchObject([{ sensitive: ['id'] }]);
+  expect(() => mcpTools({ url: desk.server.url, only: ['close'], budgets: { clsoe: [] } })).toThrow(
+    'budgets lists "clsoe"',
+  );
+});
+
 test('text, structured content, images and failures each reach the model', async () => {
   const text = (words: string) => ({ type: 'text', text: words });
   const results = {

@@ -20,7 +20,11 @@ export const LOGGED_TYPES: readonly JournalEvent['type'][] = [
 
 const ROWS_AT_ONCE = 16;
 
-async function writeRow({ log, telemetry }: LogServices, story: CallStory, { hashes }: StoriesState): Promise<void> {
+export async function writeRow(
+  { log, telemetry }: LogServices,
+  story: CallStory,
+  { hashes }: StoriesState,
+): Promise<void> {
   const entry = logEntryOf(story, log.guardedTools);
   const stored = await log.store.get(entry.row.id);
   if (stored && stored.version >= entry.version) return;
