@@ -28,7 +28,7 @@ export interface McpToolsOptions extends McpServer {
   readonly timeoutSeconds?: number;
 }
 
-function listsByToolName<Lists>(of: string): z.ZodMiniType<Lists | undefined> {
+function listsByToolName<Lists>(of: string): z.ZodMiniOptional<z.ZodMiniCustom<Lists, Lists>> {
   const isLists = (value: unknown): boolean => isObject(value) && Object.values(value).every(Array.isArray);
   return z.optional(z.custom<Lists>(isLists, expected(`lists of ${of} by tool name`)));
 }

@@ -50,7 +50,7 @@ export interface Tool<Args = AnyArgs> {
    */
   facts?(args: Args, ctx: ToolContext): Facts | Promise<Facts>;
   /** Limits on what this tool's calls may add up to, across runs and sessions. */
-  readonly budgets?: readonly Budget<Args>[];
+  readonly budgets?: readonly Budget<NoInfer<Args>>[];
   /** Arguments to mask in mail, Slack, webhooks and the log, such as `iban` or `payee.ssn`. */
   readonly sensitive?: readonly string[];
   /** Shown to the model in place of the schema made from `parameters`. */
