@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config';
 const lib = fileURLToPath(new URL('./lib', import.meta.url));
 
 /** Suites that need more than Node and this checkout. Each has a folder under test/ and a script in package.json. */
-const SERVICE_SUITES = ['aws', 'browser', 'live', 'mcp', 'package', 'recordings'];
+const SERVICE_SUITES = ['aws', 'browser', 'hosts', 'live', 'mcp', 'package', 'recordings'];
 
 /**
  * What `npm run test:slow` runs, so that `npm test` takes about a minute: tests that bundle, synthesize, compile, or

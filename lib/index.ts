@@ -4,6 +4,7 @@ export type { Budget } from './core/agent/budget.js';
 export type { Actions, Artifact, State, ToolContext, Workspace, WorkspaceEntry } from './core/agent/context.js';
 export type { Facts } from './core/agent/facts.js';
 export type { Gate, GateAnswer, GateOptions } from './core/agent/gate.js';
+export type { BudgetedRule, GateRule } from './core/agent/gate-rules.js';
 export type { Message, Model, ModelReply, ModelRequest, ToolSpec, Usage } from './core/agent/model.js';
 export type { Approvers, Member } from './core/agent/people.js';
 export { defineTool, type Preview, type Schema, type Tool, type Toolset } from './core/agent/tool.js';

@@ -24,7 +24,10 @@ export const wait = z.object({
 export const startRun = z.object({ prompt: z.string().optional(), session_id: z.string().optional(), ...wait.shape });
 
 export const getRun = wait.extend({
-  until: z.literal('end').optional().describe('Hold through pauses too.'),
+  until: z
+    .enum(['end', 'result'])
+    .optional()
+    .describe('`end` holds through pauses too, and `result` also until a claim has its result.'),
   after: z.string().optional().describe('Hold while this request is the pending one.'),
 });
 

@@ -5,12 +5,13 @@ import { checkLimit } from '../core/base/limits.js';
 import * as inputs from '../core/wire/inputs.js';
 import * as replies from '../core/wire/replies.js';
 import type { RunInput } from '../core/wire/types.js';
+import { claimRun, confirmReceipt, reportResult } from '../service/claims.js';
 import { decide } from '../service/decide.js';
 import { findRequest } from '../service/find.js';
 import { listInbox } from '../service/inbox.js';
 import { showRequest } from '../service/requests.js';
 import { cancelRun, getRun, type Hold, nextStop } from '../service/runs.js';
-import { type StartOptions, startGate, startRun } from '../service/start.js';
+import { type StartOptions, startCall, startGate, startRun } from '../service/start.js';
 import { readJson, validate } from './body.js';
 import { jsonBody, jsonReply } from './openapi.js';
 import * as queries from './queries.js';
@@ -24,7 +25,7 @@ const RUN_RESPONSES = { 200: jsonReply(replies.run), 202: jsonReply(replies.run,
 const idempotencyHeader = z.object({ 'Idempotency-Key': z.string().optional() });
 
 /** `seconds` counts from when the request came in, whatever was done since. */
-function holdOf(c: Context, seconds = LONGEST_HOLD_SECONDS): Hold {
+export function holdOf(c: Context, seconds = LONGEST_HOLD_SECONDS): Hold {
   const spent = (performance.now() - c.get('receivedAt')) / 1000;
   return { seconds: Math.min(seconds, LONGEST_HOLD_SECONDS) - spent, signal: c.req.raw.signal };
 }
@@ -59,6 +60,18 @@ export function addRunRoutes(addRoute: AddRoute): void {
     },
     async ({ c, services, caller, query }) =>
       startRun(services, caller, await readRunInput(c), startOptions(c, query.wait)),
+  );
+
+  addRoute(
+    {
+      method: 'post',
+      path: '/agent/calls',
+      operationId: 'startCall',
+      summary: 'Call an exposed tool. The output is { status, value?, reason? }.',
+      request: { query: queries.wait, headers: idempotencyHeader, body: jsonBody(inputs.callInput) },
+      responses: RUN_RESPONSES,
+    },
+    ({ c, services, caller, query, body }) => startCall(services, caller, body, startOptions(c, query.wait)),
   );
 
   addRoute(
@@ -101,7 +114,8 @@ export function addRunRoutes(addRoute: AddRoute): void {
     ({ c, services, viewer, param, query }) =>
       getRun(services, viewer, param('run_id'), {
         ...holdOf(c, query.wait ?? 0),
-        untilEnd: query.until === 'end',
+        untilEnd: query.until !== undefined,
+        untilResult: query.until === 'result',
         afterRequest: query.after,
       }),
   );
@@ -115,6 +129,41 @@ export function addRunRoutes(addRoute: AddRoute): void {
       responses: RUN_RESPONSES,
     },
     ({ services, viewer, param }) => cancelRun(services, viewer, param('run_id')),
+  );
+
+  addRoute(
+    {
+      method: 'post',
+      path: '/agent/runs/{run_id}/claim',
+      operationId: 'claimRun',
+      summary: 'Use up the approval of a claimable gate run. Act only after a 200 whose claim is running.',
+      request: { body: jsonBody(inputs.claimInput) },
+      responses: { 200: jsonReply(replies.run) },
+    },
+    ({ services, viewer, param, body }) => claimRun(services, viewer, param('run_id'), body.claim_id),
+  );
+
+  addRoute(
+    {
+      method: 'post',
+      path: '/agent/runs/{run_id}/result',
+      operationId: 'reportResult',
+      summary: 'Report what came of a claim.',
+      request: { body: jsonBody(inputs.reportInput) },
+      responses: { 200: jsonReply(replies.run) },
+    },
+    ({ services, viewer, param, body }) => reportResult(services, viewer, param('run_id'), body),
+  );
+
+  addRoute(
+    {
+      method: 'post',
+      path: '/agent/runs/{run_id}/receipt',
+      operationId: 'confirmReceipt',
+      summary: 'Say that the result of a run started with join has arrived, so that the same call starts a new run.',
+      responses: { 200: jsonReply(replies.run) },
+    },
+    ({ services, viewer, param }) => confirmReceipt(services, viewer, param('run_id')),
   );
 
   addRoute(

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import type { Offers } from '../core/agent/inspect.js';
 import type { Approvers, Member } from '../core/agent/people.js';
 import type { GuardedTools } from '../core/approval/log-rows.js';
 import { DefinitionError } from '../core/base/errors.js';
@@ -37,6 +38,7 @@ export interface ApiSettings extends BaseSettings, LinkSettings {
   readonly stateMachine: string;
   readonly toolsFunction: string;
   readonly rootAgent?: string;
+  readonly offers: Offers;
   readonly auditors?: readonly Member[];
   /** Present where there are auditors. */
   readonly log?: LogSettings;

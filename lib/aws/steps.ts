@@ -1,5 +1,5 @@
 import type { NextStep } from '../workflow/ports.js';
-import type { EditQuery } from '../workflow/services.js';
+import type { ClaimQuery, EditQuery } from '../workflow/services.js';
 
 /*
  * What the functions are invoked with. A paused execution keeps its old definition and calls new code, so these
@@ -22,7 +22,10 @@ export interface Caught {
 export type ModelInput = { readonly step: 'model'; readonly payload: NextStep } | { readonly step: 'checkModels' };
 
 export type ToolsInput =
-  { readonly step: 'tools'; readonly payload: NextStep } | { readonly step: 'checkEdit'; readonly query: EditQuery };
+  | { readonly step: 'tools'; readonly payload: NextStep }
+  | { readonly step: 'checkEdit'; readonly query: EditQuery }
+  | { readonly step: 'claimGate'; readonly query: ClaimQuery }
+  | { readonly step: 'listExposedTools' };
 
 export type ControlInput =
   | { readonly step: 'wait'; readonly payload: Extract<NextStep, { next: 'wait' }>; readonly token: string }

@@ -69,7 +69,7 @@ export class CountersignAgent extends Construct implements IGrantable, IConnecta
   readonly httpApi: HttpApi;
   readonly domainName?: DomainName;
   readonly apiFunction: LambdaFunction;
-  /** Absent where only gates are served. */
+  /** Absent where there is no model. */
   readonly modelFunction?: LambdaFunction;
   readonly toolsFunction: LambdaFunction;
   readonly controlFunction: LambdaFunction;
@@ -120,7 +120,7 @@ export class CountersignAgent extends Construct implements IGrantable, IConnecta
       linkKey: this.linkKey,
       settings: { name, table: storage.table.tableName, bucket: storage.bucket.bucketName },
     };
-    const model = source.entry === undefined ? undefined : modelFunction(parts);
+    const model = report.offers.prompts ? modelFunction(parts) : undefined;
     const tools = toolsFunction(parts);
     const control = controlFunction(parts);
     this.modelFunction = model;

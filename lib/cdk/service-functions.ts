@@ -84,6 +84,7 @@ export function apiFunction(parts: ServiceParts, machine: StateMachine, tools: I
     stateMachine: machine.stateMachineArn,
     toolsFunction: tools.functionName,
     rootAgent: report.rootAgent,
+    offers: report.offers,
     auditors: deployment.auditors,
     log: logSettings(parts),
   };

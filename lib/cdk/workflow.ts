@@ -23,7 +23,7 @@ import type { ControlInput, ModelInput, ToolsInput } from '../aws/steps.js';
 import { acknowledge, type StackSettings, vendedLogGroup } from './deployment.js';
 
 export interface WorkflowFunctions {
-  /** Absent where only gates are served. */
+  /** Absent where there is no model. */
   readonly model?: IFunction;
   readonly tools: IFunction;
   readonly control: IFunction;

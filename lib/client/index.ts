@@ -1,4 +1,6 @@
 import type { EndedRun, Run } from '../core/wire/types.js';
+import { type ClaimMethods, claimMethods } from './claims.js';
+import { type GuardMethods, guardMethods } from './guard.js';
 import { type LogMethods, logMethods } from './log.js';
 import { type Decider, type RunToEndOptions, runToEnd } from './run-to-end.js';
 import { type RunMethods, runMethods } from './runs.js';
@@ -16,14 +18,17 @@ export {
   InvalidInputError,
   LimitError,
   NotFoundError,
+  OutcomeUnknownError,
 } from '../core/base/errors.js';
 export type { Json, JsonObject } from '../core/base/json-types.js';
 export type { JournalEvent } from '../core/journal/events.js';
 export type {
   ArtifactInfo,
   BudgetView,
+  CallOutput,
   CallSummary,
   CallView,
+  ClaimView,
   Decision,
   EndedRun,
   FileInfo,
@@ -33,18 +38,21 @@ export type {
   LogPage,
   LogRow,
   PendingRun,
+  ReportInput,
   RequestView,
   Resolution,
   Run,
   SessionMessage,
   SessionView,
 } from '../core/wire/types.js';
+export type { GuardRequest, ToolCallOptions } from './claims.js';
+export type { Action, ActionContext, GuardPending, GuardResult } from './guard.js';
 export type { LogQuery } from './log.js';
 export type { Decider, RunToEndOptions } from './run-to-end.js';
 export type { ApprovalRequest, ClientOptions, Download, Identity, RunOptions, Upload, Verdict } from './types.js';
 export type { StoppedRun } from './waiting.js';
 
-export interface Client extends RunMethods, SessionMethods, LogMethods {
+export interface Client extends RunMethods, SessionMethods, LogMethods, ClaimMethods, GuardMethods {
   /**
    * Takes a prompt, or a run that has begun, to its end. `decider` is asked about each call that the caller may
    * decide; other people's decisions are waited for.
@@ -57,8 +65,11 @@ export function createClient(options: ClientOptions): Client {
   const api = new Transport(options);
   const sessions = sessionMethods(api);
   const runs = runMethods(api, sessions);
+  const claims = claimMethods(api);
   return {
     ...sessions,
+    ...claims,
+    ...guardMethods(api, claims),
     ...runs,
     ...logMethods(api),
     runToEnd: (from, decider, runOptions) => runToEnd(api, runs, from, decider, runOptions),

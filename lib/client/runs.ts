@@ -70,9 +70,10 @@ const GATE_KEYS = Object.keys({
   signal: 0,
 } satisfies Record<keyof ApprovalRequest, 0>);
 
-function gateInputOf(request: ApprovalRequest): GateInput {
+/** `otherKeys` are the options that the caller reads itself. */
+export function gateInputOf(request: ApprovalRequest, otherKeys: readonly string[] = []): GateInput {
   // A misspelt `approvers` would leave the decision to the asker.
-  checkKnownOptions('The approval request', request, GATE_KEYS);
+  checkKnownOptions('The approval request', request, [...GATE_KEYS, ...otherKeys]);
   const { name, args = {}, approvers, quorum, hint, escalate } = request;
   return {
     name,
@@ -91,7 +92,7 @@ function gateInputOf(request: ApprovalRequest): GateInput {
   };
 }
 
-function gateOutputOf(run: EndedRun): GateOutput {
+export function gateOutputOf(run: EndedRun): GateOutput {
   if (run.status === 'failed') throw new CountersignError(run.error.code, run.error.message);
   if (run.status === 'cancelled') throw new GoneError(`Gate ${run.run_id} was cancelled; ask again`, 'cancelled');
   if (isObject(run.output) && typeof run.output.approved === 'boolean') return run.output as GateOutput;
@@ -117,13 +118,17 @@ async function sessionIdFor(caller: Identity, idempotencyKey: string): Promise<s
   return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, '0')).join('');
 }
 
+/** Posts the start of a run of any kind. Without a key, one is made that covers the transport's own retries. */
+export function startRun(api: Transport, path: string, json: object, options: RunOptions): Promise<Run> {
+  const { idempotencyKey = crypto.randomUUID(), signal } = options;
+  return api.json<Run>('POST', path, { json, headers: { 'idempotency-key': headerValue(idempotencyKey) }, signal });
+}
+
 export function runMethods(api: Transport, sessions: SessionMethods): RunMethods {
   const toStop = (run: Run, signal?: AbortSignal): Promise<StoppedRun> => poll(api, run, hasStopped, {}, signal);
 
   async function start(path: string, json: RunInput | GateInput, options: RunOptions): Promise<StoppedRun> {
-    const { idempotencyKey = crypto.randomUUID(), signal } = options;
-    const headers = { 'idempotency-key': headerValue(idempotencyKey) };
-    return toStop(await api.json<Run>('POST', path, { json, headers, signal }), signal);
+    return toStop(await startRun(api, path, json, options), options.signal);
   }
 
   async function isUploaded(

@@ -33,7 +33,7 @@ export async function poll<Wanted extends Run>(
   api: Transport,
   from: Run,
   wanted: (run: Run) => run is Wanted,
-  hold: { readonly until?: 'end'; readonly after?: string },
+  hold: { readonly until?: 'end' | 'result'; readonly after?: string },
   signal?: AbortSignal,
 ): Promise<Wanted> {
   const exchange = { query: { wait: HOLD_SECONDS, ...hold }, signal, retries: POLL_RETRIES };

@@ -1,5 +1,5 @@
 import type { Agent } from '../core/agent/agent.js';
-import { inspectTree } from '../core/agent/inspect.js';
+import { inspectTree, type Offers } from '../core/agent/inspect.js';
 import type { Model } from '../core/agent/model.js';
 import type { ApproverDirectory } from '../core/agent/people.js';
 import { type AgentTree, buildTree } from '../core/agent/tree.js';
@@ -11,6 +11,7 @@ import { providerOf } from '../models/providers.js';
 export interface LoadedTree {
   readonly tree: AgentTree;
   readonly rootAgent: string | undefined;
+  readonly offers: Offers;
   readonly warnings: string[];
   readonly models: string[];
   readonly guardedTools: GuardedTools;
@@ -23,7 +24,7 @@ export function deploy(
   fallbackModel: Model | undefined,
 ): LoadedTree {
   const tree = buildTree(agent);
-  const { rootAgent, warnings, models, modelObjects, guardedTools } = inspectTree(tree, directory);
+  const { rootAgent, offers, warnings, models, modelObjects, guardedTools } = inspectTree(tree, directory);
   const resolved = new Map(
     models.map((name) => {
       const { keyRequired, keyVariable } = providerOf(name);
@@ -33,6 +34,7 @@ export function deploy(
   return {
     tree,
     rootAgent,
+    offers,
     warnings,
     guardedTools,
     models: [...new Set([...[...resolved.values()].map((model) => model.id), ...modelObjects])],

@@ -9,7 +9,7 @@ import type { Database } from './database.js';
 export type AppendListener = (sessionId: string, event: JournalEvent) => void;
 
 /** The events that wake a waiting HTTP request. Waking it at every event would cost a read of the journal for each. */
-const AWAITED_TYPES: ReadonlySet<string> = new Set([...RELAYED_TYPES, 'approval_notified']);
+const AWAITED_TYPES: ReadonlySet<string> = new Set([...RELAYED_TYPES, 'approval_notified', 'call_cleared']);
 
 export class SqliteJournal implements JournalStore {
   private readonly database: Database;

@@ -5,6 +5,8 @@ import { setTimeout } from 'node:timers/promises';
 import type { ApproverDirectory } from '../core/agent/people.js';
 import { type Clock, systemClock } from '../core/base/clock.js';
 import { checkEdit } from '../workflow/calls/edit.js';
+import { claimGate } from '../workflow/calls/gate-run.js';
+import { listExposedTools } from '../workflow/calls/toolsets.js';
 import type { Telemetry } from '../workflow/ports.js';
 import type { LogServices } from '../workflow/relay/log.js';
 import type { AnnounceServices, ApiServices, AuditLog } from '../workflow/services.js';
@@ -114,6 +116,8 @@ export async function createRuntime(site: Site, first: LoadedTree, options: Loca
     links: { baseUrl, keys: async () => linkKeys },
     channels: await localChannels(options, data, closing.signal),
     checkEdit: (edit) => checkEdit(services, edit),
+    claimGate: (claim) => claimGate(services, claim),
+    listExposedTools: () => listExposedTools(services),
   };
   journal.onAppend((sessionId, event) => {
     const runId = timetable.follow(sessionId, event);

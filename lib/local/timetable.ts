@@ -1,5 +1,6 @@
 import { runIdOf } from '../core/base/ids.js';
-import type { JournalEvent } from '../core/journal/events.js';
+import { type JournalEvent, runSeqOf } from '../core/journal/events.js';
+import { followsClaim } from '../workflow/relay/relay.js';
 import type { Database } from './database.js';
 
 /** Which runs are open and when each is due, so that a restart need not read every journal to find out. */
@@ -15,8 +16,10 @@ export class Timetable {
     if (event.type === 'run_finished') {
       this.database.write('DELETE FROM open_runs WHERE run = ?', runIdOf(sessionId, event.run));
     }
-    if (event.type !== 'run_started' && event.type !== 'approval_decided') return undefined;
-    const runId = runIdOf(sessionId, event.type === 'run_started' ? event.seq : event.run);
+    const givesWork = event.type === 'run_started' || event.type === 'approval_decided' || followsClaim(event);
+    const seq = givesWork ? runSeqOf(event) : undefined;
+    if (seq === undefined) return undefined;
+    const runId = runIdOf(sessionId, seq);
     this.database.write('INSERT OR REPLACE INTO open_runs (run, wake_at) VALUES (?, NULL)', runId);
     return runId;
   }

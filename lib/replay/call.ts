@@ -1,6 +1,8 @@
 import { type Gate, readGateAnswer } from '../core/agent/gate.js';
+import { gateTool } from '../core/agent/gate-tool.js';
 import type { Tool } from '../core/agent/tool.js';
-import { type AgentNode, type AgentTree, gateOf } from '../core/agent/tree.js';
+import { type AgentNode, type AgentTree, exposingAgent, type GateSetting, gateOf } from '../core/agent/tree.js';
+import { needsPersonToRepeat } from '../core/approval/terms.js';
 import { messageOf } from '../core/base/errors.js';
 import type { LogRow } from '../core/wire/types.js';
 import { type Measurement, measure, type SimulatedBudgets } from './budgets.js';
@@ -36,7 +38,7 @@ function agentFor({ agents }: AgentTree, { agent, name }: LogRow): AgentNode | u
   return all.find(({ tools }) => tools.has(name)) ?? all.find((node) => mayOffer(node, name));
 }
 
-async function askGate(gate: Gate, input: HookInput): Promise<Verdict> {
+async function replayGate(gate: Gate, input: HookInput): Promise<Verdict> {
   const result = await runHook('the gate', input, async (args, ctx) =>
     readGateAnswer(typeof gate === 'function' ? await gate(args, ctx) : gate, 'its answer'),
   );
@@ -48,13 +50,25 @@ function measureAll(tool: Tool | undefined, input: HookInput): Promise<Measureme
   return Promise.all((tool?.budgets ?? []).map((budget) => measure(budget, input)));
 }
 
+/** The call's gate and tool, or else the verdict on a call that cannot be examined. */
+function findGate(tree: AgentTree, row: LogRow): { node: GateSetting; tool?: Tool; gate: Gate } | Verdict {
+  const { kind, name, args } = row;
+  if (kind === 'gate') {
+    const { node, tool } = gateTool(tree, { name, args, options: {}, isClaimable: row.claimable === true });
+    return { node, tool, gate: gateOf(node, tool) };
+  }
+  const node = kind === 'call' ? exposingAgent(tree, name) : agentFor(tree, row);
+  if (!node) return { answer: 'deny', why: kind === 'call' ? 'this tool is not exposed' : 'no agent has this tool' };
+  const tool = node.tools.get(name);
+  const gate = tool ? gateOf(node, tool) : node.interruptOn.get(name);
+  return gate === undefined ? { answer: 'unknown', why: 'replay does not load toolsets' } : { node, tool, gate };
+}
+
 /** `isRepeat` says that the same call had an unknown outcome earlier in its session. */
 export async function examine(tree: AgentTree, row: LogRow, isRepeat: boolean): Promise<ExaminedCall> {
-  const node = agentFor(tree, row);
-  if (!node) return { gate: { answer: 'deny', why: 'no agent has this tool' }, proposed: [] };
-  const tool = node.tools.get(row.name);
-  const gate = tool ? gateOf(node, tool) : node.interruptOn.get(row.name);
-  if (gate === undefined) return { gate: { answer: 'unknown', why: 'replay does not load toolsets' }, proposed: [] };
+  const found = findGate(tree, row);
+  if ('answer' in found) return { gate: found, proposed: [] };
+  const { node, tool, gate } = found;
 
   let input: HookInput;
   try {
@@ -62,8 +76,8 @@ export async function examine(tree: AgentTree, row: LogRow, isRepeat: boolean): 
   } catch (error) {
     return { gate: { answer: 'deny', why: messageOf(error) }, proposed: [] };
   }
-  const verdict = await askGate(gate, input);
-  const needsPerson = verdict.answer === 'approve' || (verdict.answer === 'free' && gate !== false && !tool?.readOnly);
+  const verdict = await replayGate(gate, input);
+  const needsPerson = needsPersonToRepeat(row.kind, verdict.answer, gate, tool);
   const latestArgs = (): unknown => (hasNoArgs(row) ? UNRECORDED : withoutSchema(row.args, row.args_cut === true));
   return {
     gate: isRepeat && needsPerson ? { answer: 'ask', why: 'it repeats a call whose outcome is unknown' } : verdict,

@@ -60,6 +60,7 @@ function contextOf(row: LogRow, agentName: string, signal: AbortSignal, onUnreco
     runId: row.run_id,
     userId: row.user_id,
     agentName,
+    toolName: row.name,
     approval: undefined,
   };
 }

@@ -1,4 +1,5 @@
-import type { AgentTree } from '../core/agent/tree.js';
+import { ruleFor } from '../core/agent/gate-rules.js';
+import { type AgentTree, budgetHoldersOf } from '../core/agent/tree.js';
 import { CLOCK_SKEW_MS } from '../core/base/clock.js';
 import type { JsonObject } from '../core/base/json.js';
 import { LIMITS } from '../core/base/limits.js';
@@ -22,7 +23,7 @@ export interface Change {
 
 export interface ReplayReport {
   calls: number;
-  /** Gate runs, and calls that never reached their gate. */
+  /** Gate runs on their callers' terms, and calls that never reached their gate. */
   notReplayed: number;
   readonly totals: Record<'was' | 'now', Record<Answer, number>>;
   readonly changed: Change[];
@@ -35,7 +36,7 @@ function noAnswers(): Record<Answer, number> {
 
 /** Whether the call really started and kept its reservation. One that threw has given it back. */
 function hasSpent({ status }: LogRow): boolean {
-  return status === 'ok' || status === 'running' || status === 'unknown';
+  return ['ok', 'running', 'unknown', 'unreported'].includes(status);
 }
 
 function sameCallKeys({ session_id, name, input, args }: LogRow): string[] {
@@ -68,8 +69,8 @@ export class Replay {
 
   /** The time of the earliest row that can count towards a budget at `since`. */
   get readFrom(): number {
-    const windows = [...this.tree.agents.values()]
-      .flatMap(({ tools }) => [...tools.values()].flatMap(({ budgets = [] }) => budgets))
+    const windows = budgetHoldersOf(this.tree)
+      .flatMap(({ budgets = [] }) => budgets)
       .map(({ windowSeconds = Number.POSITIVE_INFINITY }) => windowSeconds);
     if (windows.length === 0) return this.since;
     const reach = (Math.max(...windows) + LIMITS.approvalTimeoutSeconds) * 1000 + CLAIM_WITHIN_MS + CLOCK_SKEW_MS;
@@ -85,7 +86,10 @@ export class Replay {
 
     const isReported = at >= this.since;
     if (isReported) this.report.calls++;
-    if (row.kind === 'gate' || row.gate === undefined) {
+    if (
+      row.gate === undefined ||
+      (row.kind === 'gate' && row.gate === 'ask' && !ruleFor(this.tree.gateRules, row.name))
+    ) {
       if (isReported) this.report.notReplayed++;
       return;
     }

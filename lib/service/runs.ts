@@ -5,6 +5,7 @@ import { awaitsFirstMail, pendingApprovals } from '../core/journal/request.js';
 import { endRun } from '../core/journal/results.js';
 import { openRequestOf, type PartialRun } from '../core/journal/run.js';
 import type { Run } from '../core/wire/types.js';
+import { resumeWaits } from '../workflow/approvals/wake.js';
 import { relay } from '../workflow/relay/relay.js';
 import type { ApiServices } from '../workflow/services.js';
 import { type FoundRun, findRun, notFound } from './find.js';
@@ -14,6 +15,8 @@ export interface Hold {
   readonly seconds: number;
   /** Hold through pauses too. */
   readonly untilEnd?: boolean;
+  /** Hold also while a claim has no result. */
+  readonly untilResult?: boolean;
   /** Hold through this one pause. */
   readonly afterRequest?: string;
   /** The caller has gone. */
@@ -26,7 +29,7 @@ const MAIL_GRACE_MS = 3_000;
 /** How much longer the run is worth waiting for. */
 function maxWaitMs(run: PartialRun, hold: Hold, now: number): number {
   const request = openRequestOf(run);
-  if (run.end) return 0;
+  if (run.end || (run.claim && (run.claim.result || !run.claim.started || !hold.untilResult))) return 0;
   if (!request || hold.untilEnd || hold.afterRequest === request.id) return Number.POSITIVE_INFINITY;
   return pendingApprovals(request).some(awaitsFirstMail) ? Date.parse(run.lastEventAt) + MAIL_GRACE_MS - now : 0;
 }
@@ -54,17 +57,26 @@ export async function getRun(services: ApiServices, viewer: Viewer, runId: strin
   return nextStop(services, found, hold);
 }
 
-/** No call starts once this returns. A run that has already ended is returned as it is. */
+/** Ends a gate run's wait for its opener. If this fails, the wait ends when its time is up. */
+export function wakeForOpener(services: ApiServices, runId: string): Promise<void> {
+  return resumeWaits(services, runId).catch((error) =>
+    services.telemetry.problem('Waking a run failed', error, { run_id: runId }),
+  );
+}
+
+/** No call starts once this returns. A run that has already ended, or a gate run that was claimed, is returned as it is. */
 export async function cancelRun(services: ApiServices, viewer: Viewer, runId: string): Promise<Run> {
   const { journal, run, access } = await findRun(services, viewer, runId);
   if (!access().isOwner) throw new ForbiddenError("Only the run's owner may cancel it; deny its calls instead");
+  const isClaimed = (): boolean => run.kind === 'gate' && Boolean(run.turn?.calls[0]?.started);
   const event = await journal.commit((slot) =>
-    slot.run && !run.end ? endRun(run, { status: 'cancelled', by: viewer.name }) : undefined,
+    slot.run && !run.end && !isClaimed() ? endRun(run, { status: 'cancelled', by: viewer.name }) : undefined,
   );
   if (event) {
     await relay(services, run.sessionId, event).catch((error) =>
       services.telemetry.problem('Waking a cancelled run failed', error, { run_id: runId }),
     );
+    if (run.claim) await wakeForOpener(services, runId);
   }
   return runView(access());
 }

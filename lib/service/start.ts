@@ -1,16 +1,17 @@
 import { type GateOptions, readGateAnswer } from '../core/agent/gate.js';
 import { type Caller, OWNER } from '../core/agent/people.js';
 import { apiViewer } from '../core/approval/access.js';
-import { ConflictError, describe, InvalidInputError, messageOf } from '../core/base/errors.js';
+import { ApiError, ConflictError, describe, InvalidInputError, messageOf, NotFoundError } from '../core/base/errors.js';
 import { sha256 } from '../core/base/hash.js';
 import { randomId, runIdOf } from '../core/base/ids.js';
 import { canonicalJson, jsonBytes } from '../core/base/json.js';
 import { checkLimit, LIMITS } from '../core/base/limits.js';
 import { checkArgumentSize } from '../core/journal/args.js';
-import { GATE_RUN_LABELS, type RunStarted } from '../core/journal/events.js';
+import { type ClaimTerms, GATE_RUN_LABELS, type RunKind, type RunStarted } from '../core/journal/events.js';
+import type { RunState } from '../core/journal/run.js';
 import type { SessionState } from '../core/journal/session.js';
 import { isShared, StateDraft } from '../core/journal/state.js';
-import type { GateInput, Run, RunInput } from '../core/wire/types.js';
+import type { CallInput, GateInput, Run, RunInput } from '../core/wire/types.js';
 import { firstStep } from '../workflow/relay/relay.js';
 import type { ApiServices } from '../workflow/services.js';
 import { ownScopes } from '../workflow/store/shared-state.js';
@@ -22,13 +23,35 @@ export interface StartOptions extends Hold {
   readonly idempotencyKey?: string;
 }
 
-type RunOpening = (session: SessionState) => Pick<RunStarted, 'agent' | 'prompt' | 'state' | 'gate'>;
+type RunOpening = (session: SessionState) => Pick<RunStarted, 'agent' | 'prompt' | 'state' | 'gate' | 'call'>;
+
+const DEFAULT_CLAIM_SECONDS = 3_600;
+const DEFAULT_ACTION_SECONDS = 900;
+/** How long after its end a run can be joined, if nobody has received its result. */
+const JOIN_MS = 3_600_000;
+
+/** The same calls share a session. That is where a repeat finds the run to join, and learns of an unknown outcome. */
+function joinedSessionId(
+  caller: Caller,
+  kind: RunKind,
+  { join, name, args = {}, session_id }: CallInput,
+): string | undefined {
+  if (join === undefined) return undefined;
+  if (session_id === undefined) return sha256(canonicalJson([caller.id, kind, join, name, args])).slice(0, 32);
+  throw new InvalidInputError(
+    'Both join and session_id are set; expected one, since join picks the session; remove one',
+  );
+}
+
+function runToJoin({ run }: SessionState, now: number): RunState | undefined {
+  return run?.isJoinable && (!run.end || now < Date.parse(run.end.at) + JOIN_MS) ? run : undefined;
+}
 
 async function start(
   services: ApiServices,
   caller: Caller,
-  input: RunInput | GateInput,
-  options: StartOptions,
+  input: RunInput | GateInput | CallInput,
+  options: StartOptions & { readonly joinedSession?: string },
   opening: RunOpening,
 ): Promise<Run> {
   const idempotency =
@@ -36,22 +59,30 @@ async function start(
       ? undefined
       : { key: sha256(canonicalJson([caller.id, options.idempotencyKey])), body: sha256(canonicalJson(input)) };
   // A retry has to find the session that its first attempt made.
-  const sessionId = input.session_id ?? idempotency?.key.slice(0, 24) ?? randomId();
+  const { joinedSession } = options;
+  const sessionId = joinedSession ?? input.session_id ?? idempotency?.key.slice(0, 24) ?? randomId();
   const journal = await findOrMakeSession(services, caller, sessionId);
   let seq = 0;
   const event = await journal.commit((session, next): RunStarted | undefined => {
     checkOwner(session, caller);
     const earlier = idempotency && session.idempotency.get(idempotency.key);
-    seq = earlier?.run ?? next;
+    const joined = joinedSession ? runToJoin(session, services.clock.now()) : undefined;
+    seq = earlier?.run ?? joined?.seq ?? next;
     if (earlier && earlier.body !== idempotency.body) {
       throw new ConflictError(
         `The Idempotency-Key was used for ${runIdOf(sessionId, seq)} with another body; use a new key for new work`,
         'idempotency_conflict',
       );
     }
-    if (earlier) return undefined;
+    if (earlier ?? joined) return undefined;
     checkIdle(session);
-    return { type: 'run_started', by: caller, ...opening(session), idempotency };
+    return {
+      type: 'run_started',
+      by: caller,
+      ...opening(session),
+      joinable: joinedSession ? true : undefined,
+      idempotency,
+    };
   });
   const [found] = await Promise.all([
     findRun(services, apiViewer(services.directory, caller), runIdOf(sessionId, seq)),
@@ -72,11 +103,12 @@ export async function startRun(
 ): Promise<Run> {
   const { rootAgent } = services;
   const { prompt, state } = input;
-  if (rootAgent === undefined) {
-    throw new InvalidInputError(
-      'This deployment has no agent and serves gates only; use POST /agent/gates',
-      'no_agent',
-    );
+  if (rootAgent === undefined || !services.offers.prompts) {
+    const problem =
+      rootAgent === undefined
+        ? 'has no agent and serves gates only; use POST /agent/gates'
+        : 'has no model; give its agent one, or use POST /agent/calls or POST /agent/gates';
+    throw new InvalidInputError(`This deployment ${problem}`, 'no_agent');
   }
   if (prompt.trim() === '') throw new InvalidInputError('prompt is empty; expected text; say what the agent should do');
   checkLimit('The prompt', Buffer.byteLength(prompt), LIMITS.promptBytes, 'bytes', 'upload large text as an artifact');
@@ -93,14 +125,70 @@ export async function startRun(
   });
 }
 
+async function checkExposed(services: ApiServices, name: string): Promise<void> {
+  const { exposed, exposesToolsets } = services.offers;
+  if (exposed.includes(name)) return;
+  const listing = exposesToolsets ? await services.listExposedTools() : undefined;
+  const names = listing?.tools.map((tool) => tool.name) ?? exposed;
+  if (names.includes(name)) return;
+  if (listing?.isPartial) {
+    throw new ApiError(
+      503,
+      'tools_unavailable',
+      "The exposed tools could not all be loaded; the server's log says why",
+    );
+  }
+  const remedy = names.length > 0 ? `expected one of ${names.join(', ')}` : 'this deployment exposes none';
+  throw new NotFoundError(
+    `No tool ${describe(name)} is exposed; ${remedy}; correct the name or add it to expose`,
+    'not_exposed',
+  );
+}
+
+/** Starts a run that makes one call of an exposed tool. */
+export async function startCall(
+  services: ApiServices,
+  caller: Caller,
+  input: CallInput,
+  options: StartOptions,
+): Promise<Run> {
+  const { name, args = {} } = input;
+  checkArgumentSize(jsonBytes(args));
+  await checkExposed(services, name);
+  const joinedSession = joinedSessionId(caller, 'call', input);
+  const agent = services.rootAgent ?? '';
+  return start(services, caller, input, { ...options, joinedSession }, () => ({
+    agent,
+    prompt: '',
+    call: { name, args },
+  }));
+}
+
+function claimTermsOf(input: GateInput): ClaimTerms | undefined {
+  const { claimable, claim_within_seconds, action_timeout_seconds, report_optional } = input;
+  if (claimable) {
+    return {
+      within_seconds: claim_within_seconds ?? DEFAULT_CLAIM_SECONDS,
+      action_seconds: action_timeout_seconds ?? DEFAULT_ACTION_SECONDS,
+      report_optional: report_optional || undefined,
+    };
+  }
+  if (!(claim_within_seconds ?? action_timeout_seconds ?? report_optional)) return undefined;
+  throw new InvalidInputError(
+    'The gate sets terms for a claim and is not claimable; expected "claimable": true; add that',
+  );
+}
+
 export async function startGate(
   services: ApiServices,
   caller: Caller,
   input: GateInput,
   options: StartOptions,
 ): Promise<Run> {
-  const { name, args = {}, escalate } = input;
+  const { name, args = {}, escalate, preview, preview_format } = input;
   checkArgumentSize(jsonBytes(args));
+  checkLimit('The preview', preview?.length ?? 0, LIMITS.requestPreviewChars, 'characters', 'cut it');
+  const claim = claimTermsOf(input);
   const gate: GateOptions = {
     ...(input.approvers === undefined ? {} : { approvers: input.approvers }),
     quorum: input.quorum,
@@ -125,8 +213,16 @@ export async function startGate(
   }
   const problem = services.directory.whyUnapprovable(gate);
   if (problem) throw new InvalidInputError(`The gate ${problem}`);
-  return start(services, caller, input, options, () => ({
+  return start(services, caller, input, { ...options, joinedSession: joinedSessionId(caller, 'gate', input) }, () => ({
     ...GATE_RUN_LABELS,
-    gate: { name, args, options: gate },
+    gate: {
+      name,
+      args,
+      options: gate,
+      preview,
+      preview_format,
+      claim,
+      outside_agent: input.outside_agent || undefined,
+    },
   }));
 }

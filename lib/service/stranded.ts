@@ -1,6 +1,6 @@
 import { ConflictError } from '../core/base/errors.js';
 import { dueAt } from '../core/journal/request.js';
-import { openRequestOf, type PartialRun } from '../core/journal/run.js';
+import { claimDueAt, openRequestOf, type PartialRun } from '../core/journal/run.js';
 import { openRunOf, type SessionState } from '../core/journal/session.js';
 import type { ApiServices } from '../workflow/services.js';
 import { ABORTED, failStep } from '../workflow/steps/fail.js';
@@ -12,7 +12,7 @@ const OVERDUE_MS = 60_000;
 /** Starts or fails an overdue run that has no execution: the news of that can be lost. True if it acted. */
 export async function rescueIfStranded(services: ApiServices, run: PartialRun): Promise<boolean> {
   const request = openRequestOf(run);
-  const expected = request ? dueAt(request) : Date.parse(run.lastEventAt);
+  const expected = request ? dueAt(request) : (claimDueAt(run) ?? Date.parse(run.lastEventAt));
   if (run.end || services.clock.now() < expected + OVERDUE_MS) return false;
   const status = await services.scheduler.status(run.id);
   const current = { runId: run.id, hops: 0, next: 'tools' } as const;
@@ -31,8 +31,9 @@ export function checkIdle(session: SessionState): void {
   const run = openRunOf(session);
   if (!run) return;
   const request = openRequestOf(run);
+  const next = request ? `decide ${request.id}` : run.claim ? 'claim it' : 'wait for it';
   throw new ConflictError(
-    `Session ${session.id} is busy with ${run.id}; ${request ? `decide ${request.id}` : 'wait for it'} or cancel it first`,
+    `Session ${session.id} is busy with ${run.id}; ${run.claim?.started ? 'report its result' : `${next} or cancel it`} first`,
     'session_busy',
     { run_id: run.id, ...(request ? { request_id: request.id } : {}) },
   );

@@ -86,9 +86,12 @@ export interface Transfers {
 /** What passes from step to step: ids, the next step's name and how long to wait. */
 export type NextStep = { readonly runId: string; readonly hops: number } & (
   | { readonly next: 'model' | 'tools' | 'done' }
-  /** Run `waitStep` with a new token. Go on to `tools` when it is resumed, or to `expire` after `seconds`. */
-  | { readonly next: 'wait'; readonly requestId: string; readonly seconds: number; readonly dueAt: number }
-  | { readonly next: 'expire'; readonly requestId: string }
+  /**
+   * Run `waitStep` with a new token. Go on to `tools` when it is resumed, or to `expire` after `seconds`. With no
+   * `requestId`, the wait is for the claim or the report of a gate run's opener.
+   */
+  | { readonly next: 'wait'; readonly requestId?: string; readonly seconds: number; readonly dueAt: number }
+  | { readonly next: 'expire'; readonly requestId?: string }
   /** A call's lease is live: after `seconds`, go on to `tools` (`sleep`) or to `fail` (`sleep-then-fail`). */
   | { readonly next: 'sleep' | 'sleep-then-fail'; readonly seconds: number }
 );

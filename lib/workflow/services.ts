@@ -1,4 +1,5 @@
-import type { Model } from '../core/agent/model.js';
+import type { Offers } from '../core/agent/inspect.js';
+import type { Model, ToolSpec } from '../core/agent/model.js';
 import type { ApproverDirectory } from '../core/agent/people.js';
 import type { AgentTree } from '../core/agent/tree.js';
 import type { GuardedTools } from '../core/approval/log-rows.js';
@@ -68,10 +69,25 @@ export interface RelayServices extends BaseServices {
 export interface ApiServices extends RelayServices {
   readonly directory: ApproverDirectory;
   readonly links: Links;
-  /** The root agent's name; `undefined` where only gates are served. */
+  /** The root agent's name; `undefined` in a deployment with no agent. */
   readonly rootAgent: string | undefined;
-  /** Runs `checkEdit` where the user's code is. */
+  readonly offers: Offers;
+  /* Each of these runs the function of its name where the user's code is. */
   checkEdit(edit: EditQuery): Promise<EditAnswer>;
+  claimGate(claim: ClaimQuery): Promise<void>;
+  listExposedTools(): Promise<ExposedListing>;
+}
+
+export interface ClaimQuery {
+  readonly runId: string;
+  /** The hash of the `claim_id`. */
+  readonly claimant: string;
+}
+
+export interface ExposedListing {
+  readonly tools: readonly (ToolSpec & { readonly readOnly: boolean; readonly idempotent: boolean })[];
+  /** A toolset could not be loaded, so its tools are missing. */
+  readonly isPartial: boolean;
 }
 
 export interface EditQuery {

@@ -1,7 +1,7 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { callsTool, says } from 'countersign-cdk/testing';
 import { expect, test } from 'vitest';
-import { CFO, CONTROLLER, openShop, recorder } from '../support/shop.js';
+import { CFO, CONTROLLER, COUNSEL, openShop, recorder, until } from '../support/shop.js';
 
 test('every operation of the OpenAPI document takes and answers what it says', async () => {
   const { tool } = recorder();
@@ -10,7 +10,11 @@ test('every operation of the OpenAPI document takes and answers what it says', a
     preview: () => ({ diff: '+x' }),
     execute: (_, ctx) => ctx.workspace.write('a/b.txt', Buffer.from('x')),
   });
-  const shop = await openShop([callsTool('pay'), says('Paid.')], { tools: [pay] });
+  const shop = await openShop(
+    [callsTool('pay'), says('Paid.')],
+    { tools: [pay, tool('look')], expose: ['look'], gates: { free: false } },
+    { auditors: [COUNSEL] },
+  );
   const document = (await shop.http('GET', '/agent/openapi.json')).body;
   const operations = new Map<string, any>(
     Object.entries<object>(document.paths).flatMap(([path, methods]) =>
@@ -77,6 +81,18 @@ test('every operation of the OpenAPI document takes and answers what it says', a
   await call('cancelRun', 200, [gate.run_id]);
   await call('decide', 410, [gate.request_id], { body: [{ approved: true }] });
   await call('deleteSession', 200, ['s']);
+
+  const direct = await call('startCall', 200, [], { body: { name: 'look', join: 'client' } });
+  await call('confirmReceipt', 200, [direct.run_id]);
+  const free = await call('startGate', 200, [], { body: { name: 'free', claimable: true } });
+  await call('claimRun', 200, [free.run_id], { body: { claim_id: 'mine' } });
+  await call('reportResult', 200, [free.run_id], { body: { claim_id: 'mine', status: 'unknown' } });
+  const [doubt] = await until(async () => {
+    const { calls } = await call('listLog', 200, [], { query: '?status=unknown', user: COUNSEL });
+    expect(calls).toHaveLength(1);
+    return calls;
+  });
+  await call('resolveOutcome', 200, [doubt.id], { body: { took_effect: true, note: 'Seen' }, user: COUNSEL });
 
   expect([...untried]).toEqual([]);
   expect(problemsOf({ $ref: '#/components/schemas/Run' }, { ...gate, surprise: 1 })).not.toEqual([]);

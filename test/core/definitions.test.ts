@@ -98,8 +98,10 @@ test('a caller is a person by exact principal or verified address, and a request
   expect(directory.personOf({ id: 'subject', email: 'B@example.com' })).toBe('b@example.com');
   expect(directory.personOf(impostor)).toBeUndefined();
   const options = { approvers: 'finance', excludeRequester: true };
-  expect(whyUnapprovableFor(directory, options, impostor)).toMatch(/maps to no person or verified address/);
-  expect(whyUnapprovableFor(directory, options, { id: role })).toBeUndefined();
+  expect(whyUnapprovableFor(directory, options, { requester: impostor })).toMatch(
+    /maps to no person or verified address/,
+  );
+  expect(whyUnapprovableFor(directory, options, { requester: { id: role } })).toBeUndefined();
 });
 
 test('a type that no model can send warns at start', () => {

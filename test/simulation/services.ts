@@ -38,6 +38,7 @@ export function simulatedServices(
     },
     exclusive: false,
     rootAgent: 'desk',
+    offers: { prompts: true, exposed: [], exposesToolsets: false },
     links: { baseUrl: () => 'http://localhost', keys: async () => ['simulated key'] },
     resolveModel: unused,
     table: { put: unused },

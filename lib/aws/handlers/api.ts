@@ -22,7 +22,10 @@ export function apiHandler(settings: ApiSettings): Handler<GatewayEvent, Gateway
       log: auditLogOf(base, settings.log),
       links: new Secrets().links(settings),
       rootAgent: settings.rootAgent,
+      offers: settings.offers,
       checkEdit: async (query) => (await tools()).ask({ step: 'checkEdit', query }),
+      claimGate: async (query) => (await tools()).ask({ step: 'claimGate', query }),
+      listExposedTools: async () => (await tools()).ask({ step: 'listExposedTools' }),
     },
     { identify: (context) => context.env.caller },
   );

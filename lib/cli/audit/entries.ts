@@ -171,6 +171,7 @@ function mailOf({ type, sent, failed, retry }: ApprovalMailed): Action {
 function actionsOf(event: JournalEvent, calls: Calls): Action[] {
   switch (event.type) {
     case 'run_started':
+      if (event.call) return [{ ...whoIs(event.by), action: 'called', tool: event.call.name, args: event.call.args }];
       return [
         event.gate
           ? { ...whoIs(event.by), action: 'opened the gate', tool: event.gate.name, args: event.gate.args }
@@ -201,9 +202,21 @@ function actionsOf(event: JournalEvent, calls: Calls): Action[] {
     }
     case 'outcome_resolved':
       return [resolutionOf(event)];
+    case 'call_cleared':
+      return [
+        { action: 'offered the claim of', tool: event.name, call: event.call, detail: ['Lapses', event.claim_by] },
+      ];
     case 'call_started': {
       const { name: tool, call, args } = event;
-      return [{ action: 'started', tool, call, args, detail: ['Cleared by', clearanceOf(event.approval)] }];
+      return [
+        {
+          action: event.claimant ? 'the opener claimed' : 'started',
+          tool,
+          call,
+          args,
+          detail: ['Cleared by', clearanceOf(event.approval)],
+        },
+      ];
     }
     case 'call_finished':
       return [

@@ -1,7 +1,7 @@
 import { Console } from 'node:console';
 import type { Agent } from '../../core/agent/agent.js';
 import { checkBudgetsAgree } from '../../core/agent/budget.js';
-import { type AgentTree, buildTree, isGuarded } from '../../core/agent/tree.js';
+import { type AgentTree, budgetHoldersOf, buildTree, isGuarded } from '../../core/agent/tree.js';
 import { clip } from '../../core/base/limits.js';
 import { visibleLine } from '../../core/base/visible.js';
 import { loadDefaultExport } from '../../loader/load.js';
@@ -55,7 +55,9 @@ function formatReport(report: ReplayReport, tree: AgentTree): string {
   const unknown = totals.now.unknown;
   return [
     `Logged calls: ${calls}. Would change: ${changed.length - unknown}. Unknown: ${unknown}.`,
-    ...(notReplayed > 0 ? [`Not replayed: ${notReplayed} (gate runs, and calls that never reached their gate).`] : []),
+    ...(notReplayed > 0
+      ? [`Not replayed: ${notReplayed} (gate runs with no rule, and calls that never reached their gate).`]
+      : []),
     ...(untried.length > 0 ? [`The log has no calls to try for: ${untried.join(', ')}.`] : []),
     '',
     ...totalsTable(report),
@@ -71,7 +73,7 @@ export async function replay(file: string, flags: ReplayFlags): Promise<ExitCode
   globalThis.console = new Console(process.stderr);
   await prepare(file, {});
   const tree = buildTree((await loadDefaultExport(file)) as Agent);
-  checkBudgetsAgree([...tree.agents.values()].flatMap(({ tools }) => [...tools.values()]));
+  checkBudgetsAgree(budgetHoldersOf(tree));
 
   const since = flags.since === undefined ? 0 : Date.parse(flags.since);
   const replaying = new Replay(tree, since, (args) => clip(jsonLine(args), EXAMPLE_CHARS));

@@ -4,6 +4,7 @@ import { isObject } from '../base/json.js';
 import { LIMITS } from '../base/limits.js';
 import { checkOptions, expected, NAME, positiveNumber, type ShapeOf, unchecked } from '../base/options.js';
 import { checkGate, type Gate } from './gate.js';
+import { type GateRule, readGateRules } from './gate-rules.js';
 import type { Model } from './model.js';
 import { defineTool, isToolset, type Tool, type Toolset } from './tool.js';
 
@@ -11,7 +12,7 @@ export interface Agent {
   readonly name: string;
   /** Tells the other agents of the tree when to transfer here. */
   readonly description?: string;
-  /** `'provider:name'` or a model object. A sub-agent inherits its parent's. */
+  /** `'provider:name'` or a model object. A sub-agent inherits its parent's. Optional with `expose` or `gates`. */
   readonly model?: string | Model;
   /** The model's first message. `{key}` is filled from state; `{key?}` is left empty when the key is unset. */
   readonly instruction?: string;
@@ -23,6 +24,10 @@ export interface Agent {
   readonly approvalTimeoutSeconds?: number;
   /** Model replies in one run. Default 50. */
   readonly maxSteps?: number;
+  /** The tools that callers may call directly, by name, or `true` for all of this agent's. Only on the root agent. */
+  readonly expose?: boolean | readonly string[];
+  /** Rules for gate runs, by name. `'*'` serves every other name. Only on the root agent. */
+  readonly gates?: Readonly<Record<string, GateRule>>;
 }
 
 const LIST_ERROR = expected('a list', 'wrap it in [ ]');
@@ -44,6 +49,16 @@ const AGENT = z.strictObject(
     interruptOn: unchecked<Agent['interruptOn']>(),
     approvalTimeoutSeconds: z.optional(positiveNumber(LIMITS.approvalTimeoutSeconds)),
     maxSteps: z.optional(positiveNumber(LIMITS.maxSteps)),
+    expose: z.optional(
+      z.custom<Agent['expose']>(
+        (names) =>
+          typeof names === 'boolean' || (Array.isArray(names) && names.every((name) => typeof name === 'string')),
+        expected("true, or a list of tools' names such as ['refund']"),
+      ),
+    ),
+    gates: z.optional(
+      z.custom<Agent['gates']>(isObject, expected("rules by name, such as { deploy: { approvers: 'ops' } }")),
+    ),
   } satisfies ShapeOf<Agent>,
   expected('the result of defineAgent', 'write "export default defineAgent({ … })"'),
 );
@@ -65,5 +80,6 @@ export function defineAgent(agent: Agent): Agent {
   for (const [name, gate] of Object.entries(agent.interruptOn ?? {})) {
     checkGate(gate, `${where}: interruptOn.${name}`);
   }
+  readGateRules(where, agent.gates);
   return agent;
 }

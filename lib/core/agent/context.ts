@@ -18,6 +18,8 @@ export interface ToolContext {
   readonly runId: string;
   readonly userId: string;
   readonly agentName: string;
+  /** The call's name. A gate or a budget that serves several names tells them apart by it. */
+  readonly toolName?: string;
   /** Who let this call through; `undefined` for an ungated call. */
   readonly approval: { readonly decidedBy: string[] } | undefined;
 }

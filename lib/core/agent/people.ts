@@ -22,6 +22,11 @@ export interface Caller {
 /** Stands for the run's owner where a group's name is expected. */
 export const OWNER = 'owner';
 
+/** Completes "The gate of X …", for an outside agent's call. */
+export const OWN_APPROVER =
+  "would be decided by the run's owner, so an outside agent would approve its own call; expected an approver group; " +
+  'name one in approvers (on the command line: --approvers GROUP), or add a group called "default"';
+
 const ADDRESS = /^[^\s\p{C}@,;<>"]+@[^\s\p{C}@,;<>"]+$/u;
 
 const GROUP_NAME_ERROR = expected(

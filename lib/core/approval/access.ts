@@ -38,6 +38,11 @@ export class Access {
     return this.viewer.caller?.id === this.run.requester.id;
   }
 
+  /** The viewer has the credentials of the outside agent that asked. A mailed link has none, whoever holds it. */
+  get isOutsideAgent(): boolean {
+    return this.run.isOutside && this.isOwner;
+  }
+
   private isAsked(approval: CallApproval, asked: AskedCall): boolean {
     return groupsOf(approval, asked, this.now).some((group) =>
       group === OWNER ? this.isOwner : this.directory.includes(group, this.viewer.person),
@@ -55,7 +60,7 @@ export class Access {
   }
 
   isExcluded(asked: AskedCall): boolean {
-    return asked.excluded !== undefined && asked.excluded === this.viewer.person;
+    return this.isOutsideAgent || (asked.excluded !== undefined && asked.excluded === this.viewer.person);
   }
 
   /** Whether their vote would count on these terms. */

@@ -94,9 +94,11 @@ export class CallStories {
         this.calls.set(id, { run, id, name, written, agent: run.agent, at: event.at, approvals: [], lastEvent: event });
     };
     switch (event.type) {
-      case 'run_started':
-        if (event.gate) propose(callIdOf(event.seq, 0), event.gate.name, event.gate.args);
+      case 'run_started': {
+        const proposed = event.gate ?? event.call;
+        if (proposed) propose(callIdOf(event.seq, 0), proposed.name, proposed.args);
         return;
+      }
       case 'model_replied':
         for (const call of event.calls) propose(call.id, call.name, tryReadInput(call.arguments));
         return;
@@ -126,15 +128,16 @@ export class CallStories {
         return;
       case 'run_finished':
         for (const closed of event.closed ?? []) update(closed.call, { result: closed });
-        if (run?.kind === 'gate') update(callIdOf(run.seq, 0), { result: gateResultOf(run) });
+        if (run?.kind === 'gate' && !this.calls.get(callIdOf(run.seq, 0))?.result)
+          update(callIdOf(run.seq, 0), { result: gateResultOf(run) });
         return;
     }
   }
 }
 
-/** What came of a gate run that has ended, in the words of a call's result. */
+/** What came of a gate run that ended with no result for its call, in the words of one. */
 function gateResultOf({ requests, end }: RunState): CallResult {
-  const approval = requests[0]?.approvals[0];
+  const approval = requests.at(-1)?.approvals[0];
   if (approval?.status === 'approved') return { status: 'ok' };
   if (approval?.status === 'denied' || approval?.status === 'expired') {
     return { status: approval.status, reason: denialReason(approval) };
@@ -224,13 +227,14 @@ export function logEntryOf(story: CallStory, tools: GuardedTools): LogEntry {
     session_id: run.sessionId,
     run_id: run.id,
     kind: run.kind,
+    claimable: (run.kind === 'gate' && run.gate.claim !== undefined) || undefined,
     agent: story.agent,
     requester: requester.email ?? requester.principal ?? requester.id,
     user_id: requester.id,
     name: story.name,
     ...argumentsOf(story, sensitive),
     gate: firstGateAnswer(story),
-    status: result?.status ?? (started ? 'running' : 'pending'),
+    status: result?.status ?? (started?.report_optional ? 'unreported' : started ? 'running' : 'pending'),
     reason: isMasked ? undefined : result?.reason,
     request_id: latest && requestIdOf(run.sessionId, latest.request),
     approvers: [...new Set(groups)],

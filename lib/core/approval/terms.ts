@@ -1,7 +1,9 @@
-import type { GateOptions } from '../agent/gate.js';
-import type { ApproverDirectory, Caller } from '../agent/people.js';
+import type { Gate, GateOptions } from '../agent/gate.js';
+import { type ApproverDirectory, type Caller, OWN_APPROVER, OWNER } from '../agent/people.js';
+import type { Tool } from '../agent/tool.js';
 import { isoTime } from '../base/ids.js';
-import type { AskedCall } from '../journal/events.js';
+import type { AskedCall, RunKind } from '../journal/events.js';
+import type { PartialRun } from '../journal/run.js';
 
 export type Terms = Pick<
   AskedCall,
@@ -20,8 +22,9 @@ export type Terms = Pick<
 export function whyUnapprovableFor(
   directory: ApproverDirectory,
   options: GateOptions,
-  requester: Caller,
+  { requester, isOutside }: Pick<PartialRun, 'requester' | 'isOutside'>,
 ): string | undefined {
+  if (isOutside && directory.deciders(options) === OWNER) return OWN_APPROVER;
   if (!options.excludeRequester) return directory.whyUnapprovable(options);
   const person = directory.personOf(requester);
   return (
@@ -31,6 +34,15 @@ export function whyUnapprovableFor(
         "start the run with the user's own token, or list that principal for a member"
       : undefined)
   );
+}
+
+/**
+ * Where a tool has a gate, only a person may repeat what might have happened already, even if the gate asks nobody. An
+ * outside client repeats a call by itself when a connection breaks, so there this holds for a tool with no gate too.
+ */
+export function needsPersonToRepeat(kind: RunKind, answer: string, gate: Gate, tool?: Tool): boolean {
+  if (answer !== 'free') return answer === 'approve';
+  return !tool?.readOnly && (gate !== false || (kind !== 'agent' && !tool?.idempotent));
 }
 
 /** A gate's options as the terms of a request made at `since`. */

@@ -2,8 +2,8 @@ import type { ApproverDirectory } from '../agent/people.js';
 import { isoTime } from '../base/ids.js';
 import { sameJson } from '../base/json.js';
 import { type CallApproval, pendingApprovals, type RequestState, versionsOf } from '../journal/request.js';
-import { openRequestOf, type PartialRun } from '../journal/run.js';
-import type { CallSummary, CallView, RequestView, Run } from '../wire/types.js';
+import { type ClaimState, openRequestOf, type PartialRun } from '../journal/run.js';
+import type { CallSummary, CallView, ClaimView, RequestView, Run } from '../wire/types.js';
 import { type Access, escalatedTo } from './access.js';
 
 export function requesterName(directory: ApproverDirectory, run: PartialRun): string {
@@ -69,19 +69,31 @@ export function requestView(access: Access, request: RequestState, approvals = r
     run_id: run.id,
     session_id: run.sessionId,
     agent: request.event.agent,
+    kind: run.kind,
     requester: requesterName(access.directory, run),
     prompt: request.event.prompt,
     requested_at: request.event.at,
-    run_status: run.end?.status ?? (openRequestOf(run) ? 'pending_approval' : 'running'),
+    run_status: run.claim ? 'complete' : (run.end?.status ?? (openRequestOf(run) ? 'pending_approval' : 'running')),
     tools: visibleCalls(access, approvals),
   };
+}
+
+function claimView({ started, result }: ClaimState, isOwner: boolean): ClaimView {
+  const { status = 'running', value, reason } = result ?? {};
+  return { status, claimed_at: started?.at, report_by: started?.lease_until, ...(isOwner && { value, reason }) };
 }
 
 /** An approver who is not the owner gets the status and their own calls, and nothing the model or a tool said. */
 export function runView(access: Access): Run {
   const { run, isOwner } = access;
-  const { end } = run;
+  const { end, claim } = run;
   const base = { run_id: run.id, session_id: run.sessionId, agent: run.agent, usage: isOwner ? run.usage : undefined };
+  // The run stays open for its claim and its report. To callers it is complete, as every decided gate run is.
+  if (claim) {
+    const after =
+      (claim.started ?? claim.result) ? { claim: claimView(claim, isOwner) } : { claim_by: claim.cleared.claim_by };
+    return { status: 'complete', ...base, output: isOwner ? claim.cleared.output : undefined, ...after };
+  }
   if (end?.status === 'complete') return { status: end.status, ...base, output: isOwner ? end.output : undefined };
   if (end?.status === 'failed') {
     const message = isOwner ? end.error.message : 'The run failed; its owner can see why';

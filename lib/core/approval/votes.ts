@@ -71,6 +71,11 @@ function sameArguments(args: JsonObject, asked: AskedCall): boolean {
 
 function checkEligible(access: Access, approval: CallApproval, asked: AskedCall): void {
   if (access.isEligible(approval, asked)) return;
+  if (access.isOutsideAgent) {
+    throw new ForbiddenError(
+      `An outside agent asked for ${asked.name} with these credentials, so they cannot decide it; use a mailed link`,
+    );
+  }
   const who = asked.approvers === OWNER ? "the run's owner" : `a member of "${asked.approvers}"`;
   throw new ForbiddenError(
     access.isExcluded(asked)

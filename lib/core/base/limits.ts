@@ -20,7 +20,7 @@ export const LIMITS = {
   /** Above this a result becomes an artifact, and the model gets a preview. */
   inlineResultChars: 50_000,
   resultBytes: 16 * MIB,
-  /** A result that `skipSummarization` makes the run's output. */
+  /** A result that becomes the run's output, or that a caller reports. */
   outputBytes: 1 * MIB,
   reasonChars: 4_000,
   hintChars: 4_000,
@@ -44,6 +44,8 @@ export const LIMITS = {
   workspaceEntries: 5_000,
   workspacePathChars: 1_024,
   approvalTimeoutSeconds: 30 * 86_400,
+  /** The time to claim an approved gate run, and then the time to report on its action. */
+  claimSeconds: 7 * 86_400,
   logKeepDays: 36_500,
   toolTimeoutSeconds: 840,
   /** The time a schema, a gate function, a preview or `facts` may take. */

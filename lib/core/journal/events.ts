@@ -123,7 +123,8 @@ export type Clearance =
   | { readonly by: 'people' | 'remembered'; readonly decided_by: readonly string[]; readonly request: number }
   | { readonly by: 'policy'; readonly reason: string };
 
-export type ResultStatus = 'ok' | 'error' | 'denied' | 'expired' | 'skipped' | 'unknown';
+/** `unreported` is for a claim whose caller never promised a report. Unlike `unknown`, it raises no alarm. */
+export type ResultStatus = 'ok' | 'error' | 'denied' | 'expired' | 'skipped' | 'unknown' | 'unreported';
 
 export interface CallResult extends ToolMarks {
   readonly status: ResultStatus;
@@ -201,14 +202,42 @@ interface OfCall extends OfRun {
   readonly name: string;
 }
 
-/** An `agent` run's calls come from our model loop. A `gate` run only asks people, about a call that its opener names. */
-export type RunKind = 'agent' | 'gate';
+/**
+ * An `agent` run's calls come from our model loop. The other two have one call, which their opener proposes: our tools'
+ * function acts on that of a `call` run, and the opener on that of a `gate` run.
+ */
+export type RunKind = 'agent' | 'call' | 'gate';
 
-export interface GateRequest {
+export interface ProposedCall {
   readonly name: string;
   readonly args: JsonObject;
-  readonly options: GateOptions;
 }
+
+export interface ClaimTerms {
+  /** From the approval to its lapse. */
+  readonly within_seconds: number;
+  /** From the claim to the last moment for its report. */
+  readonly action_seconds: number;
+  readonly report_optional?: boolean;
+}
+
+export interface GateRequest extends ProposedCall, Pick<AskedCall, 'preview' | 'preview_format'> {
+  readonly options: GateOptions;
+  /** Set if the approval has to be claimed. */
+  readonly claim?: ClaimTerms;
+  /** The opener is an outside agent, which may never decide its own call. */
+  readonly outside_agent?: boolean;
+}
+
+/** The output of a gate run. */
+export type GateOutput = {
+  readonly approved: boolean;
+  readonly args: JsonObject;
+  readonly reason?: string;
+  readonly decided_by: string[];
+  /** Nobody decided in time. Only a claimable run says so. */
+  readonly expired?: boolean;
+};
 
 /** What a gate run stores in place of an agent and a prompt. An agent run's prompt is never empty. */
 export const GATE_RUN_LABELS = { agent: 'gate', prompt: '' } as const;
@@ -221,6 +250,10 @@ export interface RunStarted {
   readonly state?: JsonObject;
   /** Set for a gate run, whose `agent` and `prompt` are `GATE_RUN_LABELS`. */
   readonly gate?: GateRequest;
+  /** Set for a call run, whose `prompt` is empty. */
+  readonly call?: ProposedCall;
+  /** The same call, made again, joins this run until its result has been received. */
+  readonly joinable?: boolean;
   /** Hashes of the `Idempotency-Key` and of the body it came with. */
   readonly idempotency?: { readonly key: string; readonly body: string };
 }
@@ -263,6 +296,12 @@ export interface ApprovalRequested extends OfRun {
   readonly prompt: string;
   readonly usage: Usage;
   readonly calls: readonly AskedCall[];
+  /** Left out where `runKindOf` can work it out. */
+  readonly kind?: RunKind;
+  /** The requester is an outside agent, whose credentials cannot vote. */
+  readonly outside_agent?: boolean;
+  /** The run was waiting for its claim, and the check before that claim sent the call to people. */
+  readonly before_claim?: boolean;
 }
 
 export type NoticeKind = 'approval_notified' | 'approval_reminded' | 'approval_escalated';
@@ -300,11 +339,21 @@ export interface CallReserving extends OfCall {
   readonly reservations: readonly Reservation[];
 }
 
+/** A claimable gate run's call may go ahead, if its opener claims it in time. From here on the run reads `complete`. */
+export interface CallCleared extends OfCall {
+  readonly type: 'call_cleared';
+  readonly output: GateOutput;
+  readonly claim_by: string;
+}
+
 export interface CallStarted extends OfCall, StoredArgs, ToolMarks {
   readonly type: 'call_started';
   readonly lease_until: string;
   readonly approval?: Clearance;
   readonly reservations?: readonly Reservation[];
+  /** The hash of the `claim_id`, where the run's opener acts. */
+  readonly claimant?: string;
+  readonly report_optional?: boolean;
 }
 
 export interface CallFinished extends OfCall, CallResult, Effects {
@@ -316,6 +365,11 @@ export interface CallFinished extends OfCall, CallResult, Effects {
 /** A result that came after the call was closed. The model is not told. */
 export interface LateResult extends OfCall, CallResult {
   readonly type: 'late_result';
+}
+
+/** The result of a joinable run has reached its caller, so the same call is a new one from now on. */
+export interface ResultReceived extends OfRun {
+  readonly type: 'result_received';
 }
 
 /** A person found out what came of a call whose outcome was unknown. */
@@ -381,9 +435,11 @@ export type Draft =
   | ApprovalDecided
   | ApprovalExpired
   | CallReserving
+  | CallCleared
   | CallStarted
   | CallFinished
   | LateResult
+  | ResultReceived
   | OutcomeResolved
   | ArtifactSaved
   | DeliveryFailed
@@ -393,9 +449,9 @@ export type Draft =
 export type Stored<D extends Draft> = D & Envelope;
 export type JournalEvent = Stored<Draft>;
 
-/** The kind is not stored, so this is the one place that works it out. */
-export function runKindOf({ agent, prompt }: Pick<RunStarted, 'agent' | 'prompt'>): RunKind {
-  return agent === GATE_RUN_LABELS.agent && prompt === GATE_RUN_LABELS.prompt ? 'gate' : 'agent';
+/** Works out the kind for an event or a view that does not state it. */
+export function runKindOf(run: { readonly agent: string; readonly prompt: string; readonly kind?: RunKind }): RunKind {
+  return run.kind ?? (run.agent === GATE_RUN_LABELS.agent && run.prompt === GATE_RUN_LABELS.prompt ? 'gate' : 'agent');
 }
 
 /** The `seq` of the run that an event belongs to. */
@@ -409,13 +465,21 @@ export function runSeqOf(event: JournalEvent): number | undefined {
  * field would do harm: a release that knows no facts would run the call without reading them again.
  */
 export function formatOf(draft: Draft): number {
-  if (draft.type === 'call_reserving' || draft.type === 'outcome_resolved') return 2;
-  if (draft.type === 'call_started' && draft.reservations) return 2;
-  const asked =
-    draft.type === 'approval_requested'
-      ? draft.calls
-      : draft.type === 'approval_decided'
-        ? draft.votes.flatMap((vote) => vote.edit ?? [])
-        : [];
-  return asked.some((call) => call.facts || call.again || call.budgets || call.sensitive) ? 2 : 1;
+  return needsFormat2(draft) ? 2 : 1;
+}
+
+function needsFormat2(draft: Draft): boolean {
+  const isNew = (call?: AskedCall): boolean => Boolean(call?.facts ?? call?.again ?? call?.budgets ?? call?.sensitive);
+  switch (draft.type) {
+    case 'run_started':
+      return Boolean(draft.call || draft.joinable || draft.gate?.claim || draft.gate?.outside_agent);
+    case 'approval_requested':
+      return Boolean(draft.outside_agent) || draft.calls.some(isNew);
+    case 'approval_decided':
+      return draft.votes.some((vote) => isNew(vote.edit));
+    case 'call_started':
+      return Boolean(draft.reservations ?? draft.claimant);
+    default:
+      return ['call_reserving', 'call_cleared', 'result_received', 'outcome_resolved'].includes(draft.type);
+  }
 }

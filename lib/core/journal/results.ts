@@ -1,5 +1,15 @@
-import type { CallResult, Outcome, RunFinished } from './events.js';
-import { type CallApproval, denialReason } from './request.js';
+import type { JsonObject } from '../base/json.js';
+import type {
+  CallFinished,
+  CallResult,
+  Clearance,
+  Effects,
+  GateOutput,
+  GateRequest,
+  Outcome,
+  RunFinished,
+} from './events.js';
+import { type CallApproval, decidersOf, denialReason } from './request.js';
 import { approvalsOf, type Call, openCalls, openRequestOf, type RunState } from './run.js';
 
 export function unknownOutcome(cause: string): CallResult {
@@ -17,9 +27,40 @@ export function refusedResult(approval: CallApproval): CallResult {
     : { status: 'denied', reason, denied_by: 'people' };
 }
 
+/** The event that gives a call its result. */
+export function finishedEvent(run: RunState, call: Call, result: CallResult & Effects): CallFinished {
+  const hasFailed = result.status !== 'ok' && result.status !== 'unreported';
+  const approved_in = call.approval?.status === 'approved' && hasFailed ? call.approval.request : undefined;
+  return { type: 'call_finished', run: run.seq, call: call.id, name: call.name, ...result, approved_in };
+}
+
+/** The arguments that people put in place of the proposed ones, if they did. */
+export function editedArgsOf(call: Call): JsonObject | undefined {
+  return approvalsOf(call).some(({ edits }) => edits.length > 0) ? call.approval?.asked.args : undefined;
+}
+
+/** A gate run's output where its call may go ahead. */
+export function approvedOutput(gate: GateRequest, { approval }: Call, clearance?: Clearance): GateOutput {
+  const args = approval?.asked.args ?? gate.args;
+  if (clearance?.by === 'policy') return { approved: true, args, reason: clearance.reason, decided_by: [] };
+  const reason = approval?.votes.findLast((vote) => vote.reason)?.reason;
+  return { approved: true, args, reason, decided_by: [...(clearance?.decided_by ?? [])] };
+}
+
+/** A gate run's output where its call may not go ahead. */
+export function refusedOutput(gate: GateRequest, { approval }: Call, { status, reason }: CallResult): GateOutput {
+  return {
+    approved: false,
+    args: approval?.asked.args ?? gate.args,
+    reason,
+    decided_by: approval?.status === 'denied' ? decidersOf(approval) : [],
+    expired: (gate.claim && status === 'expired') || undefined,
+  };
+}
+
 /** A call's result as the model reads it. */
 export function resultText(call: Call, result: CallResult): string {
-  const edited = approvalsOf(call).some(({ edits }) => edits.length > 0) ? call.approval?.asked.args : undefined;
+  const edited = editedArgsOf(call);
   const { status, value = null, reason, notes = [] } = result;
   if (status === 'ok' && !edited && notes.length === 0) {
     return typeof value === 'string' && value !== '' ? value : JSON.stringify(value);
@@ -42,7 +83,12 @@ function closingResult(call: Call, cause: string): CallResult {
 /** The event that ends a run, with a result for each call still open. */
 export function endRun(run: RunState, outcome: Outcome): RunFinished {
   const cause = outcome.status === 'cancelled' ? 'was cancelled' : 'failed';
-  const closed = openCalls(run).map((call) => ({ call: call.id, name: call.name, ...closingResult(call, cause) }));
+  // Only a gate run completes with its call still open, and its output then says what came of the call.
+  const closed = (outcome.status === 'complete' ? [] : openCalls(run)).map((call) => ({
+    call: call.id,
+    name: call.name,
+    ...closingResult(call, cause),
+  }));
   const unused = openCalls(run).flatMap((call) => (call.started ? [] : (call.reservations ?? [])));
   return {
     type: 'run_finished',

@@ -1,9 +1,10 @@
 import { addUsage, type ModelCall, NO_USAGE, type Usage } from '../agent/model.js';
 import type { Caller } from '../agent/people.js';
-import { runIdOf } from '../base/ids.js';
+import { callIdOf, runIdOf } from '../base/ids.js';
 import type { Json } from '../base/json.js';
 import {
   type ApprovalRequested,
+  type CallCleared,
   type CallResult,
   type CallStarted,
   type Effects,
@@ -25,6 +26,13 @@ import {
   type RequestState,
 } from './request.js';
 
+/** How far a claimable gate run has come since its call was cleared. */
+export interface ClaimState {
+  readonly cleared: CallCleared;
+  started?: Stored<CallStarted>;
+  result?: CallResult;
+}
+
 /**
  * A run folded from one of its requests onward. That is enough to decide and to report, and it spares a decision the
  * reading of a long run. It knows nothing of earlier requests, or of calls that nobody was asked about.
@@ -35,17 +43,20 @@ export interface PartialRun {
   readonly sessionId: string;
   readonly seq: number;
   readonly requester: Caller;
+  /** The requester is an outside agent, which may never decide its own call. */
+  readonly isOutside: boolean;
   readonly startedAt: string;
   readonly requests: RequestState[];
   /** Each call's latest approval, by the id that the model's reply gave the call. */
   readonly approvalByCall: Map<string, CallApproval>;
   agent: string;
   usage: Usage;
+  claim?: ClaimState;
   end?: Stored<RunFinished>;
   lastEventAt: string;
 }
 
-/** A call that the model proposed, and how far it has come. */
+/** A call that was proposed, and how far it has come. */
 export interface Call extends ModelCall {
   /** Set once people have been asked about it. */
   approval?: CallApproval;
@@ -60,7 +71,7 @@ export interface Call extends ModelCall {
   result?: CallResult & Effects;
 }
 
-/** One reply's calls. */
+/** One reply's calls, or the one call of a call run or a gate run. */
 export interface Turn {
   readonly seq: number;
   readonly nonce: string;
@@ -69,6 +80,8 @@ export interface Turn {
 
 interface WholeRun extends PartialRun {
   readonly prompt: string;
+  /** The same call, made again, may still join this run. */
+  isJoinable: boolean;
   /** Model replies so far. */
   steps: number;
   turn?: Turn;
@@ -77,15 +90,22 @@ interface WholeRun extends PartialRun {
 }
 
 /** A run folded from its start. Only such a run can be moved on or ended. */
-export type RunState = WholeRun & ({ readonly kind: 'agent' } | { readonly kind: 'gate'; readonly gate: GateRequest });
+export type RunState = WholeRun &
+  ({ readonly kind: 'agent' | 'call' } | { readonly kind: 'gate'; readonly gate: GateRequest });
+
+function turnOf({ seq, nonce }: JournalEvent, calls: readonly ModelCall[]): Turn {
+  return { seq, nonce, calls: calls.map((call) => ({ attempts: 0, earlierApprovals: [], ...call })) };
+}
 
 export function beginRun(sessionId: string, event: Stored<RunStarted>): RunState {
-  const { seq, by, at, agent, prompt, gate } = event;
+  const { seq, by, at, agent, prompt, gate, call } = event;
+  const proposed = gate ?? call;
   return {
     id: runIdOf(sessionId, seq),
     sessionId,
     seq,
     requester: by,
+    isOutside: Boolean(call ?? gate?.outside_agent),
     startedAt: at,
     requests: [],
     approvalByCall: new Map(),
@@ -94,7 +114,11 @@ export function beginRun(sessionId: string, event: Stored<RunStarted>): RunState
     lastEventAt: at,
     prompt,
     steps: 0,
-    ...(gate ? { kind: 'gate', gate } : { kind: 'agent' }),
+    isJoinable: event.joinable === true,
+    turn:
+      proposed &&
+      turnOf(event, [{ id: callIdOf(seq, 0), name: proposed.name, arguments: JSON.stringify(proposed.args) }]),
+    ...(gate ? { kind: 'gate', gate } : { kind: call ? 'call' : 'agent' }),
   };
 }
 
@@ -105,6 +129,7 @@ export function beginPartialRun(sessionId: string, event: Stored<ApprovalRequest
     sessionId,
     seq: event.run,
     requester: event.requester,
+    isOutside: event.outside_agent === true,
     startedAt: event.run_started_at,
     requests: [],
     approvalByCall: new Map(),
@@ -124,6 +149,16 @@ export function requestAt(run: PartialRun, seq: number): RequestState | undefine
 export function openRequestOf(run: PartialRun): RequestState | undefined {
   const request = run.requests.at(-1);
   return request && isOpen(request) ? request : undefined;
+}
+
+/** When the run stops waiting for its opener's claim or report. `undefined` if it waits for neither. */
+export function claimDueAt({ claim, end }: PartialRun): number | undefined {
+  return claim && !claim.result && !end ? Date.parse(claim.started?.lease_until ?? claim.cleared.claim_by) : undefined;
+}
+
+/** Whether the call of a gate run can be claimed at `now`. */
+export function awaitsClaim(run: PartialRun, now: number): boolean {
+  return !run.claim?.started && now < (claimDueAt(run) ?? now);
 }
 
 export function openCalls(run: RunState): Call[] {
@@ -153,9 +188,10 @@ export function unusedReservations({ reservations = [], reserving, started, atte
   return reservations.filter(({ id }) => !needed?.some((each) => each.id === id));
 }
 
-function markResult(run: PartialRun, callId: string, result: CallApproval['result']): void {
+function markResult(run: PartialRun, callId: string, result: CallResult | 'running'): void {
   const approval = run.approvalByCall.get(callId);
-  if (approval) approval.result = result;
+  if (approval) approval.result = result === 'running' ? result : result.status;
+  if (run.claim && result !== 'running') run.claim.result = result;
 }
 
 /** Applies one of the run's own events to its requests and its status. */
@@ -169,6 +205,7 @@ export function applyToPartialRun(run: PartialRun, event: JournalEvent): void {
     case 'approval_requested': {
       const request = foldRequest(run.sessionId, event);
       run.requests.push(request);
+      run.claim = undefined;
       for (const approval of request.approvals) {
         const earlier = run.approvalByCall.get(approval.original.id);
         if (earlier) earlier.askedAgainIn = request.id;
@@ -185,15 +222,19 @@ export function applyToPartialRun(run: PartialRun, event: JournalEvent): void {
       if (request) applyToRequest(request, event);
       return;
     }
+    case 'call_cleared':
+      run.claim = { cleared: event };
+      return;
     case 'call_started':
       markResult(run, event.call, 'running');
+      if (run.claim) run.claim.started = event;
       return;
     case 'call_finished':
-      markResult(run, event.call, event.status);
+      markResult(run, event.call, event);
       return;
     case 'run_finished':
       for (const approval of run.requests.flatMap(pendingApprovals)) approval.status = 'cancelled';
-      for (const closed of event.closed ?? []) markResult(run, closed.call, closed.status);
+      for (const closed of event.closed ?? []) markResult(run, closed.call, closed);
       Object.assign(run, { end: event, agent: event.agent, usage: event.usage });
       return;
   }
@@ -216,12 +257,10 @@ function completeTurn(run: RunState, calls: readonly Call[]): void {
 export function applyToRun(run: RunState, event: JournalEvent): void {
   applyToPartialRun(run, event);
   switch (event.type) {
-    case 'model_replied': {
-      const calls = event.calls.map((call) => ({ attempts: 0, earlierApprovals: [], ...call }));
+    case 'model_replied':
       run.steps += 1;
-      run.turn = { seq: event.seq, nonce: event.nonce, calls };
+      run.turn = turnOf(event, event.calls);
       return;
-    }
     case 'approval_requested':
       for (const { id } of event.calls) {
         updateCall(run, id, (call) => ({
@@ -242,7 +281,7 @@ export function applyToRun(run: RunState, event: JournalEvent): void {
       return;
     case 'call_finished':
       updateCall(run, event.call, () => ({ result: event }));
-      if (run.turn?.calls.every((call) => call.result)) completeTurn(run, run.turn.calls);
+      if (run.kind === 'agent' && run.turn?.calls.every((call) => call.result)) completeTurn(run, run.turn.calls);
       return;
     case 'run_finished':
       for (const closed of event.closed ?? []) updateCall(run, closed.call, () => ({ result: closed }));

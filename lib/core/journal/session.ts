@@ -127,7 +127,7 @@ function applyRunStarted(session: SessionState, event: Stored<RunStarted>): void
   session.run = beginRun(session.id, event);
   session.memory = freshMemory();
   if (idempotency) session.idempotency.set(idempotency.key, { run: seq, body: idempotency.body });
-  if (session.run.kind === 'gate') return;
+  if (session.run.kind !== 'agent') return;
   session.agent = event.agent;
   applyState(session, Object.entries(event.state ?? {}));
   const { files, images } = session.unannounced;
@@ -165,7 +165,7 @@ function learnFrom(session: SessionState, call: Call | undefined, result: CallRe
 /** Moves results into the history in the order of the calls, whatever order they came in. */
 function moveResultsToHistory(session: SessionState, run: RunState): void {
   const { turn } = run;
-  if (!turn || session.memory.resultsInHistory === turn.calls.length) return;
+  if (run.kind !== 'agent' || !turn || session.memory.resultsInHistory === turn.calls.length) return;
   // Spread last: after a leading spread Node 20 gives each entry a shape of its own, and slows every scan of them.
   const place = { seq: turn.seq, run: run.seq };
   for (const call of turn.calls.slice(session.memory.resultsInHistory)) {
@@ -246,6 +246,8 @@ export function applyToSession(session: SessionState, event: JournalEvent): Sess
       const others = session.unannounced.images.filter(({ name }) => name !== event.name);
       session.unannounced.images = [...others, { name: event.name, version: event.version }];
     }
+  } else if (event.type === 'result_received') {
+    if (session.run?.seq === event.run) session.run.isJoinable = false;
   } else if (run && runSeqOf(event) === run.seq) {
     applyRunEvent(session, run, event);
   }

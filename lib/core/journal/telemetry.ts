@@ -51,6 +51,8 @@ function detailsOf(sessionId: string, event: JournalEvent): object {
     case 'approval_reminded':
     case 'approval_escalated':
       return { sent: event.sent, failed: event.failed };
+    case 'call_cleared':
+      return { call: event.call, tool: event.name, claim_by: event.claim_by };
     case 'call_started':
       return { call: event.call, tool: event.name, cleared_by: event.approval?.by };
     case 'call_finished':

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { SESSION_ID } from '../base/ids.js';
 import { LIMITS } from '../base/limits.js';
-import { jsonObject } from './fields.js';
+import { json, jsonObject } from './fields.js';
 
 /* The bodies that the routes accept. Unknown fields are refused: a misspelt `quorum` must not quietly become 1. */
 
@@ -27,9 +27,21 @@ export const runInput = z.strictObject({
   state: optionalJsonObject.describe("Session and temp: keys. It is the caller's word: gates must not trust it."),
 });
 
-export const gateInput = z.strictObject({
+const proposedCall = z.strictObject({
   name: z.string().trim().min(1).max(200),
   args: optionalJsonObject,
+  session_id: optional(sessionId),
+  join: optional(z.string().min(1).max(2_000)).describe(
+    'A call with the same caller, `join`, name and arguments answers the earlier run, until a receipt for that run ' +
+      'is posted or for an hour after it ends.',
+  ),
+});
+
+export const callInput = proposedCall;
+
+const claimDelay = z.number().positive().max(LIMITS.claimSeconds);
+
+export const gateInput = proposedCall.extend({
   approvers: optional(z.string().min(1)),
   require_group: optional(z.boolean()).describe('Refuses the gate if its asker would decide it, and not a group.'),
   quorum: optional(z.int().min(1)),
@@ -39,7 +51,25 @@ export const gateInput = z.strictObject({
   allow_edit: optional(z.boolean()),
   remind_after_seconds: optional(delay),
   escalate: optional(z.strictObject({ after_seconds: delay, to: z.string().min(1) })),
-  session_id: optional(sessionId),
+  preview: optional(z.string()).describe("Shown to approvers beside the arguments. It is the caller's word."),
+  preview_format: optional(z.literal('diff')),
+  outside_agent: optional(z.boolean()).describe(
+    'The caller acts for an outside agent: its credentials cannot vote, and a gate that falls to the owner denies.',
+  ),
+  claimable: optional(z.boolean()).describe('The approval is used up by one claim, and lapses without one.'),
+  claim_within_seconds: optional(claimDelay).describe('From the approval to its lapse. Default 3,600.'),
+  action_timeout_seconds: optional(claimDelay).describe('From the claim to an unknown outcome. Default 900.'),
+  report_optional: optional(z.boolean()).describe('A claim with no report is `unreported`, and raises no alarm.'),
+});
+
+export const claimInput = z.strictObject({
+  claim_id: z.string().min(1).max(255).describe('Random, and new for each attempt to act.'),
+});
+
+export const reportInput = claimInput.extend({
+  status: z.enum(['ok', 'error', 'unknown']).describe('`error` says that the action had no effect.'),
+  value: json.optional(),
+  reason: optional(z.string()),
 });
 
 export const decision = z.strictObject({

@@ -5,7 +5,17 @@ import { jsonObject } from './fields.js';
 
 const time = z.iso.datetime();
 
-export const logStatus = z.enum(['pending', 'running', 'ok', 'error', 'denied', 'expired', 'skipped', 'unknown']);
+export const logStatus = z.enum([
+  'pending',
+  'running',
+  'ok',
+  'error',
+  'denied',
+  'expired',
+  'skipped',
+  'unknown',
+  'unreported',
+]);
 
 export const logRow = z
   .strictObject({
@@ -13,7 +23,8 @@ export const logRow = z
     at: time.describe('When the call was proposed.'),
     session_id: z.string(),
     run_id: z.string(),
-    kind: z.enum(['agent', 'gate']).describe("The kind of the call's run."),
+    kind: z.enum(['agent', 'call', 'gate']).describe("The kind of the call's run."),
+    claimable: z.boolean().optional().describe('Set for a gate run whose approval had to be claimed.'),
     agent: z.string(),
     requester: z.string(),
     user_id: z.string().describe('The requester as a tool sees them, in `ctx.userId`.'),

@@ -7,7 +7,8 @@ import { json, jsonObject } from './fields.js';
 const time = z.iso.datetime();
 const nextCursor = z.string().nullable().describe('Set when more follows than fits one reply.');
 const usage = z.strictObject({ input_tokens: z.number(), output_tokens: z.number(), cached_input_tokens: z.number() });
-const resultStatus = z.enum(['ok', 'error', 'denied', 'expired', 'skipped', 'unknown']);
+const resultStatus = z.enum(['ok', 'error', 'denied', 'expired', 'skipped', 'unknown', 'unreported']);
+const runKind = z.enum(['agent', 'call', 'gate']);
 const runError = z.strictObject({ code: z.string(), message: z.string() });
 const facts = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])).readonly();
 
@@ -102,7 +103,22 @@ export const whenPending = z.strictObject({
   tools: z.array(callView).describe('The calls still undecided.'),
 });
 
-export const whenComplete = z.strictObject({ status: z.literal('complete'), output: json.optional() });
+export const claimView = z.strictObject({
+  status: z
+    .enum([...resultStatus.options, 'running'])
+    .describe('Without a claim: `expired` (lapsed), `denied` (by the last check) or `skipped` (withdrawn).'),
+  claimed_at: time.optional(),
+  report_by: time.optional(),
+  value: json.optional().describe('For the owner only.'),
+  reason: z.string().optional().describe('For the owner only.'),
+});
+
+export const whenComplete = z.strictObject({
+  status: z.literal('complete'),
+  output: json.optional(),
+  claim_by: time.optional().describe('Set while an approved gate run can be claimed.'),
+  claim: claimView.optional().describe('What came of a claimable gate run after its approval.'),
+});
 
 export const whenFailed = z.strictObject({ status: z.literal('failed'), error: runError });
 
@@ -133,7 +149,8 @@ const requestBase = z.strictObject({
 
 export const requestView = requestBase.extend({
   agent: z.string(),
-  prompt: z.string().describe('Empty for a gate with no model.'),
+  kind: runKind.optional().describe("The kind of the request's run."),
+  prompt: z.string().describe('Empty unless the run is an agent run.'),
   requested_at: time,
   run_status: z.enum(['running', 'pending_approval', 'complete', 'failed', 'cancelled']),
   tools: z.array(callView),

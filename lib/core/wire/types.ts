@@ -1,7 +1,7 @@
 import type { Facts } from '../agent/facts.js';
 import type { Usage } from '../agent/model.js';
 import type { Json, JsonObject } from '../base/json.js';
-import type { Channel, JournalEvent, ResultStatus, RunError } from '../journal/events.js';
+import type { Channel, GateOutput, JournalEvent, ResultStatus, RunError } from '../journal/events.js';
 import type { CallStatus } from '../journal/request.js';
 import type { Infer } from './infer.js';
 import type * as inputs from './inputs.js';
@@ -15,11 +15,18 @@ import type * as replies from './replies.js';
  */
 
 /** Types from the rest of core that the shapes below hold. The published types refer to them by these names. */
-export type { CallStatus, Channel, Facts, JournalEvent, Json, JsonObject, ResultStatus, RunError, Usage };
+export type { CallStatus, Channel, Facts, GateOutput, JournalEvent, Json, JsonObject, ResultStatus, RunError, Usage };
 
 export interface RunInput extends Infer<typeof inputs.runInput> {}
 
 export interface GateInput extends Infer<typeof inputs.gateInput> {}
+
+export interface CallInput extends Infer<typeof inputs.callInput> {}
+
+export interface ReportInput extends Infer<typeof inputs.reportInput> {}
+
+/** What came of a claimable gate run after its approval. */
+export interface ClaimView extends Infer<typeof replies.claimView> {}
 
 export interface Decision extends Infer<typeof inputs.decision> {}
 
@@ -72,11 +79,14 @@ export interface Resolution extends Infer<typeof log.resolution> {}
 
 /* No route checks or describes the shapes below, so they have no schema. */
 
-export type GateOutput = {
-  readonly approved: boolean;
-  readonly args: JsonObject;
+/** The output of a call of an exposed tool. */
+export type CallOutput = {
+  readonly status: ResultStatus;
+  readonly value?: Json;
   readonly reason?: string;
-  readonly decided_by: string[];
+  /** What ran in place of the caller's arguments, if a person edited them. */
+  readonly edited_args?: JsonObject;
+  readonly notes?: string[];
 };
 
 interface AnnouncementData {

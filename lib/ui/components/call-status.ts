@@ -11,8 +11,9 @@ export interface StatusLabel {
   readonly underWay?: boolean;
 }
 
-export function isGate(request: RequestView): boolean {
-  return runKindOf(request) === 'gate';
+/** Only an agent run has a prompt. */
+export function hasPrompt(request: RequestView): boolean {
+  return runKindOf(request) === 'agent';
 }
 
 /** A call is expired from the moment its deadline passes, even before the journal records the expiry. */
@@ -22,7 +23,8 @@ export function statusOf(call: CallView, now: number): CallStatus {
 
 function afterApproval(request: RequestView, call: CallView): StatusLabel {
   const hasEnded = request.run_status !== 'running' && request.run_status !== 'pending_approval';
-  if (isGate(request) && (!hasEnded || request.run_status === 'complete')) {
+  const isGate = runKindOf(request) === 'gate';
+  if (isGate && !call.result && !call.asked_again_in && (!hasEnded || request.run_status === 'complete')) {
     return { tone: 'good', title: 'Approved', detail: 'Whoever asked may now go ahead.' };
   }
   if (call.asked_again_in !== undefined) {
@@ -33,6 +35,16 @@ function afterApproval(request: RequestView, call: CallView): StatusLabel {
   if (call.result === 'denied') {
     const detail = 'It was checked again just before it would have started, and was denied then.';
     return { tone: 'bad', title: 'Approved, but not run', detail };
+  }
+  if (call.result === 'expired') {
+    return { tone: 'quiet', title: 'Approved, but not run', detail: 'Whoever asked did not use the approval in time.' };
+  }
+  if (call.result === 'unreported' || (isGate && call.result === 'running')) {
+    return {
+      tone: 'good',
+      title: 'Approved and used',
+      detail: 'Whoever asked went ahead, and has reported no result.',
+    };
   }
   if (call.result === 'ok') return { tone: 'good', title: 'Approved and ran' };
   if (call.result === 'error') {

@@ -12,6 +12,7 @@ const RESULTS: Record<ResultStatus, [tone: string, label: string]> = {
   expired: ['quiet', 'expired'],
   skipped: ['quiet', 'skipped'],
   unknown: ['warn', 'outcome unknown'],
+  unreported: ['quiet', 'not reported'],
 };
 
 const MAILS = { approval_notified: 'Mailed', approval_reminded: 'Reminded', approval_escalated: 'Escalated to' };
@@ -114,7 +115,7 @@ function RunEnd({ event }: { readonly event: RunFinished }): VNode {
 export function JournalEntry({ event, owner }: { readonly event: JournalEvent; readonly owner: string }): VNode | null {
   switch (event.type) {
     case 'run_started':
-      return <Message side="mine" from={owner} text={event.gate?.name ?? event.prompt} />;
+      return <Message side="mine" from={owner} text={(event.gate ?? event.call)?.name ?? event.prompt} />;
     case 'model_replied':
       return (
         <>
@@ -143,6 +144,12 @@ export function JournalEntry({ event, owner }: { readonly event: JournalEvent; r
             </Step>
           ))}
         </>
+      );
+    case 'call_cleared':
+      return (
+        <Step>
+          <BoldName name={event.name} /> may be claimed once
+        </Step>
       );
     case 'call_started':
       if (event.approval?.by === 'policy')

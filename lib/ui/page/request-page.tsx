@@ -4,7 +4,7 @@ import { awaitsConfirmation } from '../../core/approval/call-wording.js';
 import { clip, LIMITS } from '../../core/base/limits.js';
 import type { RequestView } from '../../core/wire/types.js';
 import { CallCard, type CallCardProps } from '../components/call-card.js';
-import { isGate, statusLabelOf } from '../components/call-status.js';
+import { hasPrompt, statusLabelOf } from '../components/call-status.js';
 import { renderHtml } from '../components/document.js';
 import { AllAtOnceForm } from '../components/forms.js';
 import { BoldName, TextBlock, Time, VisibleText } from '../components/text.js';
@@ -73,7 +73,7 @@ function Origin({ request, prompt }: { readonly request: RequestView; readonly p
   const who = <BoldName name={request.requester} />;
   return (
     <div class="origin">
-      {isGate(request) ? (
+      {!hasPrompt(request) ? (
         <p>{who} asked for approval before going ahead.</p>
       ) : (
         <>

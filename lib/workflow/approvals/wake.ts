@@ -14,13 +14,14 @@ interface WakeServices {
   readonly scheduler: Pick<Scheduler, 'resume'>;
 }
 
-export function storeToken(records: Records, requestId: string, token: string): Promise<void> {
-  return records.put(`wait/${requestId}`, sha256(token), token);
+/** `waitId` is the request's id, or the run's where the run waits for its opener. */
+export function storeToken(records: Records, waitId: string, token: string): Promise<void> {
+  return records.put(`wait/${waitId}`, sha256(token), token);
 }
 
 /** Goes to every token, since a stale attempt may have stored its own last. */
-export async function resumeWaits({ records, scheduler }: WakeServices, requestId: string): Promise<void> {
-  const collection = `wait/${requestId}`;
+export async function resumeWaits({ records, scheduler }: WakeServices, waitId: string): Promise<void> {
+  const collection = `wait/${waitId}`;
   await Promise.all(
     (await records.list(collection)).map(async ({ key, value }) => {
       await scheduler.resume(value);

@@ -54,6 +54,9 @@ export async function openRequest(
     prompt: clip(run.prompt, PROMPT_EXCERPT_CHARS),
     usage: run.usage,
     calls,
+    kind: run.kind === 'call' ? run.kind : undefined,
+    outside_agent: run.isOutside || undefined,
+    before_claim: run.claim && true,
   };
   const groups = calls.map((call) => call.approvers);
   await journal.commit(

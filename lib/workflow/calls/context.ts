@@ -84,6 +84,7 @@ export function readOnlyContext(
     runId: run.id,
     userId: run.requester.id,
     agentName: run.agent,
+    toolName: call.name,
     approval: undefined,
   };
 }

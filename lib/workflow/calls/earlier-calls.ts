@@ -1,6 +1,5 @@
-import type { GateOptions, GateResult } from '../../core/agent/gate.js';
+import type { GateOptions } from '../../core/agent/gate.js';
 import { OWNER } from '../../core/agent/people.js';
-import { gateOf } from '../../core/agent/tree.js';
 import type { JsonObject } from '../../core/base/json.js';
 import { fingerprint, looseFingerprint } from '../../core/journal/args.js';
 import type { AskedCall, Clearance } from '../../core/journal/events.js';
@@ -41,9 +40,11 @@ export function hasNewDoubt(step: StepContext, parsedCall: ParsedCall, asked: As
   return !wasWarned && !parsedCall.tool.readOnly && hasUnknownOutcome(step, parsedCall, asked.input ?? asked.args);
 }
 
-/** Where a tool has a gate, only a person may repeat what might have happened already, even if the gate asks nobody. */
-export function needsPersonToRepeat({ node, tool }: ParsedCall, answer: GateResult): boolean {
-  return answer.kind === 'approve' || (answer.kind === 'free' && gateOf(node, tool) !== false && !tool.readOnly);
+/** Who decides a repeat that the gate would let through. An outside agent cannot, so a deployment's only group stands in for the default one. */
+export function termsForRepeat({ services: { directory }, run }: StepContext): GateOptions {
+  const options = run.kind === 'gate' ? run.gate.options : {};
+  const [approvers, another] = directory.groupNames;
+  return run.isOutside && approvers && !another ? { ...options, approvers } : options;
 }
 
 /** Tells the approver that this call repeats one which took effect, or may have. */

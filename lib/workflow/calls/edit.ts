@@ -105,6 +105,5 @@ export async function checkEdit(services: ToolServices, { requestId, callId, inp
   const request = run && openRequestOf(run);
   const approval = request?.id === requestId && request.approvals.find(({ asked }) => asked.id === callId);
   if (!run || !request || !approval) return CLOSED;
-  if (run.kind === 'gate') return { kind: 'accepted', call: { ...approval.asked, args: input } };
   return checkToolEdit({ services, journal, run, deadline: Number.POSITIVE_INFINITY }, request, approval, input);
 }

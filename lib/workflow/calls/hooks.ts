@@ -93,7 +93,7 @@ function gateFailed(parsedCall: ParsedCall): GateResult {
 /** Denies when nobody could approve on these options. */
 export function askOrDeny(step: StepContext, parsedCall: ParsedCall, options: GateOptions): GateResult {
   const { directory } = step.services;
-  const problem = whyUnapprovableFor(directory, options, step.run.requester);
+  const problem = whyUnapprovableFor(directory, options, step.run);
   if (!problem) return { kind: 'ask', options };
   const reason = `The gate of ${parsedCall.tool.name} ${problem}`;
   reportFailure(step, parsedCall, 'gate', reason);
@@ -125,7 +125,8 @@ export async function askGate(step: StepContext, parsedCall: ParsedCall): Promis
           )
         : gate;
     const gateResult = readGateAnswer(answer, 'its answer');
-    if (gateResult.kind === 'ask' && typeof gate === 'function') warnOnce(step, tool, gateResult.options);
+    if (gateResult.kind === 'ask' && typeof gate === 'function' && step.run.kind === 'agent')
+      warnOnce(step, tool, gateResult.options);
     return 'reason' in gateResult ? { ...gateResult, reason: clip(gateResult.reason, LIMITS.reasonChars) } : gateResult;
   } catch (error) {
     reportFailure(step, parsedCall, 'gate', error);
@@ -232,7 +233,8 @@ export async function previewOf(
     const preview = await runUserCode(step.services, LIMITS.hookSeconds, async (signal) =>
       tool.preview?.(reviveArgs(args), contextFor(step, parsedCall, scopes, signal, before)),
     );
-    if (preview === undefined || typeof preview === 'string') return { preview: preview && bounded(preview) };
+    if (preview === undefined || typeof preview === 'string')
+      return { preview: preview ? bounded(preview) : undefined };
     if (typeof preview?.diff === 'string') return { preview: bounded(preview.diff), preview_format: 'diff' };
     throw new Error('it returned neither text nor { diff }');
   } catch (error) {

@@ -1,16 +1,17 @@
 import type { GateOptions } from '../../core/agent/gate.js';
 import { DEFAULT_TOOL_TIMEOUT_SECONDS, type Tool } from '../../core/agent/tool.js';
 import { gateOf } from '../../core/agent/tree.js';
+import { needsPersonToRepeat } from '../../core/approval/terms.js';
 import { CLOCK_SKEW_MS } from '../../core/base/clock.js';
 import { messageOf, messageWithCauses, saysOutcomeUnknown } from '../../core/base/errors.js';
 import { isoTime } from '../../core/base/ids.js';
 import { type JsonObject, sameJson } from '../../core/base/json.js';
 import { clip, LIMITS } from '../../core/base/limits.js';
 import { readInput, reviveArgs } from '../../core/journal/args.js';
-import type { AskedCall, CallResult, CallStarted, Clearance } from '../../core/journal/events.js';
+import type { AskedCall, CallResult, CallStarted, Clearance, Draft, GateRequest } from '../../core/journal/events.js';
 import { type CallApproval, decidersOf } from '../../core/journal/request.js';
-import { refusedResult, unknownOutcome } from '../../core/journal/results.js';
-import { approvalsOf, type Call, openCalls } from '../../core/journal/run.js';
+import { approvedOutput, endRun, refusedResult, unknownOutcome } from '../../core/journal/results.js';
+import { approvalsOf, type Call, claimDueAt, openCalls } from '../../core/journal/run.js';
 import { isShared, type Scopes } from '../../core/journal/state.js';
 import { type AskAgainPlan, type AskPlan, askAgain, askPeople } from './ask.js';
 import {
@@ -23,13 +24,7 @@ import {
   reserveCharges,
 } from './budgets.js';
 import { executingContext } from './context.js';
-import {
-  earlierDenial,
-  hasNewDoubt,
-  hasUnknownOutcome,
-  needsPersonToRepeat,
-  rememberedApproval,
-} from './earlier-calls.js';
+import { earlierDenial, hasNewDoubt, hasUnknownOutcome, rememberedApproval, termsForRepeat } from './earlier-calls.js';
 import {
   askGate,
   askOrDeny,
@@ -53,12 +48,14 @@ import {
 import { type FoundTool, findCallTool } from './toolsets.js';
 
 /*
- * One call's way from the model's proposal to its result, in the order of this file:
+ * One call's way from its proposal to its result, in the order of this file:
  *
  *   parse → gate → ask people → check again → reserve budget → claim → act → store the result
  *
  * `advanceCall` takes a call as far as it can go now. If people must be asked, the run pauses, and a later step brings
  * the call here again. Planning stores nothing, so two attempts at one step may both plan; only one wins each write.
+ *
+ * Every kind of run comes this way. The call of a gate run leaves at the claim, since the run's opener acts on it.
  */
 
 /** Kept back from a tool's time, so that its result can still be written. */
@@ -93,6 +90,8 @@ export async function advanceCall(step: StepContext, call: Call, isFirst: boolea
     await askPeople(step, { plan, isUnchanged }, await laterCallsToAsk(step, call));
   } else if (plan.kind === 'ask-again') {
     await askAgain(step, { plan, isUnchanged });
+  } else if (step.run.kind === 'gate') {
+    await leaveToOpener(step, step.run.gate, { plan, isUnchanged });
   } else if (hasTimeFor(step, plan)) {
     await runCalls(step, await withReadOnlyNeighbours(step, { plan, isUnchanged }));
   } else if (isFirst && !call.started) {
@@ -149,6 +148,7 @@ async function parse(step: StepContext, call: Call, found: FoundTool): Promise<P
 /* Gate */
 
 async function applyGate(step: StepContext, parsedCall: ParsedCall, input: JsonObject): Promise<Plan> {
+  const { node, tool } = parsedCall;
   const reason = earlierDenial(step, parsedCall, input);
   if (reason !== undefined) {
     const notes = ['The same call was already denied in this run, so nobody was asked again.'];
@@ -156,7 +156,9 @@ async function applyGate(step: StepContext, parsedCall: ParsedCall, input: JsonO
   }
   const mayHaveRun = hasUnknownOutcome(step, parsedCall, input);
   let answer = await gateCall(step, parsedCall);
-  if (mayHaveRun && needsPersonToRepeat(parsedCall, answer)) answer = askOrDeny(step, parsedCall, {});
+  if (mayHaveRun && needsPersonToRepeat(step.run.kind, answer.kind, gateOf(node, tool), tool)) {
+    answer = askOrDeny(step, parsedCall, termsForRepeat(step));
+  }
   switch (answer.kind) {
     case 'free':
       return { kind: 'run', parsedCall, input };
@@ -304,6 +306,9 @@ async function reserveBudgets(
 
 /* Claim */
 
+/** Who acts on a claimed call, and until when. */
+type Lease = Pick<CallStarted, 'lease_until' | 'claimant' | 'report_optional'>;
+
 function lostProcess(call: Call): CallResult {
   return unknownOutcome(`The process running ${call.name} stopped before its result was stored`);
 }
@@ -354,7 +359,7 @@ async function runCalls(step: StepContext, calls: readonly Watched<RunPlan>[]): 
   const won: RunPlan[] = [];
   for (const call of calls) {
     const reserved = await reserveBudgets(step, call);
-    if (!reserved || !(await claimCall(step, call, reserved))) break;
+    if (!reserved || !(await claimCall(step, call, reserved, leaseFor(step, call.plan)))) break;
     won.push(call.plan);
   }
   if (!scopes || won.length === 0 || !(await isOpenAfterClaim(step))) return;
@@ -362,22 +367,57 @@ async function runCalls(step: StepContext, calls: readonly Watched<RunPlan>[]): 
   for (const { call, attempt } of running) await storeResult(step, call, await attempt);
 }
 
+/** Covers the function's hard timeout, since a tool that ignores its own may run until then. */
+function leaseFor({ services, deadline }: StepContext, { parsedCall }: RunPlan): Lease {
+  const end = Number.isFinite(deadline) ? deadline : services.clock.now() + timeoutOf(parsedCall.tool) * 1000;
+  return { lease_until: isoTime(end + CLOCK_SKEW_MS) };
+}
+
+/**
+ * A claimable gate run comes here twice: once to be cleared, and again, after all the checks, when its opener claims it.
+ * Any other gate run is never heard of again, so its budgets are reserved at once, and for good.
+ */
+async function leaveToOpener(step: StepContext, gate: GateRequest, watched: Watched<RunPlan>): Promise<void> {
+  const { services, journal, run, claimant } = step;
+  const { parsedCall, clearance, charges } = watched.plan;
+  const { id, name } = parsedCall.call;
+  const after = (seconds = 0): string => isoTime(services.clock.now() + seconds * 1000);
+  if (gate.claim ? claimant : charges) {
+    const reserved = await reserveBudgets(step, watched);
+    if (!reserved) return;
+    const claimBy = Math.min(reserved.claimBy, claimDueAt(run) ?? reserved.claimBy);
+    const { action_seconds, report_optional } = gate.claim ?? {};
+    await claimCall(
+      step,
+      watched,
+      { ...reserved, claimBy },
+      { lease_until: after(action_seconds), claimant, report_optional },
+    );
+    return;
+  }
+  const output = approvedOutput(gate, parsedCall.call, clearance);
+  const event: Draft = gate.claim
+    ? { type: 'call_cleared', run: run.seq, call: id, name, output, claim_by: after(gate.claim.within_seconds) }
+    : endRun(run, { status: 'complete', output });
+  await journal.commit(() => (watched.isUnchanged() ? event : undefined));
+}
+
 /** Stores that a call starts, unless another attempt got there first. It is never taken back: the tool may have run. */
 async function claimCall(
   step: StepContext,
   { plan, isUnchanged }: Watched<RunPlan>,
   { reservations, claimBy }: Reserved,
+  lease: Lease,
 ): Promise<boolean> {
-  const { services, journal, run, deadline } = step;
-  const { call, tool, args } = plan.parsedCall;
-  const end = Number.isFinite(deadline) ? deadline : services.clock.now() + timeoutOf(tool) * 1000;
+  const { services, journal, run } = step;
+  const { call, args } = plan.parsedCall;
   const claim: CallStarted = {
     type: 'call_started',
     run: run.seq,
     call: call.id,
     name: call.name,
     ...args,
-    lease_until: isoTime(end + CLOCK_SKEW_MS),
+    ...lease,
     approval: plan.clearance,
     reservations: reservations.length > 0 ? reservations : undefined,
     ...marksOf(plan.parsedCall),

@@ -4,8 +4,10 @@ import { type Json, toJson } from '../../core/base/json.js';
 import { checkLimit, clip, LIMITS } from '../../core/base/limits.js';
 import { isImage } from '../../core/base/media-types.js';
 import type { CallResult, Effects } from '../../core/journal/events.js';
-import type { Call } from '../../core/journal/run.js';
+import { finishedEvent } from '../../core/journal/results.js';
+import type { Call, RunState } from '../../core/journal/run.js';
 import { roomAfter, type Scope, type StateWrite, scopeOf } from '../../core/journal/state.js';
+import type { BaseServices } from '../services.js';
 import { keep } from '../store/budget-journal.js';
 import { ownScopes, storeSharedState } from '../store/shared-state.js';
 import { type CallContext, saveForCall } from './context.js';
@@ -101,7 +103,7 @@ export async function storeReturn(
     files,
     ...actions,
     // With a note, the model has something to read, and the run must not end unread.
-    final: ctx.actions.skipSummarization && notes.length === 0 ? { output } : undefined,
+    final: step.run.kind === 'call' || (ctx.actions.skipSummarization && notes.length === 0) ? { output } : undefined,
   };
 }
 
@@ -112,21 +114,17 @@ export async function finishCall(
   result: CallResult & Effects,
   isUnchanged: () => boolean,
 ): Promise<boolean> {
-  const approved_in =
-    call.approval?.status === 'approved' && result.status !== 'ok' ? call.approval.request : undefined;
-  const event = {
-    type: 'call_finished',
-    run: step.run.seq,
-    call: call.id,
-    name: call.name,
-    ...result,
-    approved_in,
-  } as const;
-  return (await step.journal.commit(() => (isUnchanged() ? event : undefined))) !== undefined;
+  return (
+    (await step.journal.commit(() => (isUnchanged() ? finishedEvent(step.run, call, result) : undefined))) !== undefined
+  );
 }
 
 /** For the audit trail alone: the model already has another result for this call. */
-export async function noteLateResult({ services, run }: StepContext, call: Call, attempt: Attempt): Promise<void> {
+export async function noteLateResult(
+  { services, run }: { readonly services: BaseServices; readonly run: RunState },
+  call: Call,
+  attempt: Attempt,
+): Promise<void> {
   const result: CallResult =
     'result' in attempt
       ? attempt.result

@@ -1,7 +1,7 @@
 import { unnamedPaths } from '../../core/agent/sensitive.js';
 import type { Tool } from '../../core/agent/tool.js';
 import { specOf } from '../../core/agent/tool-spec.js';
-import { type AgentNode, isGuarded } from '../../core/agent/tree.js';
+import { type GateSetting, isGuarded } from '../../core/agent/tree.js';
 import { tryReadInput } from '../../core/journal/args.js';
 import type { Reservation, StoredArgs, ToolMarks } from '../../core/journal/events.js';
 import type { Call, RunState } from '../../core/journal/run.js';
@@ -16,6 +16,8 @@ export interface StepContext extends Invocation {
   readonly services: ToolServices;
   readonly journal: SessionJournal;
   readonly run: RunState;
+  /** The hash of the `claim_id`, while a gate run's opener is claiming its call. */
+  readonly claimant?: string;
 }
 
 /** Asks the session and not `run.end`: a run whose session was deleted never gets its last event. */
@@ -26,7 +28,7 @@ export function isRunOpen({ journal, run }: Pick<StepContext, 'journal' | 'run'>
 /** A call whose tool is known and whose arguments have been through its schema. */
 export interface ParsedCall {
   readonly call: Call;
-  readonly node: AgentNode;
+  readonly node: GateSetting;
   readonly tool: Tool;
   readonly args: StoredArgs;
   /** Loads state on first use. */
@@ -70,10 +72,12 @@ export interface Watched<Plan> {
  */
 export function watchCall(step: StepContext, call: Call): CallWatch {
   const { attempts, approval, reserving: before } = call;
+  const { claim } = step.run;
   return (reserving = before) =>
     isRunOpen(step) &&
     !call.result &&
     call.attempts === attempts &&
     call.approval === approval &&
+    step.run.claim === claim &&
     call.reserving === reserving;
 }

@@ -1,16 +1,18 @@
 import { checkBudgetsAgree } from '../../core/agent/budget.js';
+import { gateTool } from '../../core/agent/gate-tool.js';
 import type { ToolSpec } from '../../core/agent/model.js';
 import { checkSensitivePaths } from '../../core/agent/sensitive.js';
 import { defineTool, type Tool } from '../../core/agent/tool.js';
 import { specOf } from '../../core/agent/tool-spec.js';
-import type { AgentNode, AgentTree } from '../../core/agent/tree.js';
+import { type AgentNode, type AgentTree, budgetHoldersOf, exposingAgent } from '../../core/agent/tree.js';
 import { DefinitionError, describe, messageOf } from '../../core/base/errors.js';
 import { sameJson } from '../../core/base/json.js';
 import { clip, LIMITS } from '../../core/base/limits.js';
-import type { Draft } from '../../core/journal/events.js';
+import type { Draft, GateRequest } from '../../core/journal/events.js';
 import { endRun } from '../../core/journal/results.js';
 import type { Call, RunState } from '../../core/journal/run.js';
 import type { SessionState } from '../../core/journal/session.js';
+import type { ExposedListing, ToolServices } from '../services.js';
 import { runUserCode } from './hooks.js';
 import { isRunOpen, type ParsedCall, type StepContext } from './step-context.js';
 
@@ -35,7 +37,7 @@ async function loadToolsets(tree: AgentTree, node: AgentNode): Promise<Tool[]> {
   }
   // Start-up makes these checks of the other tools.
   for (const tool of tools) if (tool.sensitive) checkSensitivePaths(tool.name, tool.sensitive, specOf(tool).parameters);
-  checkBudgetsAgree([...[...tree.agents.values()].flatMap((agent) => [...agent.tools.values()]), ...tools]);
+  checkBudgetsAgree([...budgetHoldersOf(tree), ...tools]);
   return tools;
 }
 
@@ -62,12 +64,51 @@ export function toolsFor(session: SessionState, node: AgentNode): ToolSpec[] {
   return [...own.map(specOf), ...((node.toolsets.length > 0 && session.toolsets.get(node.name)) || [])];
 }
 
+/** The tools that callers may call directly. A toolset that cannot be loaded does not hide the others. */
+export async function listExposedTools(services: ToolServices): Promise<ExposedListing> {
+  const { tree, telemetry } = services;
+  let isPartial = false;
+  const listOf = async (node: AgentNode): Promise<Tool[]> => {
+    const isExposed = ({ name }: Tool): boolean => exposingAgent(tree, name) === node;
+    const needsToolsets =
+      (tree.exposure.allToolsets && node === tree.root) ||
+      [...tree.exposure.agents].some(([name, agent]) => agent === node && !node.tools.has(name));
+    try {
+      const loaded = needsToolsets
+        ? await runUserCode(services, 2 * LIMITS.hookSeconds, () => loadToolsets(tree, node))
+        : [];
+      return [...node.tools.values(), ...loaded].filter(isExposed);
+    } catch (error) {
+      telemetry.problem(`Loading the tools of agent "${node.name}" failed`, error);
+      isPartial = true;
+      return [...node.tools.values()].filter(isExposed);
+    }
+  };
+  const tools = (await Promise.all([...tree.agents.values()].map(listOf))).flat();
+  return {
+    tools: tools.map((tool) => ({
+      ...specOf(tool),
+      readOnly: tool.readOnly === true,
+      idempotent: tool.idempotent === true,
+    })),
+    isPartial,
+  };
+}
+
 export type FoundTool = Pick<ParsedCall, 'node' | 'tool'>;
 
-/** The call's tool in the agent that made the call, or why there is none. */
+function toolOfGate(tree: AgentTree, { name, args, options, claim, preview, preview_format }: GateRequest): FoundTool {
+  const shown = preview && preview_format === 'diff' ? { diff: preview } : preview;
+  return gateTool(tree, { name, args, options, isClaimable: claim !== undefined, preview: shown });
+}
+
+/** The call's tool, or why there is none. */
 export async function findCallTool({ services, journal, run }: StepContext, call: Call): Promise<FoundTool | string> {
-  const node = services.tree.agents.get(run.agent);
-  if (!node) return `The agent "${run.agent}" no longer exists, so ${call.name} did not run`;
+  if (run.kind === 'gate') return toolOfGate(services.tree, run.gate);
+  const node = run.kind === 'call' ? exposingAgent(services.tree, call.name) : services.tree.agents.get(run.agent);
+  const notExposed = `No tool ${describe(call.name)} is exposed now, so it did not run`;
+  if (!node)
+    return run.kind === 'call' ? notExposed : `The agent "${run.agent}" no longer exists, so ${call.name} did not run`;
   try {
     const tool =
       node.tools.get(call.name) ??
@@ -78,6 +119,7 @@ export async function findCallTool({ services, journal, run }: StepContext, call
   } catch (error) {
     return `The tool ${describe(call.name)} did not run, because loading it failed: ${messageOf(error)}`;
   }
+  if (run.kind === 'call') return notExposed;
   const names = toolsFor(journal.state, node).map((spec) => spec.name);
   return `There is no tool ${describe(call.name)}; ${names.length > 0 ? `expected one of ${names.join(', ')}` : 'this agent has none'}`;
 }

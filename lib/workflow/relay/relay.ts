@@ -3,7 +3,7 @@ import {
   type ApprovalDecided,
   type JournalEvent,
   type RunStarted,
-  runKindOf,
+  runSeqOf,
   type SessionDeleted,
   type Stored,
 } from '../../core/journal/events.js';
@@ -30,13 +30,19 @@ export const RELAYED_TYPES: readonly JournalEvent['type'][] = [
   'session_deleted',
 ];
 
+/** Whether an attempt to claim a gate run wrote the event, so that the run's wait for that claim has to end. */
+export function followsClaim(event: JournalEvent): boolean {
+  if (event.type === 'approval_requested') return event.before_claim === true;
+  return event.type === 'call_started' && event.claimant !== undefined;
+}
+
 /** Most results need nothing to follow them, so `call_finished` is relayed only where it is news. */
 export function isRelayed(event: JournalEvent): boolean {
-  return RELAYED_TYPES.includes(event.type) || reportsOutcome(event);
+  return RELAYED_TYPES.includes(event.type) || reportsOutcome(event) || followsClaim(event);
 }
 
 export function firstStep(sessionId: string, event: Stored<RunStarted>): NextStep {
-  return { runId: runIdOf(sessionId, event.seq), hops: 0, next: runKindOf(event) === 'agent' ? 'model' : 'tools' };
+  return { runId: runIdOf(sessionId, event.seq), hops: 0, next: (event.gate ?? event.call) ? 'tools' : 'model' };
 }
 
 /** A vote that leaves the request open needs no step. An edit does: others must be mailed about it. */
@@ -64,6 +70,7 @@ export async function purge(
 export async function relay(services: RelayServices, sessionId: string, event: JournalEvent): Promise<void> {
   if (event.type === 'run_started') return services.scheduler.start(firstStep(sessionId, event));
   if (event.type === 'session_deleted') return purge(services, sessionId, event);
+  if (followsClaim(event)) return resumeWaits(services, runIdOf(sessionId, runSeqOf(event) ?? 0));
   if ('give_back' in event) await giveBack(services, event.give_back);
   if (event.type !== 'approval_decided' && event.type !== 'approval_expired' && event.type !== 'run_finished') return;
   if (event.request === undefined) return;

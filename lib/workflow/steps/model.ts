@@ -1,4 +1,4 @@
-import { addUsage, type Message, type ModelReply } from '../../core/agent/model.js';
+import { addUsage, type Message, type Model, type ModelReply } from '../../core/agent/model.js';
 import type { AgentNode } from '../../core/agent/tree.js';
 import { codeOf, ModelError, messageOf } from '../../core/base/errors.js';
 import { callIdOf } from '../../core/base/ids.js';
@@ -43,6 +43,7 @@ async function askModel(
   journal: SessionJournal,
   run: RunState,
   node: AgentNode,
+  named: string | Model,
   deadline: number,
 ): Promise<ModelAnswer> {
   const session = journal.state;
@@ -56,7 +57,7 @@ async function askModel(
 
   async function generate(messages: Message[]): Promise<ModelAnswer> {
     try {
-      const model = typeof node.model === 'string' ? services.resolveModel(node.model) : node.model;
+      const model = typeof named === 'string' ? services.resolveModel(named) : named;
       const timeoutMs = answerBy - services.clock.now();
       const request = { instruction, messages, tools, replyCount: session.replyCount, timeoutMs };
       return { reply: checkReply(await requestReply(services, journal, run, model, request)) };
@@ -115,9 +116,9 @@ export async function modelStep(
   const node = agentInCharge(services.tree, run);
   if (node && needsListing(journal.state, node)) return goTo(current, 'tools');
   const { steps } = run;
-  const answer: ModelAnswer = node
-    ? await askModel(services, journal, run, node, deadline)
-    : { error: { code: 'no_agent', message: 'This deployment has no agent; it serves gates only' } };
+  const answer: ModelAnswer = node?.model
+    ? await askModel(services, journal, run, node, node.model, deadline)
+    : { error: { code: 'no_agent', message: 'This deployment has no agent with a model' } };
   const isUnanswered = (): boolean => isRunOpen(opened) && run.steps === steps;
   const trim = 'reply' in answer && answer.trim;
   if (trim)

@@ -1,6 +1,6 @@
 import { positionOf } from '../../core/base/ids.js';
 import { dueAt, type RequestState } from '../../core/journal/request.js';
-import { needsModel, openCalls, openRequestOf, type RunState } from '../../core/journal/run.js';
+import { claimDueAt, needsModel, openCalls, openRequestOf, type RunState } from '../../core/journal/run.js';
 import { openRunOf } from '../../core/journal/session.js';
 import { isRunOpen, type StepContext } from '../calls/step-context.js';
 import type { NextStep } from '../ports.js';
@@ -47,6 +47,9 @@ export function nextStepOf(current: NextStep, opened: OpenRun, now: number): Nex
   const { run } = opened;
   const request = openRequestOf(run);
   if (request) return waitFor(current, request, now);
+  const due = claimDueAt(run) ?? now;
+  if (due > now)
+    return { runId: run.id, hops: current.hops + 2, next: 'wait', seconds: secondsUntil(due, now), dueAt: due };
   return goTo(current, needsModel(run) ? 'model' : 'tools');
 }
 

@@ -1,6 +1,8 @@
 import { LIMITS } from '../../core/base/limits.js';
-import { endRun } from '../../core/journal/results.js';
-import { openCalls, openRequestOf } from '../../core/journal/run.js';
+import type { CallResult, Effects } from '../../core/journal/events.js';
+import { editedArgsOf, endRun } from '../../core/journal/results.js';
+import { type Call, openCalls, openRequestOf } from '../../core/journal/run.js';
+import type { CallOutput } from '../../core/wire/types.js';
 import { advanceGate } from '../calls/gate-run.js';
 import { advanceCall } from '../calls/pipeline.js';
 import { isRunOpen } from '../calls/step-context.js';
@@ -10,7 +12,11 @@ import type { Invocation, ToolServices } from '../services.js';
 import { failIfEndless } from './fail.js';
 import { goTo, leaseEnd, nextStepOf, openRun, sleepUntil } from './next-step.js';
 
-/** Works through the reply's calls until the model, a person or a fresh invocation is needed. */
+function callOutputOf(call: Call, { status, value, final, reason, notes }: CallResult & Effects): CallOutput {
+  return { status, value: final?.output ?? value, reason, edited_args: editedArgsOf(call), notes: notes && [...notes] };
+}
+
+/** Works through the run's open calls until the model, a person or a fresh invocation is needed. */
 export async function toolsStep(
   services: ToolServices,
   current: NextStep,
@@ -23,17 +29,20 @@ export async function toolsStep(
   const { clock } = services;
   const { journal, run } = opened;
   const step = { services, journal, run, deadline };
+  const ownCall = run.kind === 'agent' ? undefined : run.turn?.calls[0];
+  if (run.kind === 'gate' && ownCall) {
+    await advanceGate(step, run.gate, ownCall);
+    return nextStepOf(current, step, clock.now());
+  }
   // Loading a tool, its schema, its gate and its preview may each take their time.
   const hasTime = (): boolean => clock.now() + 4 * LIMITS.hookSeconds * 1000 < deadline;
   for (let isFirst = true; isRunOpen(step) && !openRequestOf(run) && (isFirst || hasTime()); isFirst = false) {
     const leased = leaseEnd(services, run);
     if (leased) return sleepUntil(current, 'sleep', leased, clock.now());
     const [call] = openCalls(run);
-    const { final } = run;
+    const final = ownCall?.result ? { output: callOutputOf(ownCall, ownCall.result) } : run.final;
     if (call) {
       if (!(await advanceCall(step, call, isFirst))) break;
-    } else if (run.kind === 'gate') {
-      await advanceGate(step, run.gate);
     } else if (final) {
       await journal.commit(() => (isRunOpen(step) ? endRun(run, { status: 'complete', ...final }) : undefined));
     } else {

@@ -8,6 +8,7 @@ import {
   pendingApprovals,
   type RequestState,
 } from '../../core/journal/request.js';
+import { claimDueAt } from '../../core/journal/run.js';
 import { sendDueMail } from '../approvals/mail.js';
 import { resumeWaits, storeToken, wakeRun } from '../approvals/wake.js';
 import type { NextStep } from '../ports.js';
@@ -22,6 +23,14 @@ function shouldEndWait(request: RequestState, waitsUntil: number): boolean {
   return !isOpen(request) || dueAt(request) < waitsUntil;
 }
 
+/** A claim moves the time that the run is due, and a report or a new request leaves it with no such time. */
+async function waitForOpener(services: ControlServices, runId: string, waitsUntil: number): Promise<boolean> {
+  const { run } = (await services.journals.run(positionOf('run', runId))).state;
+  const mustWait = run !== undefined && claimDueAt(run) === waitsUntil;
+  if (!mustWait) await resumeWaits(services, runId);
+  return mustWait;
+}
+
 /**
  * Holds the run on `token` and mails the approvers. The token is resumed at once if there is no need to wait.
  * A scheduler that hears of every decision by itself passes none. Returns whether the run has to wait after all.
@@ -31,7 +40,8 @@ export async function waitStep(
   current: Extract<NextStep, { next: 'wait' }>,
   token?: string,
 ): Promise<boolean> {
-  if (token !== undefined) await storeToken(services.records, current.requestId, token);
+  if (token !== undefined) await storeToken(services.records, current.requestId ?? current.runId, token);
+  if (current.requestId === undefined) return waitForOpener(services, current.runId, current.dueAt);
   const opened = await services.journals.request(positionOf('req', current.requestId));
   if (!opened) {
     await resumeWaits(services, current.requestId);
@@ -57,10 +67,14 @@ function callsToExpire(request: RequestState, now: number): string[] {
  */
 export async function expireStep(
   services: ControlServices,
-  current: Extract<NextStep, { requestId: string }>,
+  current: Extract<NextStep, { next: 'wait' | 'expire' }>,
 ): Promise<NextStep> {
   const failed = await failIfEndless(services, current);
   if (failed) return failed;
+  if (current.requestId === undefined) {
+    await resumeWaits(services, current.runId);
+    return goTo(current, 'tools');
+  }
   const opened = await services.journals.request(positionOf('req', current.requestId));
   if (!opened) return goTo(current, 'done');
   const { journal, run, request } = opened;

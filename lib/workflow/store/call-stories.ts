@@ -51,7 +51,7 @@ export async function proposalSeqOf(
   event: JournalEvent,
 ): Promise<number | undefined> {
   const seqIn = (callId: string | undefined): number | undefined => (callId ? Number(callId.split('_')[1]) : undefined);
-  if ('call' in event) return seqIn(event.call);
+  if ('call' in event && event.type !== 'run_started') return seqIn(event.call);
   if (event.type === 'approval_requested') return seqIn(event.calls[0]?.id);
   if (event.type === 'approval_decided') {
     const request = await eventAt(journals, { sessionId, seq: event.request });

@@ -3,7 +3,7 @@ import { type ComponentChildren, Fragment, type VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { CallView, RequestView } from '../../../core/wire/types.js';
 import { CallCard } from '../../components/call-card.js';
-import { isGate } from '../../components/call-status.js';
+import { hasPrompt } from '../../components/call-status.js';
 import { BoldName, Name, TextBlock, VisibleText } from '../../components/text.js';
 import { editingOf, reasonFor } from '../../forms/form-state.js';
 import { submitCard } from './actions.js';
@@ -109,9 +109,9 @@ export function Inbox({ controller }: ConsoleProps): ComponentChildren {
       {[...inbox.values()].map((request) => (
         <Fragment key={request.request_id}>
           <p>
-            <BoldName name={request.requester} /> {isGate(request) ? 'asked for approval.' : 'asked the agent:'}
+            <BoldName name={request.requester} /> {!hasPrompt(request) ? 'asked for approval.' : 'asked the agent:'}
           </p>
-          {!isGate(request) && <TextBlock text={request.prompt} label="The prompt" variant="prompt" />}
+          {hasPrompt(request) && <TextBlock text={request.prompt} label="The prompt" variant="prompt" />}
           <RequestCards controller={controller} request={request} />
         </Fragment>
       ))}
