@@ -44,7 +44,7 @@ export async function vendorSandbox() {
   cpSync(resolveDependency('sql.js/dist/sql-wasm.wasm'), join(TARGET, CHUNKS, 'sql-wasm.wasm'));
   // just-bash holds a build of CPython, and leaves its licence out.
   cpSync('scripts/cpython-license.txt', join(TARGET, 'vendor/cpython-emscripten/LICENSE'));
-  const manifest = { name, version, license, type: 'module', exports: './dist/bundle/index.js' };
+  const manifest = { name, version, license, type: 'module', main: './dist/bundle/index.js' };
   writeFileSync(join(TARGET, 'package.json'), `${JSON.stringify(manifest, null, 2)}\n`);
 
   const importsPackage = new RegExp(`from ?"(${needed.join('|')})"`);
