@@ -47,8 +47,10 @@ export interface RunOptions extends CallOptions {
 export type Verdict = boolean | Omit<Decision, 'id'>;
 
 /** A question for people, with no model involved. */
-export interface ApprovalRequest extends Omit<GateOptions, 'allowRemember'>, CallOptions {
+export interface ApprovalRequest extends Omit<GateOptions, 'allowRemember' | 'showConversation'>, CallOptions {
   readonly name: string;
+  /** One line for mail subjects and inbox rows. */
+  readonly title?: string;
   readonly args?: JsonObject;
   readonly sessionId?: string;
   readonly idempotencyKey?: string;

@@ -76,14 +76,14 @@ export async function decide(
         return voteFor(access, choice, seq, index, edit);
       });
       if (votes.length === 0) return undefined;
-      const { name, caller } = access.viewer;
+      const { name, caller, channel } = access.viewer;
       return {
         type: 'approval_decided',
         run: run.seq,
         request: request.event.seq,
         by: name,
         principal: caller?.principal ?? caller?.id,
-        channel: caller ? 'api' : 'link',
+        channel,
         votes,
         requested_at: request.event.at,
       };

@@ -1,4 +1,4 @@
-import { linkViewer } from '../core/approval/access.js';
+import { personViewer } from '../core/approval/access.js';
 import { requestView } from '../core/approval/views.js';
 import { ForbiddenError, NotFoundError } from '../core/base/errors.js';
 import type { RequestView } from '../core/wire/types.js';
@@ -16,7 +16,7 @@ export interface FoundByLink extends FoundRequest {
 export async function findByLink(services: ApiServices, token: string): Promise<FoundByLink> {
   const claim = await readLinkToken(services.links, token);
   if (!claim) throw new NotFoundError('This link is not valid; open the whole link from the mail', 'invalid_link');
-  const found = await locateRequest(services, linkViewer(claim.person), claim.requestId);
+  const found = await locateRequest(services, personViewer(claim.person, 'link'), claim.requestId);
   if (!found || linkNonce(found.request) !== claim.nonce) {
     throw new NotFoundError('The request behind this link has been deleted', 'request_deleted');
   }

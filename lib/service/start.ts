@@ -188,6 +188,7 @@ export async function startGate(
   const { name, args = {}, escalate, preview, preview_format } = input;
   checkArgumentSize(jsonBytes(args));
   checkLimit('The preview', preview?.length ?? 0, LIMITS.requestPreviewChars, 'characters', 'cut it');
+  checkLimit('The title', input.title?.length ?? 0, LIMITS.titleChars, 'characters', 'shorten it');
   const claim = claimTermsOf(input);
   const gate: GateOptions = {
     ...(input.approvers === undefined ? {} : { approvers: input.approvers }),
@@ -196,6 +197,7 @@ export async function startGate(
     hint: input.hint,
     excludeRequester: input.exclude_requester,
     allowEdit: input.allow_edit,
+    requireSignIn: input.require_sign_in,
     remindAfterSeconds: input.remind_after_seconds,
     escalate: escalate && { afterSeconds: escalate.after_seconds, to: escalate.to },
   };
@@ -219,6 +221,7 @@ export async function startGate(
       name,
       args,
       options: gate,
+      title: input.title,
       preview,
       preview_format,
       claim,

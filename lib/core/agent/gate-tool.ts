@@ -14,6 +14,7 @@ export interface OpenedGate {
   /** The caller's terms. */
   readonly options: GateOptions;
   readonly isClaimable: boolean;
+  readonly title?: string;
   readonly preview?: Preview;
 }
 
@@ -29,7 +30,7 @@ function gateUnder(rule: Gate, { options, isClaimable }: OpenedGate): Gate {
 }
 
 export function gateTool({ gateRules, root }: AgentTree, opened: OpenedGate): { node: GateSetting; tool: Tool } {
-  const { name, args, options, preview } = opened;
+  const { name, args, options, title, preview } = opened;
   const { gate, budgets } = ruleFor(gateRules, name) ?? {};
   const approvalTimeoutSeconds =
     (gate !== undefined && root?.approvalTimeoutSeconds) || DEFAULT_APPROVAL_TIMEOUT_SECONDS;
@@ -40,7 +41,8 @@ export function gateTool({ gateRules, root }: AgentTree, opened: OpenedGate): { 
     jsonSchema: { type: 'object' },
     requireConfirmation: gate === undefined ? options : gateUnder(gate, opened),
     budgets,
-    // The caller's preview is of the caller's arguments, and would mislead beside edited ones.
+    // The caller's title and preview are of the caller's arguments, and would mislead beside edited ones.
+    title: (shown) => (sameJson(shown, args) && title) || '',
     preview: preview === undefined ? undefined : (shown) => (sameJson(shown, args) ? preview : ''),
     execute(): never {
       throw new Error("A gate run's opener acts on its call, and Countersign never does");

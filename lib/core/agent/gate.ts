@@ -13,6 +13,10 @@ export interface GateOptions {
   readonly excludeRequester?: boolean;
   readonly allowEdit?: boolean;
   readonly allowRemember?: boolean;
+  /** A mailed link alone cannot decide: the approver signs in to the inbox, or uses Slack or the API. */
+  readonly requireSignIn?: boolean;
+  /** Approvers see the conversation's last turns, and can open the session's uploads. */
+  readonly showConversation?: boolean;
   readonly timeoutSeconds?: number;
   /** Shown to the approver. */
   readonly hint?: string;
@@ -50,6 +54,8 @@ const GATE_OPTIONS = z.strictObject({
   excludeRequester: z.optional(FLAG),
   allowEdit: z.optional(FLAG),
   allowRemember: z.optional(FLAG),
+  requireSignIn: z.optional(FLAG),
+  showConversation: z.optional(FLAG),
   timeoutSeconds: z.optional(DELAY),
   hint: z.optional(z.string(HINT_ERROR).check(z.refine((hint) => hint.length <= LIMITS.hintChars, HINT_ERROR))),
   remindAfterSeconds: z.optional(DELAY),

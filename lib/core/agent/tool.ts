@@ -42,6 +42,8 @@ export interface Tool<Args = AnyArgs> {
   readonly readOnly?: boolean;
   /** Default 60. */
   readonly timeoutSeconds?: number;
+  /** One line that names a call in mail subjects, inbox rows and headings, such as `Refund $500 for A-1042`. */
+  title?(args: Args): string;
   preview?(args: Args, ctx: ToolContext): Preview | Promise<Preview>;
   /**
    * What the approver should know and the model cannot fake, such as an order's total. It is read again just before the
@@ -102,6 +104,7 @@ const TOOL = z.strictObject(
     idempotent: z.optional(FLAG),
     readOnly: z.optional(FLAG),
     timeoutSeconds: z.optional(positiveNumber(LIMITS.toolTimeoutSeconds)),
+    title: z.optional(callback<Tool['title']>(expected("a function of the call's arguments"))),
     preview: unchecked<Tool['preview']>(),
     facts: z.optional(callback<Tool['facts']>(expected('a function that returns the facts'))),
     budgets: z.optional(z.custom<Tool['budgets']>(Array.isArray, expected('a list', 'wrap it in [ ]'))),

@@ -1,10 +1,12 @@
 import { type ApproverDirectory, type Caller, OWNER } from '../agent/people.js';
-import type { AskedCall } from '../journal/events.js';
+import type { AskedCall, Channel } from '../journal/events.js';
 import { type CallApproval, isOverdue, versionsOf } from '../journal/request.js';
 import type { PartialRun } from '../journal/run.js';
 
-/** Someone looking at a run: an API caller, or the holder of a mailed link, who has only an address. */
+/** Someone looking at a run: an API caller, or a person who is known only by their address. */
 export interface Viewer {
+  /** How they proved who they are. */
+  readonly channel: Channel;
   readonly caller?: Caller;
   readonly person?: string;
   /** The name that their votes are recorded under. */
@@ -13,11 +15,12 @@ export interface Viewer {
 
 export function apiViewer(directory: ApproverDirectory, caller: Caller): Viewer {
   const person = directory.personOf(caller);
-  return { caller, person, name: person ?? caller.id };
+  return { channel: 'api', caller, person, name: person ?? caller.id };
 }
 
-export function linkViewer(person: string): Viewer {
-  return { person, name: person };
+/** The holder of a mailed link, someone signed in to the inbox, or a Slack user. `person` is in lower case. */
+export function personViewer(person: string, channel: Exclude<Channel, 'api'>): Viewer {
+  return { channel, person, name: person };
 }
 
 /** One viewer's rights in one run at one moment, by the groups as they are now and not as they were. */
@@ -63,9 +66,14 @@ export class Access {
     return this.isOutsideAgent || (asked.excluded !== undefined && asked.excluded === this.viewer.person);
   }
 
+  /** A link may have been forwarded, so where the gate says so its holder has to sign in first. */
+  mustSignIn(asked: AskedCall): boolean {
+    return asked.require_sign_in === true && this.viewer.channel === 'link';
+  }
+
   /** Whether their vote would count on these terms. */
   isEligible(approval: CallApproval, asked: AskedCall = approval.asked): boolean {
-    return this.isAsked(approval, asked) && !this.isExcluded(asked);
+    return this.isAsked(approval, asked) && !this.isExcluded(asked) && !this.mustSignIn(asked);
   }
 
   ownVote(approval: CallApproval): CallApproval['votes'][number] | undefined {

@@ -232,6 +232,7 @@ export function logEntryOf(story: CallStory, tools: GuardedTools): LogEntry {
     requester: requester.email ?? requester.principal ?? requester.id,
     user_id: requester.id,
     name: story.name,
+    title: isMasked ? latest?.asked.masked_title : latest?.asked.title,
     ...argumentsOf(story, sensitive),
     gate: firstGateAnswer(story),
     status: result?.status ?? (started?.report_optional ? 'unreported' : started ? 'running' : 'pending'),

@@ -14,6 +14,7 @@ export function maskedSummary(summary: CallSummary, { asked }: CallApproval): Ca
   return {
     id,
     name,
+    title: asked.masked_title,
     args: maskArgs(asked.args, asked.sensitive, asked.input),
     masked: true,
     status,
@@ -22,13 +23,14 @@ export function maskedSummary(summary: CallSummary, { asked }: CallApproval): Ca
     approvers,
     escalated_to,
     quorum,
+    require_sign_in: summary.require_sign_in,
     votes: summary.votes.map(({ by, approved, at, channel }) => ({ by, approved, at, channel })),
     expires_at,
     edited_by,
   };
 }
 
-/** A request as a mail about `approvals` may show it. The prompt goes if any call of the request has sensitive arguments. */
+/** A request as a mail about `approvals` may show it. The prompt and the explanation go if any call of the request has sensitive arguments. */
 export function mailedView(access: Access, request: RequestState, approvals: readonly CallApproval[]): RequestView {
   const tools = approvals.map((approval): CallView => {
     const view = callView(access, approval);
@@ -36,5 +38,6 @@ export function mailedView(access: Access, request: RequestState, approvals: rea
     return approval.asked.sensitive ? { ...maskedSummary(view, approval), can_decide, can_edit, can_remember } : view;
   });
   const view = requestView(access, request, []);
-  return { ...view, prompt: request.approvals.some(({ asked }) => asked.sensitive) ? '' : view.prompt, tools };
+  const isMasked = request.approvals.some(({ asked }) => asked.sensitive);
+  return { ...view, ...(isMasked && { prompt: '', explanation: undefined }), tools };
 }

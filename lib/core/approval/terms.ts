@@ -12,6 +12,8 @@ export type Terms = Pick<
   | 'excluded'
   | 'allow_edit'
   | 'allow_remember'
+  | 'require_sign_in'
+  | 'show_conversation'
   | 'hint'
   | 'expires_at'
   | 'remind_at'
@@ -62,6 +64,8 @@ export function termsOf(
     excluded: options.excludeRequester ? directory.personOf(requester) : undefined,
     allow_edit: options.allowEdit || undefined,
     allow_remember: options.allowRemember || undefined,
+    require_sign_in: options.requireSignIn || undefined,
+    show_conversation: options.showConversation || undefined,
     hint: options.hint,
     expires_at: isoTime(expiresAt),
     remind_at: before(options.remindAfterSeconds),
@@ -79,6 +83,8 @@ export function postponed(terms: Terms, ms: number): Terms {
     excluded,
     allow_edit,
     allow_remember,
+    require_sign_in: terms.require_sign_in,
+    show_conversation: terms.show_conversation,
     hint,
     expires_at: later(expires_at),
     remind_at: remind_at && later(remind_at),
@@ -97,6 +103,8 @@ export function joinedTerms(first: Terms, second: Terms): Terms {
     excluded: first.excluded ?? second.excluded,
     allow_edit: first.allow_edit,
     allow_remember: undefined,
+    require_sign_in: first.require_sign_in ?? second.require_sign_in,
+    show_conversation: first.show_conversation ?? second.show_conversation,
     hint: [...new Set([first.hint, second.hint])].filter(Boolean).join('\n') || undefined,
     expires_at,
     remind_at: first.remind_at ?? second.remind_at,

@@ -11,12 +11,14 @@ export function requesterName(directory: ApproverDirectory, run: PartialRun): st
 }
 
 export function callSummary(approval: CallApproval, now: number): CallSummary {
-  const { id, name, args, hint, facts, warning, approvers, quorum, expires_at } = approval.asked;
+  const { id, name, title, args, hint, facts, warning, approvers, quorum, require_sign_in, expires_at } =
+    approval.asked;
   const { again } = approval.original;
   const previous = versionsOf(approval).at(-2)?.facts ?? again?.facts;
   return {
     id,
     name,
+    title,
     args,
     status: approval.status,
     hint,
@@ -28,6 +30,7 @@ export function callSummary(approval: CallApproval, now: number): CallSummary {
     approvers,
     escalated_to: escalatedTo(approval, approval.asked, now),
     quorum,
+    require_sign_in,
     votes: approval.votes.map(({ by, approved, at, channel, reason }) => ({ by, approved, at, channel, reason })),
     expires_at,
     edited_by: approval.edits.at(-1)?.by,
@@ -44,6 +47,7 @@ export function callView(access: Access, approval: CallApproval): CallView {
     preview_format: asked.preview_format,
     input: asked.allow_edit ? asked.input : undefined,
     original_args: approval.edits.length > 0 ? approval.original.args : undefined,
+    schema: canDecide ? asked.schema : undefined,
     can_decide: canDecide,
     can_edit: canDecide && asked.allow_edit === true,
     can_remember: canDecide && asked.allow_remember === true,
@@ -72,6 +76,7 @@ export function requestView(access: Access, request: RequestState, approvals = r
     kind: run.kind,
     requester: requesterName(access.directory, run),
     prompt: request.event.prompt,
+    explanation: request.event.explanation,
     requested_at: request.event.at,
     run_status: run.claim ? 'complete' : (run.end?.status ?? (openRequestOf(run) ? 'pending_approval' : 'running')),
     tools: visibleCalls(access, approvals),

@@ -76,6 +76,12 @@ function checkEligible(access: Access, approval: CallApproval, asked: AskedCall)
       `An outside agent asked for ${asked.name} with these credentials, so they cannot decide it; use a mailed link`,
     );
   }
+  if (access.mustSignIn(asked)) {
+    throw new ForbiddenError(
+      `A mailed link alone cannot decide ${asked.name}; sign in to the inbox and decide it there`,
+      'sign_in_required',
+    );
+  }
   const who = asked.approvers === OWNER ? "the run's owner" : `a member of "${asked.approvers}"`;
   throw new ForbiddenError(
     access.isExcluded(asked)

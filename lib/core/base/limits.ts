@@ -24,6 +24,9 @@ export const LIMITS = {
   outputBytes: 1 * MIB,
   reasonChars: 4_000,
   hintChars: 4_000,
+  titleChars: 200,
+  /** The tool's JSON Schema, as it is stored for the edit form. A larger one is left out. */
+  editSchemaBytes: 16 * KIB,
   editsPerCall: 20,
   /** How often people are asked about one call. If it changes once more, it is denied. */
   askingsPerCall: 3,

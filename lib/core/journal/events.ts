@@ -81,6 +81,11 @@ export interface AskedCall extends StoredArgs {
   readonly name: string;
   /** What the model or an editor wrote, where the schema changed it. */
   readonly input?: JsonObject;
+  readonly title?: string;
+  /** The title that the masked arguments make, for a tool with sensitive ones. */
+  readonly masked_title?: string;
+  /** The tool's JSON Schema, where the call may be edited. */
+  readonly schema?: JsonObject;
   readonly hint?: string;
   readonly preview?: string;
   readonly preview_format?: 'diff';
@@ -98,6 +103,8 @@ export interface AskedCall extends StoredArgs {
   readonly excluded?: string;
   readonly allow_edit?: boolean;
   readonly allow_remember?: boolean;
+  readonly require_sign_in?: boolean;
+  readonly show_conversation?: boolean;
   readonly expires_at: string;
   readonly remind_at?: string;
   readonly escalate?: { readonly at: string; readonly to: string };
@@ -185,7 +192,7 @@ export type Outcome =
   | { readonly status: 'failed'; readonly error: RunError }
   | { readonly status: 'cancelled'; readonly by: string };
 
-export type Channel = 'api' | 'link';
+export type Channel = 'api' | 'link' | 'inbox' | 'slack';
 
 /** Events of one run carry the `seq` of its `run_started` as `run`; `request` likewise. */
 interface OfRun {
@@ -221,7 +228,7 @@ export interface ClaimTerms {
   readonly report_optional?: boolean;
 }
 
-export interface GateRequest extends ProposedCall, Pick<AskedCall, 'preview' | 'preview_format'> {
+export interface GateRequest extends ProposedCall, Pick<AskedCall, 'title' | 'preview' | 'preview_format'> {
   readonly options: GateOptions;
   /** Set if the approval has to be claimed. */
   readonly claim?: ClaimTerms;
@@ -296,6 +303,8 @@ export interface ApprovalRequested extends OfRun {
   readonly prompt: string;
   readonly usage: Usage;
   readonly calls: readonly AskedCall[];
+  /** The start of what the model wrote beside these calls. */
+  readonly explanation?: string;
   /** Left out where `runKindOf` can work it out. */
   readonly kind?: RunKind;
   /** The requester is an outside agent, whose credentials cannot vote. */
@@ -469,10 +478,17 @@ export function formatOf(draft: Draft): number {
 }
 
 function needsFormat2(draft: Draft): boolean {
-  const isNew = (call?: AskedCall): boolean => Boolean(call?.facts ?? call?.again ?? call?.budgets ?? call?.sensitive);
+  const isNew = (call?: AskedCall): boolean =>
+    Boolean(call?.facts ?? call?.again ?? call?.budgets ?? call?.sensitive ?? call?.require_sign_in);
   switch (draft.type) {
     case 'run_started':
-      return Boolean(draft.call || draft.joinable || draft.gate?.claim || draft.gate?.outside_agent);
+      return Boolean(
+        draft.call ||
+          draft.joinable ||
+          draft.gate?.claim ||
+          draft.gate?.outside_agent ||
+          draft.gate?.options.requireSignIn,
+      );
     case 'approval_requested':
       return Boolean(draft.outside_agent) || draft.calls.some(isNew);
     case 'approval_decided':

@@ -76,6 +76,8 @@ export interface Turn {
   readonly seq: number;
   readonly nonce: string;
   readonly calls: readonly Call[];
+  /** What the model wrote beside the calls. */
+  readonly text?: string;
 }
 
 interface WholeRun extends PartialRun {
@@ -93,8 +95,8 @@ interface WholeRun extends PartialRun {
 export type RunState = WholeRun &
   ({ readonly kind: 'agent' | 'call' } | { readonly kind: 'gate'; readonly gate: GateRequest });
 
-function turnOf({ seq, nonce }: JournalEvent, calls: readonly ModelCall[]): Turn {
-  return { seq, nonce, calls: calls.map((call) => ({ attempts: 0, earlierApprovals: [], ...call })) };
+function turnOf({ seq, nonce }: JournalEvent, calls: readonly ModelCall[], text?: string): Turn {
+  return { seq, nonce, text, calls: calls.map((call) => ({ attempts: 0, earlierApprovals: [], ...call })) };
 }
 
 export function beginRun(sessionId: string, event: Stored<RunStarted>): RunState {
@@ -259,7 +261,7 @@ export function applyToRun(run: RunState, event: JournalEvent): void {
   switch (event.type) {
     case 'model_replied':
       run.steps += 1;
-      run.turn = turnOf(event, event.calls);
+      run.turn = turnOf(event, event.calls, event.text);
       return;
     case 'approval_requested':
       for (const { id } of event.calls) {

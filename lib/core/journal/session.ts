@@ -9,6 +9,7 @@ import {
   type ApprovalDecided,
   type ArtifactRef,
   type CallResult,
+  type Channel,
   type Effects,
   type JournalEvent,
   type RunStarted,
@@ -30,6 +31,7 @@ export interface Remembered {
   readonly approvers: string;
   readonly by: string;
   readonly request: number;
+  readonly channel: Channel;
 }
 
 /** What lasts as long as one run, and only its steps need. */
@@ -184,8 +186,8 @@ function moveResultsToHistory(session: SessionState, run: RunState): void {
 function remember(session: SessionState, run: RunState, { request, votes: cast }: ApprovalDecided): void {
   const approved = cast.filter((vote) => vote.outcome === 'approved').map((vote) => vote.edit?.id ?? vote.call);
   for (const { votes, asked } of requestAt(run, request)?.approvals ?? []) {
-    for (const { by } of approved.includes(asked.id) ? votes.filter((vote) => vote.remember) : []) {
-      session.remembered.push({ name: asked.name, agent: run.agent, approvers: asked.approvers, by, request });
+    for (const { by, channel } of approved.includes(asked.id) ? votes.filter((vote) => vote.remember) : []) {
+      session.remembered.push({ name: asked.name, agent: run.agent, approvers: asked.approvers, by, request, channel });
     }
   }
 }

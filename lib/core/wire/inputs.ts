@@ -49,6 +49,8 @@ export const gateInput = proposedCall.extend({
   hint: optional(z.string()),
   exclude_requester: optional(z.boolean()),
   allow_edit: optional(z.boolean()),
+  require_sign_in: optional(z.boolean()),
+  title: optional(z.string()).describe("One line for mail subjects and inbox rows. It is the caller's word."),
   remind_after_seconds: optional(delay),
   escalate: optional(z.strictObject({ after_seconds: delay, to: z.string().min(1) })),
   preview: optional(z.string()).describe("Shown to approvers beside the arguments. It is the caller's word."),

@@ -29,6 +29,7 @@ export const logRow = z
     requester: z.string(),
     user_id: z.string().describe('The requester as a tool sees them, in `ctx.userId`.'),
     name: z.string(),
+    title: z.string().optional().describe('Set where people were asked. It is made from the masked arguments.'),
     args: jsonObject.describe('The arguments that ran, or were last put to people. Sensitive ones are masked.'),
     input: jsonObject.optional().describe('What the model wrote, where a schema or an edit made `args` differ.'),
     args_cut: z.boolean().optional().describe('The arguments were too large for a row. The trail has them whole.'),

@@ -16,7 +16,7 @@ export const voteView = z.strictObject({
   by: z.string(),
   approved: z.boolean(),
   at: time,
-  channel: z.enum(['api', 'link']),
+  channel: z.enum(['api', 'link', 'inbox', 'slack']),
   reason: z.string().optional(),
 });
 
@@ -32,6 +32,7 @@ export const budgetView = z.strictObject({
 export const callSummary = z.strictObject({
   id: z.string(),
   name: z.string(),
+  title: z.string().optional().describe("One line about the call, from its tool's `title`."),
   args: jsonObject,
   status: z.enum(['pending', 'approved', 'denied', 'expired', 'cancelled']),
   hint: z.string().optional(),
@@ -57,6 +58,7 @@ export const callSummary = z.strictObject({
   approvers: z.string().describe("A group's name, or `owner`."),
   escalated_to: z.string().optional().describe('The group that may decide too, once the call has escalated.'),
   quorum: z.int(),
+  require_sign_in: z.boolean().optional().describe('A mailed link alone cannot decide this call.'),
   votes: z.array(voteView),
   expires_at: time,
   edited_by: z.string().optional(),
@@ -70,6 +72,7 @@ export const callView = callSummary
       .optional()
       .describe("What to start an edit from, where the schema's defaults or transforms made `args` differ."),
     original_args: jsonObject.optional().describe("The model's arguments, after an edit."),
+    schema: jsonObject.optional().describe("The tool's JSON Schema, for a caller who may edit the call."),
     can_decide: z.boolean(),
     can_edit: z.boolean(),
     can_remember: z.boolean(),
@@ -151,6 +154,7 @@ export const requestView = requestBase.extend({
   agent: z.string(),
   kind: runKind.optional().describe("The kind of the request's run."),
   prompt: z.string().describe('Empty unless the run is an agent run.'),
+  explanation: z.string().optional().describe("What the model wrote beside the calls. It is the model's word."),
   requested_at: time,
   run_status: z.enum(['running', 'pending_approval', 'complete', 'failed', 'cancelled']),
   tools: z.array(callView),

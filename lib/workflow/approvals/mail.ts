@@ -1,4 +1,4 @@
-import { Access, groupsOf, linkViewer } from '../../core/approval/access.js';
+import { Access, groupsOf, personViewer } from '../../core/approval/access.js';
 import { mailedView } from '../../core/approval/masking.js';
 import { messageOf } from '../../core/base/errors.js';
 import { isoTime } from '../../core/base/ids.js';
@@ -47,7 +47,8 @@ async function mailPeople(
   const now = clock.now();
   const edits = editCount(request);
   const letters = directory.people.flatMap((to) => {
-    const access = new Access(directory, run, linkViewer(to), now);
+    // Not as a link's holder: a person is also mailed about the calls for which they have to sign in.
+    const access = new Access(directory, run, personViewer(to, 'inbox'), now);
     const theirs = approvals.filter(
       (approval) => kindFor(approval, to) && access.isEligible(approval) && !access.ownVote(approval),
     );

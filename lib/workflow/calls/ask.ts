@@ -1,5 +1,6 @@
 import type { Facts } from '../../core/agent/facts.js';
 import type { GateOptions } from '../../core/agent/gate.js';
+import { specOf } from '../../core/agent/tool-spec.js';
 import { joinedTerms, postponed, type Terms, termsOf } from '../../core/approval/terms.js';
 import { requestIdOf } from '../../core/base/ids.js';
 import { type JsonObject, jsonBytes, sameJson } from '../../core/base/json.js';
@@ -9,7 +10,7 @@ import type { CallApproval } from '../../core/journal/request.js';
 import { addToInboxes } from '../approvals/inbox-rows.js';
 import type { Charge } from './budgets.js';
 import { repeatWarning } from './earlier-calls.js';
-import { previewOf, type Rehearsal, readFacts, type StoredPreview, unreadableFacts } from './hooks.js';
+import { previewOf, type Rehearsal, readFacts, type StoredPreview, titlesOf, unreadableFacts } from './hooks.js';
 import { finishCall } from './result.js';
 import { marksOf, type ParsedCall, type StepContext, type Watched } from './step-context.js';
 
@@ -52,6 +53,7 @@ export async function openRequest(
     requester: run.requester,
     run_started_at: run.startedAt,
     prompt: clip(run.prompt, PROMPT_EXCERPT_CHARS),
+    explanation: clip(run.turn?.text?.trim() ?? '', PROMPT_EXCERPT_CHARS) || undefined,
     usage: run.usage,
     calls,
     kind: run.kind === 'call' ? run.kind : undefined,
@@ -87,6 +89,13 @@ function withBudgets(
   return { ...joined, budgets };
 }
 
+/** Adds what is made from the call as it will be shown: its titles, and the schema for its edit form. */
+export function withLabels(step: StepContext, parsedCall: ParsedCall, call: AskedCall): AskedCall {
+  const schema = call.allow_edit && step.run.kind !== 'gate' ? specOf(parsedCall.tool).parameters : undefined;
+  const fits = schema && jsonBytes(schema) <= LIMITS.editSchemaBytes;
+  return { ...call, ...titlesOf(step, parsedCall, call), schema: fits ? schema : undefined };
+}
+
 /** Opens one request for `first` and as many of the `later` calls as fit. */
 export async function askPeople(step: StepContext, first: Watched<AskPlan>, later: Watched<AskPlan>[]): Promise<void> {
   const { services } = step;
@@ -110,7 +119,11 @@ export async function askPeople(step: StepContext, first: Watched<AskPlan>, late
       await finishCall(step, plan.parsedCall.call, result, isUnchanged);
       return;
     }
-    bytes += jsonBytes([plan.parsedCall.args, read?.facts]);
+    bytes += jsonBytes([
+      plan.parsedCall.args,
+      read?.facts,
+      plan.options.allowEdit && specOf(plan.parsedCall.tool).parameters,
+    ]);
     if (!read || (!isFirst && bytes > LIMITS.requestArgumentBytes)) break;
     // A call with facts gets its preview now, or many edits of one large file would each keep a copy of it for later.
     const forPreview = read.facts
@@ -125,7 +138,7 @@ export async function askPeople(step: StepContext, first: Watched<AskPlan>, late
   const now = services.clock.now();
   const calls = asked.map(({ plan, facts }, index): AskedCall => {
     const { parsedCall, input, options } = plan;
-    return {
+    return withLabels(step, parsedCall, {
       id: parsedCall.call.id,
       name: parsedCall.call.name,
       ...parsedCall.args,
@@ -136,7 +149,7 @@ export async function askPeople(step: StepContext, first: Watched<AskPlan>, late
       warning: repeatWarning(step, parsedCall, input),
       only_excess: plan.onlyExcess,
       ...withBudgets(step, plan, termsFor(step, parsedCall, options, now), now),
-    };
+    });
   });
   await openRequest(step, calls, () => asked.every(({ isUnchanged }) => isUnchanged()));
 }
@@ -166,5 +179,5 @@ export async function askAgain(step: StepContext, { plan, isUnchanged }: Watched
     only_excess: cause === 'budget' || (cause === 'facts' && asked.only_excess) || undefined,
     ...withBudgets(step, plan, terms, now),
   };
-  await openRequest(step, [call], isUnchanged);
+  await openRequest(step, [withLabels(step, parsedCall, call)], isUnchanged);
 }

@@ -64,10 +64,11 @@ export function rememberedApproval(
   if (!options.allowRemember || (options.quorum ?? 1) !== 1) return undefined;
   const group = directory.deciders(options);
   const found = journal.state.remembered.findLast(
-    ({ name, agent, approvers, by }) =>
+    ({ name, agent, approvers, by, channel }) =>
       name === tool.name &&
       (agent === node.name || tree.agents.get(agent)?.tools.get(name) === tool) &&
       approvers === group &&
+      !(options.requireSignIn && channel === 'link') &&
       (group === OWNER || directory.includes(group, by)) &&
       !(options.excludeRequester && by === directory.personOf(run.requester)),
   );

@@ -11,6 +11,7 @@ import type { CallApproval, RequestState } from '../../core/journal/request.js';
 import { callById, openRequestOf } from '../../core/journal/run.js';
 import { openRunOf } from '../../core/journal/session.js';
 import type { EditAnswer, EditQuery, ToolServices } from '../services.js';
+import { withLabels } from './ask.js';
 import { lookAtBudgets } from './budgets.js';
 import { repeatWarning } from './earlier-calls.js';
 import { gateCall, parseInput, previewOf, type Rehearsal, readFacts, unreadableFacts } from './hooks.js';
@@ -95,7 +96,7 @@ async function checkToolEdit(
     sensitive: old.sensitive && pathsAfterEdit(old.sensitive, [old.args, old.input], parsedCall.args.args),
     warning: repeatWarning(step, parsedCall, input),
   };
-  return { kind: 'accepted', call: edited };
+  return { kind: 'accepted', call: withLabels(step, parsedCall, edited) };
 }
 
 /** Parses and gates edited arguments, and stores nothing. It runs user code, so the API asks the tools' function. */

@@ -2,21 +2,23 @@ import type { Budget } from '../../core/agent/budget.js';
 import { checkFacts, type Facts } from '../../core/agent/facts.js';
 import { type GateOptions, type GateResult, readGateAnswer } from '../../core/agent/gate.js';
 import { ownerWarning } from '../../core/agent/inspect.js';
+import { memberOf } from '../../core/agent/json-schema.js';
+import { MASK, maskArgs } from '../../core/agent/sensitive.js';
 import type { Tool } from '../../core/agent/tool.js';
 import { gateOf } from '../../core/agent/tree.js';
 import { whyUnapprovableFor } from '../../core/approval/terms.js';
 import { CountersignError, codeOf, DefinitionError, describe, InvalidInputError } from '../../core/base/errors.js';
-import type { JsonObject } from '../../core/base/json.js';
+import type { Json, JsonObject } from '../../core/base/json.js';
 import { clip, LIMITS } from '../../core/base/limits.js';
 import { parseArgs, reviveArgs } from '../../core/journal/args.js';
-import type { AskedCall } from '../../core/journal/events.js';
+import type { AskedCall, StoredArgs } from '../../core/journal/events.js';
 import type { Call } from '../../core/journal/run.js';
 import type { Scopes } from '../../core/journal/state.js';
 import type { ToolServices } from '../services.js';
 import { type CallContext, readOnlyContext } from './context.js';
 import { type ParsedCall, parsedCallOf, type StepContext } from './step-context.js';
 
-/* Runs the user's code that comes before `execute`: a tool's schema, gate, budgets, facts and preview. */
+/* Runs the user's code that comes before `execute`: a tool's schema, gate, budgets, facts, title and preview. */
 
 /**
  * Settles as `work` does, or throws when its time is up. The work itself cannot be stopped, but its signal aborts then,
@@ -51,7 +53,7 @@ export function runUserCode<T>(
 function reportFailure(
   { services, run }: StepContext,
   { call, tool }: Pick<ParsedCall, 'call' | 'tool'>,
-  part: 'schema' | 'gate' | 'budget' | 'preview' | 'facts',
+  part: 'schema' | 'gate' | 'budget' | 'preview' | 'facts' | 'title',
   error: unknown,
 ): void {
   const fields = { session_id: run.sessionId, run_id: run.id, call: call.id, tool: call.name };
@@ -213,6 +215,41 @@ export async function readFacts(
 
 export function unreadableFacts({ tool }: ParsedCall): string {
   return `The facts of ${tool.name} could not be read; the operator's log says why`;
+}
+
+/** A title that fails is left out, and the call then goes by its tool's name. */
+function titleFrom(step: StepContext, parsedCall: ParsedCall, args: StoredArgs, isMasked = false): string | undefined {
+  try {
+    const title: unknown = parsedCall.tool.title?.(reviveArgs(args)) ?? '';
+    if (typeof title === 'string') return clip(title.trim(), LIMITS.titleChars) || undefined;
+    // An async function's failure must not end the process.
+    if (title instanceof Promise) title.catch(() => undefined);
+    throw new DefinitionError(`it returned ${describe(title)}; expected text, and no promise`);
+  } catch (error) {
+    // A mask is text, whatever it stands for, so a sound title may well fail on it.
+    if (!isMasked) reportFailure(step, parsedCall, 'title', error);
+    return undefined;
+  }
+}
+
+/** The call's title, and for a tool with sensitive arguments the title that mail and the shared channels get. */
+export function titlesOf(
+  step: StepContext,
+  parsedCall: ParsedCall,
+  { sensitive, input }: Pick<AskedCall, 'sensitive' | 'input'>,
+): Pick<AskedCall, 'title' | 'masked_title'> {
+  const { tool, args } = parsedCall;
+  if (!tool.title) return { title: undefined, masked_title: undefined };
+  const title = titleFrom(step, parsedCall, args);
+  if (!sensitive) return { title, masked_title: undefined };
+  const masked = maskArgs(args.args, sensitive, input);
+  // A date or a BigInt that is masked can no longer be revived.
+  const isKept = ([, ...path]: readonly string[]): boolean =>
+    (path.reduce<Json | undefined>(memberOf, masked) ?? MASK) !== MASK;
+  return {
+    title,
+    masked_title: titleFrom(step, parsedCall, { args: masked, types: args.types?.filter(isKept) }, true),
+  };
 }
 
 export type StoredPreview = Pick<AskedCall, 'preview' | 'preview_format'>;

@@ -97,9 +97,12 @@ export async function listExposedTools(services: ToolServices): Promise<ExposedL
 
 export type FoundTool = Pick<ParsedCall, 'node' | 'tool'>;
 
-function toolOfGate(tree: AgentTree, { name, args, options, claim, preview, preview_format }: GateRequest): FoundTool {
+function toolOfGate(
+  tree: AgentTree,
+  { name, args, options, claim, title, preview, preview_format }: GateRequest,
+): FoundTool {
   const shown = preview && preview_format === 'diff' ? { diff: preview } : preview;
-  return gateTool(tree, { name, args, options, isClaimable: claim !== undefined, preview: shown });
+  return gateTool(tree, { name, args, options, isClaimable: claim !== undefined, title, preview: shown });
 }
 
 /** The call's tool, or why there is none. */
