@@ -9,6 +9,7 @@ const BUNDLES = {
   'aws-sdk': /^@(aws-sdk|smithy)\//,
   mcp: /^@modelcontextprotocol\//,
   openai: /^openai$/,
+  'openid-client': /^openid-client$/,
 };
 
 /** The MCP client's own build has these inside it, so esbuild does not see them as packages. */

@@ -4,12 +4,14 @@ import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { Caller } from '../core/agent/people.js';
 import { ApiError, CountersignError, describe, NotFoundError } from '../core/base/errors.js';
 import type { ApiServices } from '../workflow/services.js';
+import { inboxRoutes } from './inbox/routes.js';
 import { addLogRoutes } from './log-routes.js';
 import { serveOpenApi } from './openapi.js';
 import { linkRoutes } from './page/routes.js';
 import { routeAdder } from './route.js';
 import { addRunRoutes } from './run-routes.js';
 import { addSessionRoutes } from './session-routes.js';
+import { behindSignIn } from './sign-in/routes.js';
 
 declare module 'hono' {
   interface ContextVariableMap {
@@ -49,6 +51,8 @@ export function createApi(services: ApiServices, { identify }: ApiOptions): Hono
   addLogRoutes(addRoute);
   serveOpenApi(app, () => services.links.baseUrl());
   app.route('/approvals', linkRoutes(services));
+  const { signIn } = services;
+  if (signIn) app.route('/', behindSignIn({ ...services, signIn }, inboxRoutes(services)));
   app.notFound((c) => {
     const message = `There is no route ${c.req.method} ${describe(c.req.path)}; GET /agent/openapi.json lists them`;
     return errorReply(c, new NotFoundError(message, 'no_such_route'));

@@ -6,7 +6,7 @@ import { sha256 } from '../core/base/hash.js';
  */
 
 /** The first part of a partition key. `inbox`, `state` and `wait` are the kinds of `Records`. */
-export type Partition = 'journal' | 'blob' | 'inbox' | 'state' | 'wait' | 'retention' | 'log';
+export type Partition = 'journal' | 'blob' | 'inbox' | 'state' | 'wait' | 'retention' | 'log' | 'signin';
 
 /** The first part of an object's key. */
 export type Folder = 'events' | 'blobs' | 'uploads';

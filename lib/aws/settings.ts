@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import type { Offers } from '../core/agent/inspect.js';
 import type { Approvers, Member } from '../core/agent/people.js';
+import type { SignInOptions } from '../core/agent/sign-in.js';
 import type { GuardedTools } from '../core/approval/log-rows.js';
 import { DefinitionError } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
@@ -40,6 +41,10 @@ export interface ApiSettings extends BaseSettings, LinkSettings {
   readonly rootAgent?: string;
   readonly offers: Offers;
   readonly auditors?: readonly Member[];
+  /** For sign-in links. A person's topic is this followed by their `approverId`. */
+  readonly mailTopicPrefix: string;
+  /** `clientSecret` is the id of the secret that holds it. */
+  readonly signIn?: SignInOptions;
   /** Present where there are auditors. */
   readonly log?: LogSettings;
 }

@@ -60,7 +60,7 @@ export class CountersignAgent extends Construct implements IGrantable, IConnecta
   readonly events: ITopic;
   /** Signs the webhooks that have no secret of their own, if there are any. */
   readonly webhookSecret?: ISecret;
-  /** Signs mailed links. Its current and previous versions both verify. */
+  /** Signs mailed links and the inbox's cookies. Its current and previous versions both verify. */
   readonly linkKey: ISecret;
   readonly table: ITable;
   readonly bucket: IBucket;
@@ -134,6 +134,10 @@ export class CountersignAgent extends Construct implements IGrantable, IConnecta
     this.alarms = props.alarms ? addAlarms(this, props.alarms === true ? undefined : props.alarms.topic) : [];
     this.dashboard = props.dashboard ? addDashboard(this) : undefined;
     new CfnOutput(this, 'ApiUrl', { value: this.url, description: `The API of ${this.node.path}` });
+    new CfnOutput(this, 'InboxUrl', {
+      value: `${this.url}/inbox`,
+      description: 'Where approvers and auditors sign in',
+    });
     new CfnOutput(this, 'LinkKeyArn', { value: this.linkKey.secretArn, description: 'The secret that signs links' });
   }
 

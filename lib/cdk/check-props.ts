@@ -3,6 +3,7 @@ import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import * as z from 'zod/mini';
 import { ApproverDirectory } from '../core/agent/people.js';
+import { isIssuer, signInSchema } from '../core/agent/sign-in.js';
 import { DefinitionError, describe } from '../core/base/errors.js';
 import { parseHttpUrl } from '../core/base/http.js';
 import { isObject } from '../core/base/json.js';
@@ -80,6 +81,7 @@ const PROPS = z.strictObject(
     entry: unchecked<Props['entry']>(),
     approvers: unchecked<Props['approvers']>(),
     auditors: unchecked<Props['auditors']>(),
+    signIn: z.optional(signInSchema(SECRET, (issuer) => Token.isUnresolved(issuer) || isIssuer(issuer))),
     logKeepDays: z.optional(positiveNumber(LIMITS.logKeepDays)),
     secrets: z.optional(variables(SECRET)),
     toolSecrets: z.optional(variables(SECRET)),
@@ -119,12 +121,13 @@ const PROPS = z.strictObject(
   expected('props', 'pass { entry }'),
 );
 
-function checkApprovers({ approvers = {}, auditors }: Props): void {
-  for (const [group, members] of Object.entries(approvers)) {
+function checkApprovers({ approvers = {}, auditors, signIn }: Props): void {
+  const mailed = Object.entries(approvers).map(([group, members]) => [`Group "${group}"`, members] as const);
+  for (const [list, members] of [...mailed, ['auditors', signIn ? [] : auditors] as const]) {
     const addresses = [members].flat().map((member) => (isObject(member) ? member.email : member));
     if (Token.isUnresolved(members) || addresses.some((address) => Token.isUnresolved(address))) {
       throw new DefinitionError(
-        `Group "${group}" has an address that is only known at deploy; expected plain text, which names the ` +
+        `${list} has an address that is only known at deploy; expected plain text, which names the ` +
           "person's topic; write it out or read it from CDK context",
       );
     }

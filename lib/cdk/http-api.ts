@@ -79,6 +79,15 @@ export class Gateway {
         'The signed link is the proof: it names one person and one request, and GET never decides.',
       );
     }
+    for (const path of ['/inbox', '/inbox/{proxy+}']) {
+      for (const route of api.addRoutes({ path, methods, integration })) {
+        acknowledge(
+          route,
+          'APIG4',
+          "The function checks the session's cookie, and without one serves only signing in.",
+        );
+      }
+    }
   }
 
   grantInvoke(grantee: IGrantable): Grant {

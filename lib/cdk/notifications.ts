@@ -10,7 +10,7 @@ import { ApproverDirectory } from '../core/agent/people.js';
 import { acknowledge, grantSecret, type StackSettings, secretIdOf } from './deployment.js';
 import { generatedSecret } from './storage.js';
 
-/** A topic for each approver, the events topic, and what webhooks and Slack need. */
+/** A topic for each person who gets mail, the events topic, and what webhooks and Slack need. */
 export class Notifications {
   readonly events: Topic;
   readonly webhookSecret?: ISecret;
@@ -24,7 +24,9 @@ export class Notifications {
     // Named after the address, so that neither the function's environment nor its role grows with the list, and
     // nobody must confirm again because someone else came or went.
     const prefix = `${deployment.name}-mail-`;
-    for (const person of new ApproverDirectory(deployment.approvers).people) {
+    // An auditor's only mail is the sign-in link.
+    const directory = new ApproverDirectory(deployment.approvers, deployment.signIn ? [] : deployment.auditors);
+    for (const person of directory.peopleAndAuditors) {
       const id = approverId(person);
       const topic = new Topic(scope, `Approver${id}`, {
         topicName: prefix + id,
@@ -51,6 +53,11 @@ export class Notifications {
       webhooks,
       slack: deployment.slack && secretIdOf(scope, deployment.slack),
     };
+  }
+
+  /** The people's topics alone. */
+  grantMail(grantee: IGrantable): void {
+    Grant.addToPrincipal({ grantee, actions: ['sns:Publish'], resourceArns: [`${this.settings.mailTopicPrefix}*`] });
   }
 
   grantSend(grantee: IGrantable): void {

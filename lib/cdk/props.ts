@@ -7,6 +7,7 @@ import type { IHostedZone } from 'aws-cdk-lib/aws-route53';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { Approvers, Member } from '../core/agent/people.js';
+import type { SignInOptions } from '../core/agent/sign-in.js';
 
 /** A URL, signed with the construct's `webhookSecret` unless it has a secret of its own. */
 export type Webhook = string | { readonly url: string; readonly secret?: ISecret };
@@ -42,6 +43,11 @@ export interface CountersignAgentProps {
   readonly approvers?: Approvers;
   /** Who may read the log across sessions, and any session's trail. Without auditors the stack keeps no log. */
   readonly auditors?: readonly Member[];
+  /**
+   * An OpenID Connect provider for the inbox. Default: people sign in by a mailed link, for which auditors get an SNS
+   * topic too.
+   */
+  readonly signIn?: SignInOptions<ISecret>;
   /** For how many days the log keeps a call's row. Default: for ever. */
   readonly logKeepDays?: number;
   /** Environment variables of the model's function, fetched at run time. */

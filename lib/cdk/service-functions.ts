@@ -7,8 +7,9 @@ import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { LOG_METADATA } from '../aws/layout.js';
 import type { ApiSettings, ControlSettings, LogSettings, RelaySettings } from '../aws/settings.js';
+import { ApproverDirectory } from '../core/agent/people.js';
 import type { AgentParts } from './agent-functions.js';
-import { acknowledge, acknowledgeWildcard, grantSecret } from './deployment.js';
+import { acknowledge, acknowledgeWildcard, grantSecret, secretIdOf } from './deployment.js';
 import { stackFunction } from './function.js';
 import type { Gateway } from './http-api.js';
 import type { Notifications } from './notifications.js';
@@ -74,8 +75,18 @@ export function controlFunction(parts: ServiceParts): LambdaFunction {
   return lambda;
 }
 
+/** No other function reaches the records of signing in, and this one does only where someone can sign in. */
+function allowSignIn({ deployment, storage, notifications }: ServiceParts, api: IFunction): void {
+  const { approvers, auditors, signIn } = deployment;
+  if (signIn) grantSecret(signIn.clientSecret, api);
+  if (new ApproverDirectory(approvers, auditors).peopleAndAuditors.length === 0) return;
+  storage.grant(api, { read: ['signin'], put: ['signin'], remove: ['signin'] });
+  if (!signIn) notifications.grantMail(api);
+}
+
 export function apiFunction(parts: ServiceParts, machine: StateMachine, tools: IFunction): LambdaFunction {
-  const { scope, deployment, storage, gateway, linkKey, report } = parts;
+  const { scope, deployment, storage, gateway, linkKey, notifications, report } = parts;
+  const { signIn } = deployment;
   const settings: ApiSettings = {
     ...parts.settings,
     approvers: deployment.approvers ?? {},
@@ -86,11 +97,17 @@ export function apiFunction(parts: ServiceParts, machine: StateMachine, tools: I
     rootAgent: report.rootAgent,
     offers: report.offers,
     auditors: deployment.auditors,
+    mailTopicPrefix: notifications.settings.mailTopicPrefix,
+    signIn: signIn && {
+      issuer: signIn.issuer,
+      clientId: signIn.clientId,
+      clientSecret: secretIdOf(scope, signIn.clientSecret),
+    },
     log: logSettings(parts),
   };
   const lambda = stackFunction(scope, 'Api', deployment, {
     name: 'api',
-    description: 'Countersign: serves the HTTP API and the approval page',
+    description: 'Countersign: serves the HTTP API, the approval page and the inbox',
     settings,
     memorySize: 512,
     timeout: Duration.seconds(29),
@@ -110,10 +127,12 @@ export function apiFunction(parts: ServiceParts, machine: StateMachine, tools: I
   });
   allow(lambda, 'states:StartExecution', machine.stateMachineArn);
   allow(lambda, 'states:DescribeExecution', executions);
-  if (lambda.role) acknowledge(lambda.role, 'IAM5', "The state machine's executions are named at run time.");
+  const reason = "Executions are named at run time, and the people's topics are granted by their shared prefix.";
+  if (lambda.role) acknowledge(lambda.role, 'IAM5', reason);
   allow(lambda, 'lambda:InvokeFunction', tools.functionArn);
   allowWaking(lambda);
   grantSecret(linkKey, lambda);
+  allowSignIn(parts, lambda);
   gateway.route(lambda);
   return lambda;
 }

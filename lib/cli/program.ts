@@ -69,6 +69,8 @@ export function buildProgram(onExit: (code: ExitCode) => void): Command {
       .option('--webhook <URL>', 'post signed events here; repeatable', collect)
       .option('--slack <URL>', "a Slack incoming webhook's URL")
       .option('--auditor <ADDRESS>', 'keep the log, and let this person read it; repeatable', collect)
+      .option('--oidc-issuer <URL>', 'sign in to the inbox there; needs COUNTERSIGN_OIDC_CLIENT_SECRET')
+      .option('--oidc-client-id <ID>', 'the client that is registered with --oidc-issuer')
       .option(
         '--log-keep-days <DAYS>',
         'how long the log keeps a row (default: for ever)',

@@ -2,10 +2,11 @@ import * as z from 'zod/mini';
 import type { Agent } from '../core/agent/agent.js';
 import type { Model } from '../core/agent/model.js';
 import type { Approvers, Member } from '../core/agent/people.js';
+import { type SignInOptions, signInSchema } from '../core/agent/sign-in.js';
 import type { Clock } from '../core/base/clock.js';
 import type { JsonObject } from '../core/base/json.js';
 import { LIMITS } from '../core/base/limits.js';
-import { expected, positiveNumber, type ShapeOf, unchecked } from '../core/base/options.js';
+import { confidential, expected, positiveNumber, type ShapeOf, unchecked } from '../core/base/options.js';
 import type { Durability } from './database.js';
 import type { Mail } from './outbox.js';
 
@@ -19,6 +20,8 @@ export interface LocalOptions {
   readonly auditors?: readonly Member[];
   /** How long the log keeps a row, from when its call was proposed. Default: for ever. */
   readonly logKeepDays?: number;
+  /** An OpenID Connect provider for the inbox. Default: people sign in by a link in the outbox. */
+  readonly signIn?: SignInOptions;
   readonly webhooks?: readonly (string | { readonly url: string; readonly secret?: string })[];
   /** Default: `COUNTERSIGN_WEBHOOK_SECRET`, or one generated and kept in `DATA/webhook-secret`. */
   readonly webhookSecret?: string;
@@ -37,6 +40,11 @@ export interface LocalOptions {
   onMail?(mail: Mail): void;
 }
 
+const CLIENT_SECRET = confidential<string>(
+  (secret) => typeof secret === 'string' && secret !== '',
+  expected("the client's secret as text", 'copy it from the provider'),
+);
+
 export const LOCAL_OPTIONS = z.strictObject(
   {
     agent: unchecked<LocalOptions['agent']>(),
@@ -44,6 +52,7 @@ export const LOCAL_OPTIONS = z.strictObject(
     approvers: unchecked<LocalOptions['approvers']>(),
     auditors: unchecked<LocalOptions['auditors']>(),
     logKeepDays: z.optional(positiveNumber(LIMITS.logKeepDays)),
+    signIn: z.optional(signInSchema(CLIENT_SECRET)),
     webhooks: unchecked<LocalOptions['webhooks']>(),
     webhookSecret: unchecked<LocalOptions['webhookSecret']>(),
     slack: unchecked<LocalOptions['slack']>(),

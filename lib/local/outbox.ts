@@ -8,7 +8,7 @@ export interface Mail {
   readonly to: string;
   readonly subject: string;
   readonly text: string;
-  /** The page where this person decides. */
+  /** The page where this person decides, or signs in. */
   readonly link: string;
 }
 
@@ -27,8 +27,10 @@ export class Outbox implements Mailer {
   }
 
   async send(notice: Notice | OutcomeNotice): Promise<void> {
-    const { to, link } = notice;
-    const { subject, text } = composeMail(notice);
+    this.write({ to: notice.to, link: notice.link, ...composeMail(notice) });
+  }
+
+  write({ to, subject, text, link }: Mail): void {
     const time = new Date().toISOString().replace(/[:.]/g, '-');
     const name = `${time}-${String(this.sent++ % 1e6).padStart(6, '0')}-${to.replace(/[^\w@.-]/g, '_').slice(0, 100)}.txt`;
     try {

@@ -24,6 +24,7 @@ import type { LocalOptions } from './options.js';
 import { Outbox } from './outbox.js';
 import { SqliteRecords } from './records.js';
 import { keptSecret } from './secrets.js';
+import { localSignIn } from './sign-in.js';
 import { localTelemetry } from './telemetry.js';
 import { Timetable } from './timetable.js';
 
@@ -114,6 +115,7 @@ export async function createRuntime(site: Site, first: LoadedTree, options: Loca
     scheduler: driver,
     mailer: outbox,
     links: { baseUrl, keys: async () => linkKeys },
+    signIn: localSignIn(database, clock, outbox, options.signIn),
     channels: await localChannels(options, data, closing.signal),
     checkEdit: (edit) => checkEdit(services, edit),
     claimGate: (claim) => claimGate(services, claim),

@@ -146,3 +146,31 @@ export interface Links {
   /** The first key signs, and all of them verify. */
   keys(): Promise<readonly string[]>;
 }
+
+/** Records of signing in, which only the API can reach. A record counts as absent once its life is over. */
+export interface SignInStore {
+  /** Stores the record unless its key is taken. Of claims that race, one gets `true`. */
+  claim(key: string, value: string, lifeMs: number): Promise<boolean>;
+  get(key: string): Promise<string | undefined>;
+  remove(key: string): Promise<void>;
+}
+
+export interface MailSignIn {
+  readonly kind: 'mail';
+  /** The form's reply takes this long for any address. It should be longer than sending a mail takes. */
+  readonly replyMs: number;
+  send(to: string, link: string): Promise<void>;
+}
+
+export interface OidcSignIn {
+  readonly kind: 'oidc';
+  readonly issuer: string;
+  readonly clientId: string;
+  clientSecret(): Promise<string>;
+}
+
+/** How people sign in to the inbox. */
+export interface SignIn {
+  readonly store: SignInStore;
+  readonly method: MailSignIn | OidcSignIn;
+}

@@ -6,7 +6,7 @@ import type { GuardedTools } from '../core/approval/log-rows.js';
 import type { Clock } from '../core/base/clock.js';
 import type { JsonObject } from '../core/base/json.js';
 import type { AskedCall } from '../core/journal/events.js';
-import type { Blobs, Links, LogStore, Mailer, Records, Scheduler, SharedChannel, Telemetry } from './ports.js';
+import type { Blobs, Links, LogStore, Mailer, Records, Scheduler, SharedChannel, SignIn, Telemetry } from './ports.js';
 import type { JournalCache } from './store/journal-cache.js';
 
 /* What each part of the workflow is handed. On AWS each of these is one function with one role. */
@@ -69,6 +69,8 @@ export interface RelayServices extends BaseServices {
 export interface ApiServices extends RelayServices {
   readonly directory: ApproverDirectory;
   readonly links: Links;
+  /** Without it the inbox is not served. */
+  readonly signIn?: SignIn;
   /** The root agent's name; `undefined` in a deployment with no agent. */
   readonly rootAgent: string | undefined;
   readonly offers: Offers;
@@ -76,6 +78,10 @@ export interface ApiServices extends RelayServices {
   checkEdit(edit: EditQuery): Promise<EditAnswer>;
   claimGate(claim: ClaimQuery): Promise<void>;
   listExposedTools(): Promise<ExposedListing>;
+}
+
+export interface SignInServices extends Pick<ApiServices, 'clock' | 'telemetry' | 'directory' | 'links'> {
+  readonly signIn: SignIn;
 }
 
 export interface ClaimQuery {

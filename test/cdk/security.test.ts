@@ -39,7 +39,7 @@ describe('each function has only what it needs', () => {
   test('user code cannot read task tokens, wake a run, send mail or delete events', () => {
     expect(whoMay(onOurTable('Query', 'wait/*'))).toEqual(['api', 'control', 'relay']);
     expect(whoMay(({ action }) => action.startsWith('states:'))).toEqual(['api', 'control', 'relay']);
-    expect(whoMay(({ action }) => action === 'sns:Publish')).toEqual(['control']);
+    expect(whoMay(({ action }) => action === 'sns:Publish')).toEqual(['api', 'control']);
     expect(whoMay(onOurTable('DeleteItem', 'journal/*'))).toEqual(['api', 'relay']);
     expect(whoMay(({ action }) => action === 's3:DeleteObject')).toEqual(['api', 'relay']);
   });
@@ -47,6 +47,17 @@ describe('each function has only what it needs', () => {
   test('only the API and the relay reach the log, and nobody can delete from it', () => {
     for (const action of ['Query', 'PutItem']) expect(whoMay(onOurTable(action, 'log/*'))).toEqual(['api', 'relay']);
     expect(whoMay(onOurTable('DeleteItem', 'log/*'))).toEqual([]);
+  });
+
+  test.each(['GetItem', 'PutItem', 'DeleteItem'])('only the API may call %s on the records of signing in', (action) => {
+    expect(whoMay(onOurTable(action, 'signin/*'))).toEqual(['api']);
+  });
+
+  test("the API mails people's topics, and not the events topic", () => {
+    const publishing = permissionsOf(template, agent.apiFunction).filter(({ action }) => action === 'sns:Publish');
+    expect(publishing.map(({ resource }) => resource)).toEqual([
+      expect.stringMatching(/^\{"Fn::Join".*-mail-\*"\]\]\}$/),
+    ]);
   });
 
   test.each([
@@ -72,13 +83,19 @@ describe('each function has only what it needs', () => {
     expect(resourceOf(template, agent.stateMachine).Properties.LoggingConfiguration.IncludeExecutionData).toBe(false);
   });
 
-  test('only the link routes are open, and all routes are throttled', () => {
+  test('only the routes of links and of the inbox are open, and all routes are throttled', () => {
     const routes = propertiesOf(template, 'AWS::ApiGatewayV2::Route');
     expect(Object.fromEntries(routes.map((route) => [route.RouteKey, route.AuthorizationType]))).toEqual({
       'ANY /agent/{proxy+}': 'AWS_IAM',
       'GET /approvals/{proxy+}': 'NONE',
       'HEAD /approvals/{proxy+}': 'NONE',
       'POST /approvals/{proxy+}': 'NONE',
+      'GET /inbox': 'NONE',
+      'HEAD /inbox': 'NONE',
+      'POST /inbox': 'NONE',
+      'GET /inbox/{proxy+}': 'NONE',
+      'HEAD /inbox/{proxy+}': 'NONE',
+      'POST /inbox/{proxy+}': 'NONE',
     });
     const [stage] = propertiesOf(template, 'AWS::ApiGatewayV2::Stage');
     expect(stage.DefaultRouteSettings).toEqual({ ThrottlingRateLimit: 100, ThrottlingBurstLimit: 200 });
@@ -141,6 +158,11 @@ describe("cdk-nag's AwsSolutions pack", () => {
         removalPolicy: RemovalPolicy.DESTROY,
         retention: Duration.days(90),
         auditors: ['audit@example.com'],
+        signIn: {
+          issuer: 'https://id.example.com',
+          clientId: 'inbox',
+          clientSecret: Secret.fromSecretNameV2(stack, 'Oidc', 'oidc'),
+        },
         tracing: true,
         alarms: true,
         dashboard: true,

@@ -3,6 +3,7 @@ import { ApproverDirectory } from '../../core/agent/people.js';
 import { cached } from '../ports/cached.js';
 import { StepFunctionsScheduler } from '../ports/scheduler.js';
 import { Secrets } from '../ports/secrets.js';
+import { awsSignIn } from '../ports/sign-in.js';
 import { openStores } from '../ports/stores.js';
 import { s3Transfers } from '../ports/transfers.js';
 import type { ApiSettings } from '../settings.js';
@@ -14,13 +15,15 @@ import { callerOf, type GatewayEvent, type GatewayReply, refusalOfMangled, reply
 export function apiHandler(settings: ApiSettings): Handler<GatewayEvent, GatewayReply> {
   const base = baseServices(settings, openStores(settings, s3Transfers));
   const tools = cached(async () => new (await import('../ports/functions.js')).RemoteFunction(settings.toolsFunction));
+  const secrets = new Secrets();
   const app = createApi(
     {
       ...base,
       scheduler: new StepFunctionsScheduler(settings.stateMachine),
       directory: new ApproverDirectory(settings.approvers, settings.auditors),
       log: auditLogOf(base, settings.log),
-      links: new Secrets().links(settings),
+      links: secrets.links(settings),
+      signIn: awsSignIn(base.table, base.clock, secrets, settings),
       rootAgent: settings.rootAgent,
       offers: settings.offers,
       checkEdit: async (query) => (await tools()).ask({ step: 'checkEdit', query }),

@@ -5,6 +5,8 @@ export interface GatewayEvent {
   readonly rawPath: string;
   readonly rawQueryString?: string;
   readonly headers?: Readonly<Record<string, string | undefined>>;
+  /** The gateway takes these out of the headers, in both directions. */
+  readonly cookies?: readonly string[];
   readonly body?: string;
   readonly isBase64Encoded?: boolean;
   readonly requestContext: {
@@ -20,6 +22,7 @@ export interface GatewayEvent {
 export interface GatewayReply {
   readonly statusCode: number;
   readonly headers: Record<string, string>;
+  readonly cookies?: string[];
   readonly body: string;
   readonly isBase64Encoded: true;
 }
@@ -29,7 +32,7 @@ const ASSUMED_ROLE = /^arn:([\w-]+):sts::(\d+):assumed-role\/([^/]+)\/.+$/;
 /** What fits Lambda's 6 MiB reply as base64, with room for the headers. */
 const REPLY_BYTES = 4_700_000;
 
-/** Who the route's authorizer saw. The link routes have none, and no header can stand in for it. */
+/** Who the route's authorizer saw. The routes of links and of the inbox have none, and no header can stand in for it. */
 export function callerOf({ requestContext: { authorizer } }: GatewayEvent): Caller | undefined {
   if (authorizer?.jwt) {
     const { sub, email, email_verified: verified } = authorizer.jwt.claims;
@@ -77,7 +80,8 @@ export function requestOf(event: GatewayEvent): Request {
   const url = new URL(`https://${domainName}${encodePath(event.rawPath)}`);
   url.search = event.rawQueryString ?? '';
   const headers = new Headers();
-  for (const [name, value = ''] of Object.entries(event.headers ?? {})) {
+  const given = { ...event.headers, ...(event.cookies && { cookie: event.cookies.join('; ') }) };
+  for (const [name, value = ''] of Object.entries(given)) {
     // Headers hold one character for each byte, as they do when Node's own server reads them.
     headers.set(name, Buffer.from(value).toString('latin1'));
   }
@@ -94,6 +98,13 @@ export async function replyOf(response: Response): Promise<GatewayReply> {
     const message = `The reply is ${bytes.length} bytes; the limit is ${REPLY_BYTES}; ask for less with ?limit=`;
     return replyOf(refusal(413, 'too_large', message));
   }
-  const headers = Object.fromEntries(response.headers);
-  return { statusCode: response.status, headers, body: bytes.toString('base64'), isBase64Encoded: true };
+  const headers = Object.fromEntries([...response.headers].filter(([name]) => name !== 'set-cookie'));
+  const cookies = response.headers.getSetCookie();
+  return {
+    statusCode: response.status,
+    headers,
+    ...(cookies.length > 0 && { cookies }),
+    body: bytes.toString('base64'),
+    isBase64Encoded: true,
+  };
 }

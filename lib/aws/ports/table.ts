@@ -7,6 +7,8 @@ import {
   PutItemCommand,
   QueryCommand,
 } from '@aws-sdk/client-dynamodb';
+import { randomId } from '../../core/base/ids.js';
+import { TTL_ATTRIBUTE } from '../layout.js';
 import { unless } from './errors.js';
 import { CLIENT_TIMEOUTS } from './timeouts.js';
 
@@ -72,6 +74,20 @@ export class Table {
       if (error instanceof ConditionalCheckFailedException && error.Item) return error.Item;
       throw error;
     }
+  }
+
+  /** Stores an item that expires, unless a live one holds its key. True if it did. The times are in epoch seconds. */
+  async claimUntil(pk: string, sk: string, time: { now: number; until: number }, attributes: Item): Promise<boolean> {
+    const nonce = { S: randomId() };
+    const command = new PutItemCommand({
+      TableName: this.name,
+      Item: { ...keyOf(pk, sk), ...attributes, nonce, [TTL_ATTRIBUTE]: { N: String(time.until) } },
+      // By the nonce, a retry of the SDK recognises its own first write.
+      ConditionExpression: 'attribute_not_exists(pk) OR #ttl <= :now OR #nonce = :nonce',
+      ExpressionAttributeNames: { '#ttl': TTL_ATTRIBUTE, '#nonce': 'nonce' },
+      ExpressionAttributeValues: { ':now': { N: String(time.now) }, ':nonce': nonce },
+    });
+    return (await unless(['ConditionalCheckFailedException'], this.client.send(command))) !== undefined;
   }
 
   /** Stores an item, unless the one that holds its key has the same or a higher version. */

@@ -1,6 +1,6 @@
 import { PublishCommand, SNSClient } from '@aws-sdk/client-sns';
 import type { Announcement } from '../../core/wire/types.js';
-import { composeMail } from '../../notify/mail.js';
+import { composeMail, type MailText } from '../../notify/mail.js';
 import type { Mailer, SharedChannel } from '../../workflow/ports.js';
 import { approverId } from '../layout.js';
 import { CLIENT_TIMEOUTS } from './timeouts.js';
@@ -10,14 +10,13 @@ export function snsClient(): SNSClient {
 }
 
 /** Every subscriber of a topic gets the same text, so each person has a topic for their own link. */
+export async function publishMail(client: SNSClient, topicPrefix: string, to: string, mail: MailText): Promise<void> {
+  const TopicArn = `${topicPrefix}${approverId(to)}`;
+  await client.send(new PublishCommand({ TopicArn, Subject: mail.subject, Message: mail.text }));
+}
+
 export function topicMailer(client: SNSClient, topicPrefix: string): Mailer {
-  return {
-    async send(notice): Promise<void> {
-      const { subject, text } = composeMail(notice);
-      const TopicArn = `${topicPrefix}${approverId(notice.to)}`;
-      await client.send(new PublishCommand({ TopicArn, Subject: subject, Message: text }));
-    },
-  };
+  return { send: async (notice) => publishMail(client, topicPrefix, notice.to, composeMail(notice)) };
 }
 
 /** A message may be 256 KiB with its attributes, and a request's arguments twice that. */

@@ -1,11 +1,12 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
+import type { SignInOptions } from '../../core/agent/sign-in.js';
 import { CountersignError, messageOf } from '../../core/base/errors.js';
 import { isObject, type JsonObject } from '../../core/base/json.js';
 import { visibleLine } from '../../core/base/visible.js';
 import { SourceWatcher } from '../../loader/watch.js';
 import { type Local, startLocal } from '../../local/index.js';
-import { EXIT, type ExitCode, interruption } from '../exit.js';
+import { EXIT, type ExitCode, interruption, UsageError } from '../exit.js';
 import { DEFAULT_DATA, type HostFlags, type LoadedAgent, loadAgent, prepare, type Setting } from '../host.js';
 import { print, printJson, printProblem } from '../output.js';
 
@@ -15,6 +16,8 @@ interface DevFlags extends HostFlags {
   readonly slack?: string;
   readonly auditor?: readonly string[];
   readonly logKeepDays?: number;
+  readonly oidcIssuer?: string;
+  readonly oidcClientId?: string;
 }
 
 const NOTABLE: ReadonlySet<string> = new Set([
@@ -48,6 +51,18 @@ function nextSteps(url: string, data: string, hasAgent: boolean): string {
   ].join('\n');
 }
 
+/** The secret comes from the environment, because other users of the machine can read a command line. */
+function signInOf({ oidcIssuer: issuer, oidcClientId: clientId }: DevFlags): SignInOptions | undefined {
+  if (issuer === undefined && clientId === undefined) return undefined;
+  const clientSecret = process.env.COUNTERSIGN_OIDC_CLIENT_SECRET;
+  if (issuer && clientId && clientSecret) return { issuer, clientId, clientSecret };
+  const missing = !issuer ? '--oidc-issuer' : !clientId ? '--oidc-client-id' : 'COUNTERSIGN_OIDC_CLIENT_SECRET';
+  throw new UsageError(
+    `${missing} is missing; expected --oidc-issuer, --oidc-client-id, and COUNTERSIGN_OIDC_CLIENT_SECRET in the ` +
+      'environment or in .env; add it',
+  );
+}
+
 async function serve(loaded: LoadedAgent | undefined, setting: Setting, flags: DevFlags, data: string): Promise<Local> {
   try {
     return await startLocal({
@@ -59,6 +74,7 @@ async function serve(loaded: LoadedAgent | undefined, setting: Setting, flags: D
       slack: flags.slack,
       auditors: flags.auditor,
       logKeepDays: flags.logKeepDays,
+      signIn: signInOf(flags),
       log,
       onMail: ({ to, subject, link }) => print(`Mail to ${visibleLine(to)}: ${visibleLine(subject)}\n  ${link}`),
     });
@@ -98,6 +114,8 @@ export async function dev(file: string | undefined, flags: DevFlags): Promise<Ex
   if (loaded) announce(loaded);
   for (const [group, members] of Object.entries(setting.approvers)) print(`Group ${group}: ${members.join(', ')}`);
   if (flags.auditor) print(`Auditors: ${flags.auditor.join(', ')}`);
+  if (flags.approver || flags.auditor) print(`Approvers and auditors sign in at ${local.url}/inbox`);
+  if (flags.oidcIssuer) print(`The provider must allow the redirect URI ${local.url}/inbox/callback`);
   if (flags.webhook && !process.env.COUNTERSIGN_WEBHOOK_SECRET) {
     print(`Webhooks are signed with the secret in ${join(data, 'webhook-secret')}.`);
   }

@@ -29,6 +29,10 @@ export const OWN_APPROVER =
 
 const ADDRESS = /^[^\s\p{C}@,;<>"]+@[^\s\p{C}@,;<>"]+$/u;
 
+export function isAddress(text: string): boolean {
+  return ADDRESS.test(text);
+}
+
 const GROUP_NAME_ERROR = expected(
   `up to 64 letters, digits, spaces and . _ - other than "${OWNER}", which means the run's owner`,
   'rename it',
@@ -50,7 +54,7 @@ const PRINCIPAL_ERROR = expected('an ARN or a subject');
 /** Not strict: a member may be a record from the company's own directory, with further fields. */
 const MEMBER = z.object(
   {
-    email: z.string(ADDRESS_ERROR).check(z.refine((email) => ADDRESS.test(email.trim()), ADDRESS_ERROR)),
+    email: z.string(ADDRESS_ERROR).check(z.refine((email) => isAddress(email.trim()), ADDRESS_ERROR)),
     principals: z.optional(
       z.readonly(
         z.array(
@@ -109,6 +113,11 @@ export class ApproverDirectory {
   /** Everyone in any group, once each. */
   get people(): string[] {
     return [...new Set(this.groupNames.flatMap((group) => this.members(group)))];
+  }
+
+  /** Everyone who may open the inbox, once each. */
+  get peopleAndAuditors(): string[] {
+    return [...new Set([...this.people, ...this.auditors])];
   }
 
   members(group: string): string[] {

@@ -44,12 +44,14 @@ export async function gateway(stack: DeployedStack, lambdas: Lambdas, request: I
   if (type !== 'NONE' && !authorizer) return type === 'JWT' ? refusal(401, 'Unauthorized') : refusal(403, 'Forbidden');
 
   const isBase64Encoded = !/^(text\/|application\/json)/.test(request.headers['content-type'] ?? '');
+  const { cookie, ...headers } = request.headers;
   const event = {
     version: '2.0',
     routeKey: route.props.RouteKey,
     rawPath: decodeURIComponent(path!),
     rawQueryString: query.join('?'),
-    headers: request.headers,
+    headers,
+    cookies: cookie?.split('; '),
     body: body.length > 0 ? body.toString(isBase64Encoded ? 'base64' : 'utf8') : undefined,
     isBase64Encoded,
     requestContext: { domainName: request.headers.host, http: { method: request.method }, authorizer },
@@ -59,5 +61,5 @@ export async function gateway(stack: DeployedStack, lambdas: Lambdas, request: I
   if (failed) return refusal(500, 'Internal Server Error');
   const reply = JSON.parse(output);
   const bytes = Buffer.from(reply.body, reply.isBase64Encoded ? 'base64' : 'utf8');
-  return { status: reply.statusCode, headers: reply.headers, body: bytes };
+  return { status: reply.statusCode, headers: { ...reply.headers, 'set-cookie': reply.cookies ?? [] }, body: bytes };
 }
