@@ -2,8 +2,9 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readForm } from '../../lib/api/page/read-form.js';
 import { ApiError } from '../../lib/core/base/errors.js';
-import { decisionsOf } from '../../lib/ui/forms/decisions.js';
-import { fieldsOf, readEdit, wholeField } from '../../lib/ui/forms/fields.js';
+import { readDecisions } from '../../lib/ui/forms/decisions.js';
+import { fieldsOf, wholeField } from '../../lib/ui/forms/fields.js';
+import { readEdit } from '../../lib/ui/forms/read-edit.js';
 
 const SEEDED = { seed: 1, numRuns: 300 };
 const URLENCODED = 'application/x-www-form-urlencoded';
@@ -59,7 +60,7 @@ test('any bytes are either refused with 400 or read without a replacement charac
   return fc.assert(
     fc.asyncProperty(body, type, async (text, contentType) => {
       const outcome = await read(Buffer.from(text, 'latin1'), contentType)
-        .then((form) => ({ fields: [...form], decisions: decisionsOf(form, ['c'], () => ({ n: 1 })) }))
+        .then((form) => ({ fields: [...form], decisions: readDecisions(form, ['c'], () => ({ args: { n: 1 } })) }))
         .catch((error) => error);
       if (outcome instanceof Error) expect(outcome instanceof ApiError && outcome.status).toBe(400);
       else expect(JSON.stringify(outcome)).not.toContain('\ufffd');
@@ -82,9 +83,9 @@ test('fields that were not touched come back exactly, whatever a browser does to
   fc.assert(
     fc.property(fc.dictionary(fc.oneof(awkward, fc.constant('__proto__')), value), (generated) => {
       const args = JSON.parse(JSON.stringify(generated));
-      for (const fields of [fieldsOf(args), [wholeField(args)]]) {
+      for (const fields of [fieldsOf({ args }), [wholeField({ args })]]) {
         const form = new URLSearchParams(fields.map(({ name, text }): [string, string] => [name, asBrowser(text)]));
-        expect(JSON.stringify(readEdit(args, form))).toBe(JSON.stringify(args));
+        expect(JSON.stringify(readEdit({ args }, form))).toBe(JSON.stringify(args));
       }
     }),
     SEEDED,
@@ -93,9 +94,9 @@ test('fields that were not touched come back exactly, whatever a browser does to
 
 test('an edit keeps the type of each value, and the hidden characters around a change', () => {
   const args = { order: '17', dollars: 90, rush: false, note: 'a\0\r\nb' };
-  const note = fieldsOf(args)[3]!.text.replace('b', 'c');
+  const note = fieldsOf({ args })[3]!.text.replace('b', 'c');
   const form = new URLSearchParams({ 'arg.0': '18', 'arg.1': ' 40.50 ', 'arg.2': 'true', 'arg.3': note });
-  expect(readEdit(args, form)).toEqual({ order: '18', dollars: 40.5, rush: true, note: 'a\0\r\nc' });
+  expect(readEdit({ args }, form)).toEqual({ order: '18', dollars: 40.5, rush: true, note: 'a\0\r\nc' });
 });
 
 test.each([
@@ -108,12 +109,14 @@ test.each([
   'arg.0=.1234567890123456789',
   'args=[]',
 ])('%s is refused rather than guessed at', (form) =>
-  expect(() => readEdit({ n: 1 }, new URLSearchParams(form))).toThrow(/expected/),
+  expect(() => readEdit({ args: { n: 1 } }, new URLSearchParams(form))).toThrow(
+    /two ways|Enter a number|too many digits|JSON object/,
+  ),
 );
 
 test.each(['{"n":1e999}', '{"n":1234567890123456.78}', '{"n":[9007199254740993]}', '{"n":1e-999}'])(
   'the JSON %s is refused, since its number would not be kept',
-  (args) => expect(() => readEdit({ n: 1 }, new URLSearchParams({ args }))).toThrow(/keep exactly/),
+  (args) => expect(() => readEdit({ args: { n: 1 } }, new URLSearchParams({ args }))).toThrow(/keep exactly/),
 );
 
 test.each([
@@ -124,5 +127,5 @@ test.each([
   ['Dear K,', 'Dear K,\r\n\r\nSorry.\r\n', 'Dear K,\n\nSorry.'],
   ['\none\ntwo\n', '\r\none\r\n2\r\n', '\none\n2\n'],
 ])('the text %j, sent back as %j, becomes %j', (text, typed, expected) =>
-  expect(readEdit({ text }, new URLSearchParams({ 'arg.0': typed }))).toEqual({ text: expected }),
+  expect(readEdit({ args: { text } }, new URLSearchParams({ 'arg.0': typed }))).toEqual({ text: expected }),
 );

@@ -33,7 +33,7 @@ test('the review shows what a transform makes of an edit, so one confirmation is
     parameters,
   });
   const edit = { call: ids[0], 'arg.0': '4000' };
-  expect((await post({ ...edit, decision: 'edit' })).text).toMatch(/Was 9000 .*Now 400000 /);
+  expect((await post({ ...edit, decision: 'edit' })).text).toMatch(/Was 9000 .*Now 400,000 /);
   await confirm(edit);
   await shop.end(run);
   expect(ran).toEqual([['pay', { amount: 400_000 }]]);
@@ -46,7 +46,7 @@ test('facts that move after the review leave the edit with no vote, and its edit
     facts: () => ({ Total: total }),
   });
   const stored = await confirm({ call: ids[0], 'arg.0': '30', reason: 'Half is ours' }, CFO, () => (total = 24_000));
-  expect(stored.text).toMatch(/not approved yet.*Was 240 .*Now 24000 .*Half is ours/);
+  expect(stored.text).toMatch(/not approved yet.*Was 240 .*Now 24,000 .*Half is ours/);
   expect(stored.text).not.toContain('is recorded');
   expect((await visit()).text).toContain('not approved yet');
   expect((await visit({}, CONTROLLER)).text).not.toContain('not approved yet');
@@ -92,11 +92,11 @@ test('the old page says that the call was asked again, and the new one says why,
   facts = { Total: 24_000 };
   await shop.decide(CFO, run, true);
 
-  const old = await (await shop.local.fetch(oldLink, { method: 'POST', body: 'decision=approve' })).text();
+  const old = await (await shop.browse(oldLink, { method: 'POST', body: 'decision=approve' })).text();
   expect(old).toMatch(/<h1>Approved, then asked again.*new mail/s);
   expect(old).not.toContain('<form');
   expect((await visit()).text).toMatch(
-    /Asked again.*facts changed.*Was 240 .*Now 24000 .*Gone.*Was true .*Now not set/,
+    /Asked again.*facts changed.*Was 240 .*Now 24,000 .*Gone.*Was true .*Now not set/,
   );
   expect(ran).toEqual([]);
 

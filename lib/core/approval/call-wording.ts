@@ -6,6 +6,18 @@ import type { BudgetView, CallSummary, CallView } from '../wire/types.js';
 
 export const FACTS_TITLE = 'Facts, looked up by the tool';
 
+export const EXPLANATION_TITLE = "The model's own explanation, which nobody has checked";
+
+/** What a call goes by: its title, or else its tool's name. */
+export function headingOf({ title, name }: { readonly title?: string; readonly name: string }): string {
+  return title ?? name;
+}
+
+/** A number with its thousands set apart, and every digit kept. Four digits stay together, as in a year. */
+export function numberText(value: number): string {
+  return String(value).replace(/^-?\d{5,}/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ','));
+}
+
 /** Why a call that was approved is put to people again. */
 export const ASKED_AGAIN: Readonly<Record<NonNullable<CallSummary['asked_again']>, string>> = {
   facts: 'This call was approved before, but its facts changed before it could run.',
@@ -68,7 +80,7 @@ function windowText(seconds: number): string {
 
 /** Such as `500 per day`, or `500 in all`. */
 export function limitText({ max, window_seconds }: BudgetView): string {
-  return `${max} ${window_seconds === undefined ? 'in all' : `per ${windowText(window_seconds)}`}`;
+  return `${numberText(max)} ${window_seconds === undefined ? 'in all' : `per ${windowText(window_seconds)}`}`;
 }
 
 /** What approving means for a call that does not fit its budget. `undefined` if it fits. */
@@ -79,7 +91,7 @@ export function excessNotice({ spent, asked, max, excess }: BudgetView): string 
 
 export function budgetSentence(budget: BudgetView): string {
   const { name, spent, asked } = budget;
-  const numbers = `spent ${spent}, asked ${asked}, limit ${limitText(budget)}`;
+  const numbers = `spent ${numberText(spent)}, asked ${numberText(asked)}, limit ${limitText(budget)}`;
   const notice = excessNotice(budget);
   return notice ? `OVER BUDGET ${name}: ${numbers}. ${notice}` : `Budget ${name}: ${numbers}`;
 }

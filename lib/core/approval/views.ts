@@ -1,13 +1,18 @@
 import type { ApproverDirectory } from '../agent/people.js';
 import { isoTime } from '../base/ids.js';
 import { sameJson } from '../base/json.js';
+import type { AskedCall } from '../journal/events.js';
 import { type CallApproval, pendingApprovals, type RequestState, versionsOf } from '../journal/request.js';
 import { type ClaimState, openRequestOf, type PartialRun } from '../journal/run.js';
-import type { CallSummary, CallView, ClaimView, RequestView, Run } from '../wire/types.js';
+import type { CallSummary, CallView, ClaimView, RequestView, Run, VoteView } from '../wire/types.js';
 import { type Access, escalatedTo } from './access.js';
 
 export function requesterName(directory: ApproverDirectory, run: PartialRun): string {
   return directory.personOf(run.requester) ?? run.requester.principal ?? run.requester.id;
+}
+
+function voteView({ by, approved, at, channel, reason }: VoteView): VoteView {
+  return { by, approved, at, channel, reason };
 }
 
 export function callSummary(approval: CallApproval, now: number): CallSummary {
@@ -31,26 +36,51 @@ export function callSummary(approval: CallApproval, now: number): CallSummary {
     escalated_to: escalatedTo(approval, approval.asked, now),
     quorum,
     require_sign_in,
-    votes: approval.votes.map(({ by, approved, at, channel, reason }) => ({ by, approved, at, channel, reason })),
+    votes: approval.votes.map(voteView),
     expires_at,
     edited_by: approval.edits.at(-1)?.by,
   };
+}
+
+/** Each person's latest approval that an edit voided, unless they have voted again. */
+function voidVotes({ edits, votes }: CallApproval): VoteView[] | undefined {
+  const latest = new Map(edits.flatMap(({ voided = [] }) => voided).map((vote) => [vote.by, vote]));
+  for (const { by } of votes) latest.delete(by);
+  return latest.size > 0 ? [...latest.values()].map(voteView) : undefined;
+}
+
+/** "Always allow" lets a call through only where one approval is enough. */
+function isRememberable({ allow_remember, quorum }: AskedCall): boolean {
+  return allow_remember === true && quorum === 1;
+}
+
+/** Whether the viewer could see the call if they signed in, but holds only a link. */
+export function needsSignIn(access: Access, approval: CallApproval): boolean {
+  return access.maySee(approval) && access.mustSignIn(approval.asked);
 }
 
 export function callView(access: Access, approval: CallApproval): CallView {
   const { asked } = approval;
   const canDecide = access.canDecide(approval);
   const notReached = [...approval.unreached.keys()].filter((person) => !approval.votes.some(({ by }) => by === person));
+  // An edit may have lifted `requireSignIn`. What the call was before then stays hidden from a link.
+  const hidesPast = versionsOf(approval).some((version) => access.mustSignIn(version));
   return {
     ...callSummary(approval, access.now),
+    ...(hidesPast && { previous_facts: undefined }),
     preview: asked.preview,
     preview_format: asked.preview_format,
     input: asked.allow_edit ? asked.input : undefined,
-    original_args: approval.edits.length > 0 ? approval.original.args : undefined,
+    original_args: approval.edits.length > 0 && !hidesPast ? approval.original.args : undefined,
+    edit_reason: approval.edits.at(-1)?.reason,
+    void_votes: hidesPast ? undefined : voidVotes(approval),
+    remembered_by: isRememberable(asked) ? approval.votes.find((vote) => vote.remember)?.by : undefined,
+    cancelled_at: approval.status === 'cancelled' ? access.run.end?.at : undefined,
+    exit_code: approval.exitCode,
     schema: canDecide ? asked.schema : undefined,
     can_decide: canDecide,
     can_edit: canDecide && asked.allow_edit === true,
-    can_remember: canDecide && asked.allow_remember === true,
+    can_remember: canDecide && isRememberable(asked),
     not_reached: notReached.length > 0 ? notReached : undefined,
     asked_again_in: approval.askedAgainIn,
     result: approval.status === 'approved' ? approval.result : undefined,

@@ -6,6 +6,7 @@ import type {
   ApprovalMailed,
   ApprovalRequested,
   AskedCall,
+  BlobRef,
   Channel,
   NoticeKind,
   ResultStatus,
@@ -29,13 +30,30 @@ interface CountedVote {
   readonly remember?: boolean;
 }
 
+interface Edit {
+  readonly by: string;
+  readonly call: AskedCall;
+  /** The editor's reason, where the edit was no vote and so no vote holds it. */
+  readonly reason?: string;
+  /** The votes on the call that it replaced. */
+  readonly voided?: readonly CountedVote[];
+}
+
+/** What `showConversation` shows: the last turns and uploads, and how many came before those. */
+export interface StoredConversation {
+  readonly turns: readonly { readonly role: 'user' | 'assistant'; readonly text: string }[];
+  readonly earlier_turns: number;
+  readonly uploads: readonly { readonly name: string; readonly mime_type: string; readonly blob: BlobRef }[];
+  readonly earlier_uploads: number;
+}
+
 /** One call of a request: what people were shown, their edits and votes, and what came of it. */
 export interface CallApproval {
   readonly request: number;
   readonly requestedAt: string;
   /** The call as the model made it. */
   readonly original: AskedCall;
-  readonly edits: { readonly by: string; readonly call: AskedCall }[];
+  readonly edits: Edit[];
   /** The call now up for decision: the last edit, or the original. */
   asked: AskedCall;
   /** Votes on `asked`. */
@@ -48,6 +66,8 @@ export interface CallApproval {
   /** When mail last failed, and how many retries there have been since the mail's first attempt. */
   mailFailure?: { readonly at: string; readonly retries: number };
   result?: ResultStatus | 'running';
+  /** Set if the call was a command, and ended with a code other than 0. */
+  exitCode?: number;
   /** The id of the later request that took this approved call up again. */
   askedAgainIn?: string;
 }
@@ -99,7 +119,8 @@ export function applyToRequest(
     const vote = event.votes.find(({ call }) => call === approval.asked.id);
     if (!vote) continue;
     if (vote.edit) {
-      approval.edits.push({ by: event.by, call: vote.edit });
+      const reason = vote.uncounted ? vote.reason : undefined;
+      approval.edits.push({ by: event.by, call: vote.edit, reason, voided: approval.votes });
       approval.asked = vote.edit;
       approval.votes = [];
       approval.mailed = new Set();

@@ -72,6 +72,14 @@ export const callView = callSummary
       .optional()
       .describe("What to start an edit from, where the schema's defaults or transforms made `args` differ."),
     original_args: jsonObject.optional().describe("The model's arguments, after an edit."),
+    edit_reason: z.string().optional().describe("The last editor's reason, where their edit was no vote."),
+    void_votes: z
+      .array(voteView)
+      .optional()
+      .describe('Approvals that an edit voided, of people who have not voted since.'),
+    remembered_by: z.string().optional().describe('Who, in approving the call, allowed its tool for the session.'),
+    cancelled_at: time.optional(),
+    exit_code: z.int().optional().describe('Set if the call was a command, and ended with a code other than 0.'),
     schema: jsonObject.optional().describe("The tool's JSON Schema, for a caller who may edit the call."),
     can_decide: z.boolean(),
     can_edit: z.boolean(),
@@ -150,11 +158,21 @@ const requestBase = z.strictObject({
   requester: z.string(),
 });
 
+export const conversationView = z.strictObject({
+  turns: z
+    .array(z.strictObject({ role: z.enum(['user', 'assistant']), text: z.string() }))
+    .describe('The last turns before the request, oldest first. A long one is cut, and ends in an ellipsis.'),
+  earlier_turns: z.int().describe('How many turns are left out.'),
+  uploads: z.array(z.strictObject({ index: z.int(), name: z.string(), mime_type: z.string(), size: z.int() })),
+  earlier_uploads: z.int().describe('How many uploads are left out.'),
+});
+
 export const requestView = requestBase.extend({
   agent: z.string(),
   kind: runKind.optional().describe("The kind of the request's run."),
   prompt: z.string().describe('Empty unless the run is an agent run.'),
   explanation: z.string().optional().describe("What the model wrote beside the calls. It is the model's word."),
+  conversation: conversationView.optional().describe('Only where the gate sets `showConversation`.'),
   requested_at: time,
   run_status: z.enum(['running', 'pending_approval', 'complete', 'failed', 'cancelled']),
   tools: z.array(callView),

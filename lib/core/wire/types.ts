@@ -50,6 +50,9 @@ export type Run = PendingRun | EndedRun | (RunBase & { readonly status: 'running
 /** One approval request with the calls that the caller may see, settled ones too. */
 export interface RequestView extends Infer<typeof replies.requestView> {}
 
+/** What was said and uploaded before a request. */
+export interface ConversationView extends Infer<typeof replies.conversationView> {}
+
 export interface InboxEntry extends Infer<typeof replies.inboxEntry> {}
 
 export interface InboxPage extends Infer<typeof replies.inboxPage> {}

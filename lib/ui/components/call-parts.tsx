@@ -1,9 +1,10 @@
 /** @jsxRuntime automatic @jsxImportSource preact */
 import type { VNode } from 'preact';
-import { excessNotice, FACTS_TITLE, factRows, limitText } from '../../core/approval/call-wording.js';
+import { excessNotice, FACTS_TITLE, factRows, limitText, numberText } from '../../core/approval/call-wording.js';
 import type { BudgetView, CallView, VoteView } from '../../core/wire/types.js';
+import { Diff } from './diff.js';
 import { BoldName, TextBlock, Time, VisibleText } from './text.js';
-import { Diff, FactTable } from './values.js';
+import { FactTable } from './values.js';
 import { count, timeLeft } from './wording.js';
 
 /* The parts of a call that are only read. They hold no form, so any view of a call can use them. */
@@ -47,8 +48,8 @@ function BudgetUse({ budget }: { readonly budget: BudgetView }): VNode {
   const notice = excessNotice(budget);
   return (
     <p class={notice ? 'callout bad' : 'callout quiet'}>
-      {notice ? 'Over the budget' : 'Budget'} <BoldName name={name} />: spent <b>{spent}</b>, asked <b>{asked}</b>,
-      limit <b>{limitText(budget)}</b>. {notice}
+      {notice ? 'Over the budget' : 'Budget'} <BoldName name={name} />: spent <b>{numberText(spent)}</b>, asked{' '}
+      <b>{numberText(asked)}</b>, limit <b>{limitText(budget)}</b>. {notice}
     </p>
   );
 }
@@ -99,12 +100,13 @@ export function Evidence({
   );
 }
 
-export function Votes({ votes }: { readonly votes: readonly VoteView[] }): VNode {
+/** `areVoid` is for approvals that an edit has voided. */
+export function Votes({ votes, areVoid }: { readonly votes: readonly VoteView[]; readonly areVoid?: boolean }): VNode {
   return (
     <ul class="votes">
       {votes.map(({ by, approved, at, reason }) => (
-        <li class={approved ? 'yes' : 'no'}>
-          {approved ? 'Approved' : 'Denied'} by <BoldName name={by} />{' '}
+        <li class={areVoid ? 'void' : approved ? 'yes' : 'no'}>
+          {areVoid ? 'No longer counts: the approval' : approved ? 'Approved' : 'Denied'} by <BoldName name={by} />{' '}
           <span class="type">
             <Time iso={at} />
           </span>{' '}

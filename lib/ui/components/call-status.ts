@@ -7,6 +7,8 @@ export interface StatusLabel {
   readonly tone: 'open' | 'good' | 'bad' | 'warn' | 'quiet';
   readonly title: string;
   readonly detail?: string;
+  /** When the call ended with no decision. */
+  readonly endedAt?: string;
   /** It was approved, and its result is still to come. */
   readonly underWay?: boolean;
 }
@@ -46,6 +48,10 @@ function afterApproval(request: RequestView, call: CallView): StatusLabel {
       detail: 'Whoever asked went ahead, and has reported no result.',
     };
   }
+  if (call.exit_code !== undefined) {
+    const detail = `The command ran, and ended with exit code ${call.exit_code}.`;
+    return { tone: 'bad', title: 'Approved, but it failed', detail };
+  }
   if (call.result === 'ok') return { tone: 'good', title: 'Approved and ran' };
   if (call.result === 'error') {
     return { tone: 'bad', title: 'Approved, but it failed', detail: 'The person who asked can see the error.' };
@@ -69,12 +75,18 @@ export function statusLabelOf(request: RequestView, call: CallView, now: number)
     case 'denied':
       return { tone: 'bad', title: 'Denied', detail: 'It will not go ahead.' };
     case 'expired':
-      return { tone: 'quiet', title: 'Expired', detail: 'It was not approved in time, which counts as a denial.' };
+      return {
+        tone: 'quiet',
+        title: 'Expired',
+        detail: 'It was not approved in time, which counts as a denial.',
+        endedAt: call.expires_at,
+      };
     case 'cancelled':
       return {
         tone: 'quiet',
         title: 'Cancelled',
         detail: 'The request ended before this was decided. It did not run.',
+        endedAt: call.cancelled_at,
       };
     case 'pending': {
       if (call.can_decide) return { tone: 'open', title: 'Needs your decision' };

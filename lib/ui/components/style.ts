@@ -1,3 +1,8 @@
+import { MOST_INDENT } from './diff.js';
+
+/** The page's policy allows no `style` attribute, so each indent of a diff's line has a class. */
+const INDENTS = Array.from({ length: MOST_INDENT + 1 }, (_, n) => `.in${n} { --hang: ${n + 3}ch; }`).join(' ');
+
 /**
  * Inline, because a link's route serves nothing but the page. The console adds its own rules to these.
  *
@@ -46,7 +51,8 @@ footer code { font-size: .75rem; }
 .card { margin: 1rem 0; padding: 1rem; border: 1px solid var(--line); border-radius: 14px; background: var(--card);
   box-shadow: 0 1px 2px #0000000d; }
 .row { display: flex; flex-wrap: wrap; gap: .25rem .75rem; align-items: baseline; justify-content: space-between; }
-.row > a { margin: -.6rem; padding: .6rem; font-size: .9rem; font-weight: 600; }
+.row > a, .row > button.plain { margin: -.6rem; padding: .6rem; font-size: .9rem; font-weight: 600; }
+.place-in-request { white-space: nowrap; }
 .note, .type { color: var(--soft); font-size: .8rem; font-weight: 400; }
 .note { margin: .35rem 0; }
 .badge { padding: .15rem .6rem; border-radius: 1rem; font-size: .8rem; font-weight: 600; }
@@ -65,10 +71,16 @@ footer code { font-size: .75rem; }
 
 .block { padding: .6rem .8rem; border-radius: 10px; background: var(--well); white-space: break-spaces; overflow: hidden;
   unicode-bidi: isolate; tab-size: 4; }
-.block.long { max-height: 20rem; overflow-y: auto; border: 1px solid var(--edge); }
+.block.long { max-height: max(20rem, 75vh); overflow-y: auto; border: 1px solid var(--edge); }
 .block.prompt { border: 1px solid var(--line); border-top-left-radius: 3px; background: var(--card); }
+.block.said { padding: .1rem .8rem; border-left: 3px solid var(--edge); border-radius: 0; background: none; }
+.block.code { overflow-wrap: anywhere; }
+.word { display: inline-block; max-width: 100%; }
+summary { padding: .2rem 0; color: var(--accent); font-size: .9rem; cursor: pointer; }
 .diff { padding: .4rem 0; }
 .diff > div { padding: 0 .8rem; }
+.diff > .hang { padding-left: calc(.8rem + var(--hang)); text-indent: calc(-1 * var(--hang)); }
+${INDENTS}
 .added { background: var(--good-bg); color: var(--good); }
 .removed { background: var(--bad-bg); color: var(--bad); }
 .place { color: var(--soft); }
@@ -96,8 +108,13 @@ dt, dd { display: inline; margin: 0 .3rem 0 0; }
 .votes { margin: 0; padding: 0; list-style: none; font-size: .95rem; }
 .votes li { margin: .35rem 0; padding-left: .7rem; border-left: 3px solid var(--good); }
 .votes li.no { border-color: var(--bad); }
+.votes li.void { border-color: var(--edge); color: var(--soft); }
 .votes .type { display: block; }
 .votes .block { margin-top: .25rem; }
+.turns, .uploads { margin: 0; padding: 0; list-style: none; }
+.turns li { margin: .75rem 0; }
+.turns .type { display: block; margin-bottom: .15rem; }
+.uploads li { padding: .6rem 0; border-top: 1px solid var(--line); }
 .terms { margin: .75rem 0; color: var(--soft); font-size: .85rem; }
 .terms span { display: block; }
 .terms b { color: var(--ink); }
@@ -107,12 +124,20 @@ input, select, textarea, textarea.code { display: block; width: 100%; padding: .
   border-radius: 10px; background: var(--card); color: inherit; font-size: 1rem; line-height: 1.4; }
 input, select, textarea:not(.code) { font-family: inherit; }
 textarea { resize: vertical; }
+.field .note, .error { margin: -.1rem 0 .3rem; }
+.error { color: var(--bad); font-size: .9rem; font-weight: 600; }
+.field [aria-invalid] { border: 2px solid var(--bad); }
+.field :is(input, select, textarea) { scroll-margin: 8rem; }
 button { min-height: 3rem; padding: .5rem 1rem; border: 1px solid var(--edge); border-radius: 10px; background: var(--card);
   color: inherit; font: inherit; font-weight: 600; cursor: pointer; }
 button:hover { filter: brightness(.95); }
 button:disabled, button[aria-disabled="true"] { opacity: .6; cursor: default; }
-button.primary { border-color: var(--accent); background: var(--accent); color: var(--on-accent); }
+a.button { display: block; margin-top: .75rem; padding: .75rem 1rem; border-radius: 10px; font-weight: 600; text-align: center;
+  text-decoration: none; }
+button.primary, a.primary { border-color: var(--accent); background: var(--accent); color: var(--on-accent); }
 button.minor { font-size: .875rem; font-weight: 500; }
+button.plain { min-height: 0; padding: .6rem 0; border: 0; background: none; color: var(--accent); font-weight: 400;
+  text-decoration: underline; text-underline-offset: .15em; }
 button.danger { border-color: var(--bad); color: var(--bad); }
 .buttons { display: flex; gap: .75rem; margin-top: .75rem; }
 .buttons button { flex: 1; }

@@ -1,8 +1,9 @@
 /** @jsxRuntime automatic @jsxImportSource preact */
 import type { ComponentChildren, VNode } from 'preact';
-import type { FactRow } from '../../core/approval/call-wording.js';
+import { type FactRow, numberText } from '../../core/approval/call-wording.js';
 import type { Json, JsonObject } from '../../core/base/json.js';
 import { jsonText } from '../forms/fields.js';
+import { diffShows } from './diff.js';
 import { isLong, TextBlock, VisibleText } from './text.js';
 import { count } from './wording.js';
 
@@ -10,6 +11,9 @@ import { count } from './wording.js';
 const NESTED_DEPTH = 3;
 const NESTED_CHARS = 4_000;
 const TABLE_ROWS = 200;
+/** Text that is probably a command: it has an option, a pipe or a redirection. */
+const COMMAND = /\S (--?[a-z]|\|\|? |&& |>>? ?[/&])/i;
+const CODE_KEYS = /^(command|cmd|script|sql|code)$/i;
 
 function textNote(text: string): string {
   if (text === '') return 'empty text';
@@ -21,7 +25,8 @@ function textNote(text: string): string {
 function Scalar({ value, type }: { readonly value: number | boolean | null; readonly type: string }): VNode {
   return (
     <>
-      <b class="scalar">{String(value)}</b> <span class="type">{type}</span>
+      <b class="scalar">{typeof value === 'number' ? numberText(value) : String(value)}</b>{' '}
+      <span class="type">{type}</span>
     </>
   );
 }
@@ -35,10 +40,14 @@ function BoxedValue({ text, type }: { readonly text: string; readonly type: stri
   );
 }
 
+function isBoxed(text: string): boolean {
+  return text.includes('\n') || isLong(text) || COMMAND.test(text);
+}
+
 /** Any JSON value, whole, with its type. */
 export function Value({ value, depth = 0 }: { readonly value: Json; readonly depth?: number }): VNode {
   if (typeof value === 'string') {
-    if (value.includes('\n') || isLong(value)) return <BoxedValue text={value} type={textNote(value)} />;
+    if (isBoxed(value)) return <BoxedValue text={value} type={textNote(value)} />;
     return (
       <>
         <q>
@@ -95,6 +104,8 @@ export function KeyName({ name }: { readonly name: string }): VNode {
 interface RowProps {
   readonly heading: ComponentChildren;
   readonly value: Json | undefined;
+  /** Takes the place of the value. */
+  readonly content?: VNode;
   /** Makes the row show the earlier value too. An `undefined` value is one that was not set. */
   readonly earlier?: { readonly value: Json | undefined };
 }
@@ -108,10 +119,10 @@ function ChangeSide({ label, value }: { readonly label: string; readonly value: 
   );
 }
 
-function Row({ heading, value, earlier }: RowProps): VNode {
-  const isWide = typeof value === 'string' ? value.length > 60 || value.includes('\n') : Object(value) === value;
+function Row({ heading, value, content, earlier }: RowProps): VNode {
+  const isWide = typeof value === 'string' ? value.length > 60 || isBoxed(value) : Object(value) === value;
   return (
-    <tr class={isWide ? 'wide' : undefined}>
+    <tr class={isWide || content ? 'wide' : undefined}>
       <th scope="row">{heading}</th>
       <td>
         {earlier ? (
@@ -120,7 +131,7 @@ function Row({ heading, value, earlier }: RowProps): VNode {
             <ChangeSide label="Now" value={value} />
           </>
         ) : (
-          <Value value={value ?? null} />
+          (content ?? <Value value={value ?? null} />)
         )}
       </td>
     </tr>
@@ -139,11 +150,31 @@ function Table({ rows }: { readonly rows: readonly RowProps[] }): VNode {
   );
 }
 
-export function ValueTable({ values }: { readonly values: JsonObject }): VNode {
+/** A command is set as code however short it is. Long text that `diff` has just shown whole is folded away. */
+function specialValue(key: string, value: Json, diff?: string): VNode | undefined {
+  if (typeof value !== 'string' || value === '') return undefined;
+  const boxed = <BoxedValue text={value} type={textNote(value)} />;
+  if (diff === undefined || !value.includes('\n') || !diffShows(diff, value)) {
+    return CODE_KEYS.test(key) ? boxed : undefined;
+  }
+  return (
+    <details>
+      <summary>The same text as in the changes above</summary>
+      {boxed}
+    </details>
+  );
+}
+
+export function ValueTable({ values, diff }: { readonly values: JsonObject; readonly diff?: string }): VNode {
   const entries = Object.entries(values);
   if (entries.length === 0) return <p class="note">None.</p>;
   if (entries.length > TABLE_ROWS) return <TextBlock text={jsonText(values)} label="JSON" variant="code" />;
-  return <Table rows={entries.map(([key, value]) => ({ heading: <KeyName name={key} />, value }))} />;
+  const rows = entries.map(([key, value]) => ({
+    heading: <KeyName name={key} />,
+    value,
+    content: specialValue(key, value, diff),
+  }));
+  return <Table rows={rows} />;
 }
 
 interface ChangeTableProps {
@@ -169,26 +200,4 @@ export function FactTable({ facts }: { readonly facts: readonly FactRow[] }): VN
     earlier: isChanged ? { value: was } : undefined,
   }));
   return <Table rows={rows} />;
-}
-
-/** A unified diff. The signs stay, so colour is never the only cue. */
-export function Diff({ diff }: { readonly diff: string }): VNode {
-  const runs: { style: string; text: string }[] = [];
-  let inHunk = false;
-  for (const line of diff.split(/(?<=\n)/)) {
-    inHunk ||= line.startsWith('@@');
-    const style = inHunk ? ({ '+': 'added', '-': 'removed', ' ': 'same' }[line.charAt(0)] ?? 'place') : 'place';
-    const last = runs.at(-1);
-    if (last?.style === style) last.text += line;
-    else runs.push({ style, text: line });
-  }
-  return (
-    <TextBlock text={diff} label="Changes to the file" variant="code diff">
-      {runs.map(({ style, text }) => (
-        <div class={style}>
-          <VisibleText text={text} />
-        </div>
-      ))}
-    </TextBlock>
-  );
 }

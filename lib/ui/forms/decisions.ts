@@ -1,7 +1,8 @@
 import { describe, InvalidInputError } from '../../core/base/errors.js';
 import type { JsonObject } from '../../core/base/json.js';
 import type { Decision } from '../../core/wire/types.js';
-import { readEdit, withLineFeeds } from './fields.js';
+import { type Editable, withLineFeeds } from './fields.js';
+import { readEdit } from './read-edit.js';
 
 /** The buttons of an edit: `edit` asks for its review, where `revise` goes back to the form and `confirm` votes. */
 export const EDIT_CHOICES = ['edit', 'revise', 'confirm'];
@@ -16,12 +17,12 @@ export function single(form: URLSearchParams, name: string): string | undefined 
 
 /**
  * The decisions in a form: for the calls that it names, or else for `unnamed`. An edit's is for the caller to review.
- * `startOf` gives the arguments that the edit form of a call was filled with.
+ * `startOf` gives the call that an edit form was filled from.
  */
-export function decisionsOf(
+export function readDecisions(
   form: URLSearchParams,
   unnamed: readonly string[],
-  startOf: (id: string) => JsonObject,
+  startOf: (id: string) => Editable,
 ): (Decision & { readonly id: string })[] {
   const choice = single(form, 'decision');
   if (choice === undefined || !CHOICES.includes(choice)) {
@@ -41,4 +42,13 @@ export function decisionsOf(
     remember: choice === 'remember' || undefined,
     args: isEdit ? readEdit(startOf(id), form) : undefined,
   }));
+}
+
+/** As `readDecisions`, for a caller that has only a call's arguments. */
+export function decisionsOf(
+  form: URLSearchParams,
+  unnamed: readonly string[],
+  argsOf: (id: string) => JsonObject,
+): ReturnType<typeof readDecisions> {
+  return readDecisions(form, unnamed, (id) => ({ args: argsOf(id) }));
 }

@@ -1,23 +1,40 @@
-import { describe, InvalidInputError, messageOf } from '../../core/base/errors.js';
-import { checkNumbers, checkParsed, type Json, type JsonObject } from '../../core/base/json.js';
+import { memberOf } from '../../core/agent/json-schema.js';
+import { isObject, type Json, type JsonObject } from '../../core/base/json.js';
 import { HIDDEN } from '../../core/base/visible.js';
 import type { CallView } from '../../core/wire/types.js';
+import { Shape } from './schema.js';
+
+/* The controls of a call's edit form. They come from its arguments, and from its tool's schema where there is one. */
+
+export type Editable = Pick<CallView, 'input' | 'args' | 'schema'>;
 
 /** One control of the edit form. */
 export interface Field {
   /** By position, since a browser would not send every key back as it is. */
   readonly name: string;
-  readonly key: string;
-  readonly kind: 'text' | 'number' | 'boolean' | 'json';
-  readonly value: Json;
+  /** The keys, and the places in lists, that lead to the value. */
+  readonly path: readonly (string | number)[];
+  /** `lines` is a list of texts, one a line. A `choice` is sent as its JSON. */
+  readonly kind: 'text' | 'number' | 'choice' | 'lines' | 'json';
+  /** `undefined` for an argument that was left out. */
+  readonly value: Json | undefined;
   /** What the control starts with. */
   readonly text: string;
+  readonly choices?: readonly Json[];
+  /** What an emptied control stands for, where the schema allows for that. */
+  readonly whenEmpty?: 'left out' | 'null';
+  readonly shape: Shape;
 }
+
+type Place = Pick<Field, 'name' | 'path' | 'value' | 'shape'> & { readonly isOptional: boolean };
 
 /** The name of the one field that holds all the arguments as JSON. */
 export const WHOLE = 'args';
 
 const INDENTED_CHARS = 20_000;
+/** Past these, an argument is edited as JSON and gets no field for each of its members. */
+const NESTED_DEPTH = 3;
+const NESTED_FIELDS = 40;
 
 /** Indenting can multiply the size of deep data by a hundred, so large values go without. */
 export function jsonText(value: Json): string {
@@ -26,27 +43,8 @@ export function jsonText(value: Json): string {
 }
 
 /** What an edit starts from: the arguments as they were given, before the tool's schema made other values of them. */
-export function editableArgs(call: Pick<CallView, 'input' | 'args'>): JsonObject {
+export function editableArgs(call: Editable): JsonObject {
   return call.input ?? call.args;
-}
-
-function escapeUnits(character: string): string {
-  return character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
-}
-
-/** A control would conceal hidden characters and change NUL and CR, so text that has any is edited as JSON. */
-function fieldFor(name: string, key: string, value: Json): Field {
-  if (typeof value === 'string' && value.search(HIDDEN) < 0) return { name, key, value, kind: 'text', text: value };
-  const kind = typeof value === 'number' ? 'number' : typeof value === 'boolean' ? 'boolean' : 'json';
-  return { name, key, value, kind, text: jsonText(value).replace(HIDDEN, escapeUnits) };
-}
-
-export function fieldsOf(args: JsonObject): Field[] {
-  return Object.entries(args).map(([key, value], index) => fieldFor(`arg.${index}`, key, value));
-}
-
-export function wholeField(args: JsonObject): Field {
-  return fieldFor(WHOLE, 'arguments', args);
 }
 
 /** Browsers send every line break as CRLF. */
@@ -54,58 +52,97 @@ export function withLineFeeds(text: string): string {
   return text.replace(/\r\n?/g, '\n');
 }
 
-function mistake(field: Field, text: string, expected: string): InvalidInputError {
-  return new InvalidInputError(`${describe(field.key)} is ${describe(text)}; expected ${expected}`, 'invalid_edit');
+/** Whether the text has line breaks, and each of them is CRLF. */
+export function usesCrlf(text: string): boolean {
+  return text.includes('\r\n') && !/\r(?!\n)|(?<!\r)\n/.test(text);
 }
 
-/** People press Return to finish a one-line value, so line breaks at its ends are not part of it. */
-function readText(field: Field, text: string): string {
-  if (field.text.includes('\n')) return text;
-  const lines = text.split('\n');
-  return lines.slice(lines.findIndex(Boolean), lines.findLastIndex(Boolean) + 1).join('\n');
+function escapeUnits(character: string): string {
+  return character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
-function readNumber(field: Field, text: string): number {
-  if (!/^-?(\d+(\.\d+)?|\.\d+)$/.test(text.trim())) {
-    throw mistake(field, text, 'a number such as 1250.50, with no commas or units');
+/** JSON that a control shows and sends back as it is. */
+export function controlJson(value: Json): string {
+  return jsonText(value).replace(HIDDEN, escapeUnits);
+}
+
+/** A control would conceal hidden characters and change NUL and a lone CR, so text that has any is edited as JSON. */
+function isPlainText(value: Json): value is string {
+  return typeof value === 'string' && (usesCrlf(value) ? withLineFeeds(value) : value).search(HIDDEN) < 0;
+}
+
+function isLine(value: Json): boolean {
+  return isPlainText(value) && value !== '' && !value.includes('\n');
+}
+
+function controlFor({ value, shape }: Place): Pick<Field, 'kind' | 'text' | 'choices'> {
+  const listed = shape.choices ?? (typeof value === 'boolean' ? [true, false] : undefined);
+  if (listed && !listed.some((choice) => Object(choice) === choice) && Object(value) !== value) {
+    const choices = new Set([...listed, ...(shape.isNullable ? [null] : []), ...(value === undefined ? [] : [value])]);
+    return { kind: 'choice', text: value === undefined ? '' : controlJson(value), choices: [...choices] };
   }
-  try {
-    checkParsed(Number(text), field.key);
-    checkNumbers(text.replace(/(?<!\d)\./, '0.'), field.key);
-    return Number(text);
-  } catch {
-    throw mistake(field, text, 'a number that can be kept exactly; round it to 15 digits');
+  const isList = shape.type === 'array' && shape.item.type === 'string';
+  if (value === undefined || (value === null && shape.type !== undefined)) {
+    const kind = shape.type === 'string' ? 'text' : shape.type === 'number' ? 'number' : isList ? 'lines' : 'json';
+    return { kind, text: '' };
   }
+  if (isPlainText(value)) return { kind: 'text', text: withLineFeeds(value) };
+  if (isList && Array.isArray(value) && value.every(isLine)) return { kind: 'lines', text: value.join('\n') };
+  return { kind: typeof value === 'number' ? 'number' : 'json', text: controlJson(value) };
 }
 
-function readJson(field: Field, text: string): Json {
-  let value: Json;
-  try {
-    value = JSON.parse(text);
-  } catch (error) {
-    throw mistake(field, text, `JSON, with text in double quotes (${messageOf(error)})`);
-  }
-  checkParsed(value, describe(field.key));
-  checkNumbers(text, describe(field.key));
-  return value;
+function fieldAt(place: Place): Field {
+  const { isOptional, ...field } = place;
+  const whenEmpty = isOptional ? 'left out' : place.shape.isNullable ? 'null' : undefined;
+  return { ...field, ...controlFor(place), whenEmpty };
 }
 
-function readField(field: Field, typed: string | null): Json {
-  const text = typed === null ? field.text : withLineFeeds(typed);
-  if (text === field.text) return field.value;
-  if (field.kind === 'text') return readText(field, text);
-  return field.kind === 'number' ? readNumber(field, text) : readJson(field, text);
+/** An object's members: first those that it has, and then those that its schema adds. */
+function membersOf({ name, path, value, shape }: Place): Place[] {
+  const known = new Set(shape.keys);
+  return [...new Set([...Object.keys(value ?? {}), ...known])].map((key, index) => ({
+    name: `${name}.${index}`,
+    path: [...path, key],
+    value: memberOf(value, key),
+    shape: shape.member(key),
+    isOptional: known.has(key) && !shape.requires(key),
+  }));
 }
 
-/** The arguments as edited. A field that was not touched, or not sent, keeps its value exactly. */
-export function readEdit(args: JsonObject, form: URLSearchParams): JsonObject {
-  const typed = new Map(form);
-  const whole = typed.get(WHOLE);
-  if (whole === undefined) {
-    return Object.fromEntries(fieldsOf(args).map((each) => [each.key, readField(each, typed.get(each.name) ?? null)]));
+/** The places inside a value that get fields of their own. There are none unless the schema describes them. */
+function partsOf(place: Place): Place[] {
+  const { name, path, value, shape } = place;
+  if (path.length >= NESTED_DEPTH) return [];
+  if (!Array.isArray(value)) {
+    const isDescribed = shape.type === 'object' && shape.keys.length > 0;
+    return isDescribed && (isObject(value) || (value === undefined && path.length === 1)) ? membersOf(place) : [];
   }
-  const field = wholeField(args);
-  const edited = readField(field, whole);
-  if (typeof edited === 'object' && edited !== null && !Array.isArray(edited)) return edited;
-  throw mistake(field, whole, 'a JSON object, in braces');
+  const { item } = shape;
+  if (item.keys.length === 0 || value.length > NESTED_FIELDS) return [];
+  return value.map((each, index) => ({
+    name: `${name}.${index}`,
+    path: [...path, index],
+    value: each,
+    shape: item,
+    isOptional: false,
+  }));
+}
+
+function fieldsAt(place: Place): Field[] {
+  const fields = partsOf(place).flatMap(fieldsAt);
+  return fields.length > 0 && fields.length <= NESTED_FIELDS ? fields : [fieldAt(place)];
+}
+
+export function fieldsOf(call: Editable): Field[] {
+  const root = { name: 'arg', path: [], value: editableArgs(call), shape: new Shape(call.schema), isOptional: false };
+  return membersOf(root).flatMap(fieldsAt);
+}
+
+export function wholeField(call: Editable): Field {
+  return fieldAt({ name: WHOLE, path: [], value: editableArgs(call), shape: new Shape(), isOptional: false });
+}
+
+/** The fields that `form` was sent from. */
+export function fieldsIn(call: Editable, form: URLSearchParams): Field[] {
+  return form.has(WHOLE) ? [wholeField(call)] : fieldsOf(call);
 }

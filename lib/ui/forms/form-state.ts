@@ -1,6 +1,7 @@
 import type { CallView } from '../../core/wire/types.js';
 import { EDIT_CHOICES } from './decisions.js';
-import { WHOLE } from './fields.js';
+import { type Editable, WHOLE } from './fields.js';
+import { type FieldErrors, fieldErrorsOf } from './read-edit.js';
 
 /** An edit in progress. */
 export interface Editing {
@@ -23,6 +24,7 @@ export interface FormState {
   readonly editing?: Editing;
   /** A form that was refused, or that its editor went back to. */
   readonly typed?: URLSearchParams;
+  readonly errors?: FieldErrors;
   readonly review?: Review;
 }
 
@@ -32,13 +34,20 @@ export function editingOf(query: URLSearchParams): Editing | undefined {
   return call === null ? undefined : { call, asJson: query.get('as') === 'json' };
 }
 
-/** A form, open again as it was sent. */
+/** A form, open again as it was sent. An edit form has the field `editor`, since the button pressed may be another card's. */
 export function reopened(typed: URLSearchParams): FormState {
-  const call = EDIT_CHOICES.includes(typed.get('decision') ?? '') ? typed.get('call') : null;
-  return { typed, editing: call === null ? undefined : { call, asJson: typed.has(WHOLE) } };
+  const isEdit = typed.has('editor') || EDIT_CHOICES.includes(typed.get('decision') ?? '');
+  const call = isEdit ? typed.get('call') : null;
+  const asJson = typed.has(WHOLE) || typed.get('editor') === 'json';
+  return { typed, editing: call === null ? undefined : { call, asJson } };
+}
+
+/** A form that was refused, with `errors` if the refusal is about its fields. */
+export function refused(call: Editable, typed: URLSearchParams, error: unknown): FormState {
+  return { ...reopened(typed), errors: fieldErrorsOf(call, typed, error) };
 }
 
 /** Carries the reason, and no other field, from `typed` into the next form of `call`. */
-export function reasonFor(call: CallView, typed: URLSearchParams): FormState {
+export function reasonFor(call: Pick<CallView, 'id'>, typed: URLSearchParams): FormState & { typed: URLSearchParams } {
   return { typed: new URLSearchParams({ call: call.id, reason: typed.get('reason') ?? '' }) };
 }

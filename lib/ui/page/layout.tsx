@@ -2,7 +2,7 @@
 import type { VNode } from 'preact';
 import { renderDocument } from '../components/document.js';
 import { STYLE } from '../components/style.js';
-import { VisibleText } from '../components/text.js';
+import { BoldName, VisibleText } from '../components/text.js';
 
 /** A page of one column, with no script. */
 export function renderPage(title: string, main: VNode, footer?: VNode): string {
@@ -16,6 +16,17 @@ export function renderPage(title: string, main: VNode, footer?: VNode): string {
     </body>
   );
   return renderDocument({ title, style: STYLE, body });
+}
+
+/** A request's page for whoever holds the link that was mailed to `person`. */
+export function renderLinkPage(title: string, main: VNode, person: string): string {
+  return renderPage(
+    title,
+    main,
+    <p>
+      This link was sent to <BoldName name={person} />, and acts in that name. Do not forward it.
+    </p>,
+  );
 }
 
 /** For a link that shows no request. */

@@ -1,52 +1,66 @@
 /** @jsxRuntime automatic @jsxImportSource preact */
 import type { VNode } from 'preact';
-import { awaitsConfirmation } from '../../core/approval/call-wording.js';
+import { awaitsConfirmation, headingOf } from '../../core/approval/call-wording.js';
 import { clip, LIMITS } from '../../core/base/limits.js';
-import type { RequestView } from '../../core/wire/types.js';
+import { visibleLine } from '../../core/base/visible.js';
+import type { CallView, RequestView } from '../../core/wire/types.js';
 import { CallCard, type CallCardProps } from '../components/call-card.js';
-import { hasPrompt, statusLabelOf } from '../components/call-status.js';
+import { statusLabelOf } from '../components/call-status.js';
+import { Conversation, Origin } from '../components/context.js';
 import { renderHtml } from '../components/document.js';
+import { Form, HiddenFields } from '../components/form-parts.js';
 import { AllAtOnceForm } from '../components/forms.js';
-import { BoldName, TextBlock, Time, VisibleText } from '../components/text.js';
+import { Name, TextBlock } from '../components/text.js';
 import { count } from '../components/wording.js';
+import { draftOf, isAboutSeveral } from '../forms/drafts.js';
 import { withLineFeeds } from '../forms/fields.js';
-import type { FormState } from '../forms/form-state.js';
-import { renderPage } from './layout.js';
+import { type FormState, type Review, reasonFor, reopened } from '../forms/form-state.js';
+import { AcceptedNotice, ProblemNotice } from './notices.js';
+import type { PageState } from './page-state.js';
 
-const ACCEPTED = {
-  recorded: 'Your decision is recorded.',
-  'already settled': 'Someone else had already decided the same way.',
-  'passed on': 'Your edit is recorded. It is not a vote, because others must now decide the call.',
-  unchanged: 'These are the arguments that the call already has, so nothing was recorded.',
-};
-
-export interface PageState extends FormState {
+/** A request as one person sees it at one moment. */
+export interface Reading {
+  readonly request: RequestView;
   readonly person: string;
   readonly now: number;
-  /** Why the form that was just sent was refused. */
-  readonly problem?: string;
-  /** What came of the form that was just sent, if it was not refused. */
-  readonly accepted?: keyof typeof ACCEPTED;
+  /** Further fields of the page's form. */
+  readonly hidden?: Readonly<Record<string, string>>;
+  /** The headings of the calls that `request` leaves out, because this person has to sign in for them. */
+  readonly behindSignIn: readonly string[];
 }
 
-/** What the calls and the prompt may take of a Lambda reply. The rest is for the layout and for withheld calls. */
+/** What the cards, the conversation and the prompt may take of a Lambda reply. The rest is for the layout and for withheld calls. */
 const ROOM_BYTES = LIMITS.directTransferBytes - 256 * 1024;
-/** An edit form must also fit the request that sends it back, with its line breaks doubled. */
+/** The edit forms must also fit the request that sends them back, with their line breaks doubled. */
 const EDITOR_BYTES = LIMITS.bodyBytes * 0.75;
 const PROMPT_EXCERPT_CHARS = 2_000;
+
+/** The id of a card's heading, for an address that scrolls to it. */
+export function cardIdOf(callId: string): string {
+  return encodeURIComponent(callId);
+}
 
 function bytesOf(content: VNode): number {
   return Buffer.byteLength(renderHtml(content));
 }
 
-/** The fullest form of a call's card that fits in `room` bytes. */
-function fitCard(props: CallCardProps, room: number): { detail: CallCardProps['detail']; bytes: number } {
-  const full = bytesOf(<CallCard {...props} />);
-  const isEditing = props.form?.editing?.call === props.call.id;
-  if (full <= (isEditing ? Math.min(room, EDITOR_BYTES) : room)) return { detail: undefined, bytes: full };
-  const brief = bytesOf(<CallCard {...props} detail="brief" />);
-  if (brief <= room) return { detail: 'brief', bytes: brief };
-  return { detail: 'withheld', bytes: bytesOf(<CallCard {...props} detail="withheld" />) };
+/** Gives each card, in turn, the fullest form that still fits. Returns the room that they leave. */
+function fitCards(cards: readonly CallCardProps[], bytes: number): { fitted: CallCardProps[]; room: number } {
+  let [room, editorRoom] = [bytes, EDITOR_BYTES];
+  const fitted = cards.map((props): CallCardProps => {
+    const isEditing = props.form?.editing !== undefined && !props.form.review;
+    const full = bytesOf(<CallCard {...props} />);
+    if (full <= (isEditing ? Math.min(room, editorRoom) : room)) {
+      room -= full;
+      if (isEditing) editorRoom -= full;
+      return props;
+    }
+    const brief = bytesOf(<CallCard {...props} detail="brief" />);
+    const detail = brief <= room ? 'brief' : 'withheld';
+    room -= detail === 'brief' ? brief : bytesOf(<CallCard {...props} detail={detail} />);
+    return { ...props, detail };
+  });
+  return { fitted, room };
 }
 
 /** The whole prompt if it fits in `room` bytes, or else its start. */
@@ -61,121 +75,111 @@ function fitPrompt(prompt: string, room: number): VNode {
   );
 }
 
-function headline(request: RequestView, { now, person, review }: PageState): string {
+function headline({ request, now, person, behindSignIn }: Reading, { review }: PageState): string {
   if (review) return 'Review your changes';
   if (request.tools.some((call) => awaitsConfirmation(call, person))) return 'Confirm your edit';
   if (request.tools.some((call) => call.can_decide)) return 'Your approval is needed';
+  if (behindSignIn.length > 0) return 'Sign in to see this request';
   const [title, ...others] = new Set(request.tools.map((call) => statusLabelOf(request, call, now).title));
   return title && others.length === 0 ? title : 'Nothing is left for you to decide';
 }
 
-function Origin({ request, prompt }: { readonly request: RequestView; readonly prompt: VNode }): VNode {
-  const who = <BoldName name={request.requester} />;
+function SignInCard({ request, behindSignIn }: Reading): VNode {
   return (
-    <div class="origin">
-      {!hasPrompt(request) ? (
-        <p>{who} asked for approval before going ahead.</p>
-      ) : (
-        <>
-          <p>
-            {who} asked the agent <BoldName name={request.agent} />:
-          </p>
-          {prompt}
-        </>
-      )}
-      <p class="note">
-        Requested <Time iso={request.requested_at} />
-      </p>
-    </div>
+    <section class="card" aria-labelledby="sign-in">
+      <div class="row">
+        <h2 id="sign-in">
+          <Name name={behindSignIn[0] ?? ''} />
+        </h2>{' '}
+        <span class="badge open">Needs a sign-in</span>
+      </div>
+      {behindSignIn.length > 1 && <p class="note">And {count(behindSignIn.length - 1, 'more call')}.</p>}
+      <p>A link can be forwarded, so it is not enough to see or decide this. Sign in with your own address.</p>
+      <a class="button primary" href={`/inbox/requests/${request.request_id}`}>
+        Sign in to decide
+      </a>
+    </section>
   );
 }
 
-function ProblemNotice({ message }: { readonly message: string }): VNode {
-  return (
-    <div class="callout bad" role="alert">
-      <b>That was not recorded.</b>{' '}
-      <p class="hint">
-        <VisibleText text={clip(message, 4_000)} />
-      </p>
-    </div>
-  );
-}
-
-function AcceptedNotice({
-  accepted,
-  open,
-}: {
-  readonly accepted: keyof typeof ACCEPTED;
-  readonly open: number;
-}): VNode {
-  if (accepted === 'unchanged')
-    return (
-      <p class="callout warn" role="status">
-        <b>{ACCEPTED[accepted]}</b>
-      </p>
-    );
-  const left = open > 0 && ` ${count(open, 'more call')} below ${open > 1 ? 'need' : 'needs'} one.`;
-  return (
-    <p class="callout good" role="status">
-      <b>{ACCEPTED[accepted]}</b>
-      {left}
-    </p>
-  );
+/** The form of one card. The reason typed for several calls at once goes to the last of them that is still open. */
+function formOf(call: CallView, { drafts, problem, review }: PageState, isLastOpen: boolean): FormState {
+  const draft = draftOf(drafts, call.id);
+  if (draft) return { ...reopened(draft), review, errors: problem?.call === call.id ? problem.errors : undefined };
+  const forAll = isLastOpen && drafts.find(isAboutSeveral);
+  return forAll ? reasonFor(call, forAll) : {};
 }
 
 /** Whether the review of an edit can be shown whole. It cannot be approved otherwise. */
-export function reviewFits(request: RequestView, state: PageState): boolean {
-  const call = request.tools.find(({ id }) => id === state.review?.call.id);
-  const { now, person } = state;
-  return (
-    !call ||
-    bytesOf(<CallCard id="call-1" request={request} call={call} now={now} person={person} form={state} />) <= ROOM_BYTES
-  );
+export function reviewFits({ request, now, person }: Reading, review: Review): boolean {
+  const call = request.tools.find(({ id }) => id === review.call.id);
+  const card = call && <CallCard id="call" request={request} call={call} now={now} person={person} form={{ review }} />;
+  return !card || bytesOf(card) <= ROOM_BYTES;
 }
 
-/** The whole page for one person's link. During the review of an edit, it shows only the edited call. */
-export function renderRequestPage(request: RequestView, state: PageState): string {
-  const { now, person } = state;
-  const calls = request.tools.filter(({ id }) => id === (state.review?.call.id ?? id));
-  let room = ROOM_BYTES;
-  const cards = calls.map((call, index): CallCardProps => {
-    const props = { id: `call-${index + 1}`, request, call, now, person, form: state };
-    const { detail, bytes } = fitCard(props, room);
-    room -= bytes;
-    return { ...props, detail };
-  });
-  const allShown = cards.every(({ detail }) => detail !== 'withheld');
+/** The title and the content of a request's page. During the review of an edit, it shows only the edited call. */
+export function requestPage(reading: Reading, state: PageState): { title: string; main: VNode } {
+  const { request, now, person, hidden, behindSignIn } = reading;
+  const { drafts, review, problem, notice } = state;
+  const calls = request.tools.filter(({ id }) => id === (review?.call.id ?? id));
   const open = calls.filter((call) => call.can_decide);
-  const isEditing = open.some((call) => call.id === state.editing?.call);
+  const conversation = <>{!review && request.conversation && <Conversation request={request} />}</>;
+  const { fitted: cards, room } = fitCards(
+    calls.map((call, index) => {
+      const id = cardIdOf(call.id);
+      const form = formOf(call, state, open.length === 1);
+      return { id, request, call, now, person, form, explained: index === 0, scope: open.length > 1 ? `${id}/` : '' };
+    }),
+    ROOM_BYTES - bytesOf(conversation),
+  );
+  const offersAll = open.length > 1 && cards.every(({ detail, form }) => detail !== 'withheld' && !form?.editing);
+  // Drafts that have no fields on this page wait in hidden ones.
+  const waiting = drafts.filter((draft) =>
+    review ? draft !== review.typed : isAboutSeveral(draft) && open.length > 1 && !offersAll,
+  );
   const mayChange = calls.some((call) => {
     const { tone, underWay } = statusLabelOf(request, call, now);
     return underWay || (tone === 'warn' && call.status === 'pending');
   });
-  const title = headline(request, state);
-  return renderPage(
-    state.problem ? `Not recorded: ${title}` : title,
+  const content = (
     <>
-      {state.problem && <ProblemNotice message={state.problem} />}
-      {state.accepted && <AcceptedNotice accepted={state.accepted} open={open.length} />}
-      <h1>{title}</h1>
-      <Origin request={request} prompt={fitPrompt(request.prompt, room)} />
       {cards.map((props) => (
         <CallCard {...props} />
       ))}
-      {open.length > 1 && allShown && !isEditing && <AllAtOnceForm calls={open} typed={state.typed} />}
-      {mayChange && (
+      {offersAll && <AllAtOnceForm calls={open} typed={drafts.find(isAboutSeveral)} />}
+      {waiting.map((draft, index) => (
+        <HiddenFields fields={draft} scope={`waiting-${index}/`} />
+      ))}
+    </>
+  );
+  const heading = headline(reading, state);
+  const main = (
+    <>
+      {problem && <ProblemNotice request={request} problem={problem} />}
+      {notice && <AcceptedNotice request={request} notice={notice} person={person} />}
+      <h1>{heading}</h1>
+      <Origin request={request} prompt={fitPrompt(request.prompt, room)}>
+        {!review && request.conversation && <a href="#conversation">Read the conversation</a>}
+      </Origin>
+      {calls.length > 1 && open.length > 0 && (
+        <p class="callout quiet">
+          Each call is decided on its own. One that is approved runs even if an earlier one is denied or fails.
+        </p>
+      )}
+      {open.length > 0 ? <Form target={{ action: '?', hidden }}>{content}</Form> : content}
+      {!review && behindSignIn.length > 0 && <SignInCard {...reading} />}
+      {mayChange && open.length === 0 && (
         <p class="links">
           <a href="?">Check again</a>
         </p>
       )}
-    </>,
-    <>
-      <p>
-        This link decides as <BoldName name={person} />. Do not forward it.
-      </p>
-      <p>
+      {conversation}
+      <p class="note">
         Request <code>{request.request_id}</code>
       </p>
-    </>,
+    </>
   );
+  const [only, ...others] = calls;
+  const about = only && others.length === 0 ? `: ${visibleLine(headingOf(only))}` : '';
+  return { title: `${problem ? 'Not recorded: ' : ''}${heading}${about}`, main };
 }
