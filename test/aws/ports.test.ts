@@ -1,8 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { beforeAll, expect, test, vi } from 'vitest';
 import { StepFunctionsScheduler } from '../../lib/aws/ports/scheduler.js';
+import { DynamoSignInStore } from '../../lib/aws/ports/sign-in.js';
 import { openStores } from '../../lib/aws/ports/stores.js';
+import { Table } from '../../lib/aws/ports/table.js';
 import { s3Transfers } from '../../lib/aws/ports/transfers.js';
+import { signInContract } from '../contract/sign-in.js';
 import { type Stores, storesContract } from '../contract/stores.js';
 import { eventually } from '../scenarios/stage.js';
 import { type Cloud, startCloud } from './harness/cloud.js';
@@ -20,6 +23,7 @@ beforeAll(async () => {
 });
 
 storesContract(stores);
+signInContract((clock) => new DynamoSignInStore(new Table(cloud.table), clock));
 
 test.each([10, 100_000])('an upload of %i bytes is adopted once it is there, and again', async (size) => {
   const transfers = stores.blobs.transfers!;

@@ -66,6 +66,7 @@ test('the logical ids of what holds state, or is named from outside, never chang
       "SupportWorkflowStateMachine59BE261F",
       "SupportWorkflowStateMachineRole23480AFE",
       "SupportApiUrl584F632E",
+      "SupportInboxUrl2CB60637",
       "SupportLinkKeyArn29A37D71",
       "Shop-Support-1E3A51D1-mail-e066b256fb4df847",
       "Shop-Support-1E3A51D1-mail-73d171b910cb1a83",

@@ -7,7 +7,9 @@ import { Database } from '../../lib/local/database.js';
 import { SqliteJournal } from '../../lib/local/journal.js';
 import { SqliteLog } from '../../lib/local/log-store.js';
 import { SqliteRecords } from '../../lib/local/records.js';
+import { SqliteSignInStore } from '../../lib/local/sign-in.js';
 import { logContract } from './log.js';
+import { signInContract } from './sign-in.js';
 import { storesContract } from './stores.js';
 
 const data = mkdtempSync(join(tmpdir(), 'contract-'));
@@ -25,3 +27,5 @@ storesContract({
 });
 
 logContract((clock, keepDays) => new SqliteLog(database, clock, keepDays));
+
+signInContract((clock) => new SqliteSignInStore(database, clock));

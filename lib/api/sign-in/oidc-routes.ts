@@ -1,5 +1,5 @@
 import type { Context, Hono } from 'hono';
-import { beginOidc, finishOidc, type OidcChecks } from '../../service/sign-in/oidc.js';
+import { beginOidc, finishOidc, type OidcChecks, whyOidcFailed } from '../../service/sign-in/oidc.js';
 import { memberOf } from '../../service/sign-in/sessions.js';
 import { readToken, signToken } from '../../service/sign-in/tokens.js';
 import { type ProviderPage, renderProviderPage } from '../../ui/sign-in/pages.js';
@@ -27,9 +27,7 @@ export function addOidcRoutes(app: Hono, services: SignInServices, provider: Oid
   }
 
   function failure(c: Context, next: string, error: unknown): Response {
-    // The library's message is general. The provider's code, such as `invalid_client`, says what to correct.
-    const code = error instanceof Error && 'error' in error ? String(error.error).slice(0, 100) : null;
-    services.telemetry.problem('Signing in at the provider failed', error, { provider_error: code });
+    services.telemetry.problem('Signing in at the provider failed', new Error(whyOidcFailed(error)));
     return reply(c, page(c, { next, notice: 'provider-failed' }), 502);
   }
 

@@ -1,4 +1,5 @@
 import type { Configuration } from 'openid-client';
+import { messageOf } from '../../core/base/errors.js';
 import type { OidcSignIn } from '../../workflow/ports.js';
 import type { Identity } from './sessions.js';
 
@@ -75,4 +76,14 @@ export async function finishOidc(provider: OidcSignIn, callback: URL, checks: Oi
   const asksMore = claims.email_verified === undefined && config.serverMetadata().userinfo_endpoint;
   const profile = asksMore ? await fetchUserInfo(config, tokens.access_token, claims.sub) : claims;
   return { subject: claims.sub, email: verifiedAddress(profile) };
+}
+
+/** For the log, in place of the library's error, whose `cause` can hold the provider's tokens. */
+export function whyOidcFailed(error: unknown): string {
+  if (!(error instanceof Error)) return messageOf(error);
+  const cause = error.cause instanceof Error ? [error.cause.message] : [];
+  // The provider's own code, such as `invalid_client`, says what to correct.
+  const code = 'error' in error ? [String(error.error).slice(0, 100)] : [];
+  const status = 'status' in error ? [`status ${error.status}`] : [];
+  return [error.message, ...cause, ...code, ...status].join('; ');
 }
