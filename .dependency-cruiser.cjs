@@ -21,8 +21,9 @@ const MAY_IMPORT = {
   'workflow/steps': [...CORE, 'workflow'],
 
   service: [...CORE, 'workflow'],
+  slack: [...CORE, 'workflow', 'service', 'notify'],
   ui: CORE,
-  api: [...PORTS, 'service', 'ui'],
+  api: [...PORTS, 'service', 'slack', 'ui'],
 
   client: CORE,
   integrations: CORE,
@@ -33,9 +34,9 @@ const MAY_IMPORT = {
   testing: CORE,
   workspace: CORE,
 
-  aws: [...CORE, 'workflow', 'api', 'notify', 'models'],
-  local: [...CORE, 'workflow', 'api', 'notify', 'models', 'client'],
-  cdk: [...CORE, 'loader', 'aws', 'models'],
+  aws: [...CORE, 'workflow', 'api', 'notify', 'slack', 'models'],
+  local: [...CORE, 'workflow', 'api', 'notify', 'slack', 'models', 'client'],
+  cdk: [...CORE, 'loader', 'aws', 'slack/options.ts', 'models'],
 };
 
 /** All that the client runs. The list is closed: these files may import only each other, apart from types. */

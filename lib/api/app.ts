@@ -3,6 +3,7 @@ import type { Context, Hono } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import type { Caller } from '../core/agent/people.js';
 import { ApiError, CountersignError, describe, NotFoundError } from '../core/base/errors.js';
+import type { SlackClicks } from '../slack/answer.js';
 import type { ApiServices } from '../workflow/services.js';
 import { inboxRoutes } from './inbox/routes.js';
 import { addLogRoutes } from './log-routes.js';
@@ -12,6 +13,7 @@ import { routeAdder } from './route.js';
 import { addRunRoutes } from './run-routes.js';
 import { addSessionRoutes } from './session-routes.js';
 import { behindSignIn } from './sign-in/routes.js';
+import { slackRoutes } from './slack/routes.js';
 
 declare module 'hono' {
   interface ContextVariableMap {
@@ -22,6 +24,8 @@ declare module 'hono' {
 export interface ApiOptions {
   /** The caller, as whatever stands in front of the app proved them. */
   identify(c: Context): Caller | undefined;
+  /** Present where there is a Slack app. */
+  readonly slack?: SlackClicks;
 }
 
 function errorReply(c: Context, error: ApiError): Response {
@@ -30,7 +34,7 @@ function errorReply(c: Context, error: ApiError): Response {
 }
 
 /** The whole HTTP API as one app, for Lambda, the local server and tests alike. */
-export function createApi(services: ApiServices, { identify }: ApiOptions): Hono {
+export function createApi(services: ApiServices, { identify, slack }: ApiOptions): Hono {
   const app = new OpenAPIHono();
 
   function callerOf(c: Context): Caller {
@@ -51,6 +55,7 @@ export function createApi(services: ApiServices, { identify }: ApiOptions): Hono
   addLogRoutes(addRoute);
   serveOpenApi(app, () => services.links.baseUrl());
   app.route('/approvals', linkRoutes(services));
+  if (slack) app.route('/slack', slackRoutes(services, slack));
   const { signIn } = services;
   if (signIn) app.route('/', behindSignIn({ ...services, signIn }, inboxRoutes(services)));
   app.notFound((c) => {

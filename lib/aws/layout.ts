@@ -5,8 +5,8 @@ import { sha256 } from '../core/base/hash.js';
  * `dynamodb:LeadingKeys` in the table, and the object's ARN in the bucket.
  */
 
-/** The first part of a partition key. `inbox`, `state` and `wait` are the kinds of `Records`. */
-export type Partition = 'journal' | 'blob' | 'inbox' | 'state' | 'wait' | 'retention' | 'log' | 'signin';
+/** The first part of a partition key. `inbox`, `slack`, `state` and `wait` are the kinds of `Records`. */
+export type Partition = 'journal' | 'blob' | 'inbox' | 'slack' | 'state' | 'wait' | 'retention' | 'log' | 'signin';
 
 /** The first part of an object's key. */
 export type Folder = 'events' | 'blobs' | 'uploads';

@@ -5,6 +5,7 @@ import type { SignInOptions } from '../core/agent/sign-in.js';
 import type { GuardedTools } from '../core/approval/log-rows.js';
 import { DefinitionError } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
+import type { SlackAppOptions } from '../slack/options.js';
 
 /*
  * What the construct tells each function. Lambda's environment holds 4 KB, so lists travel in a file beside the
@@ -40,6 +41,8 @@ export interface ApiSettings extends BaseSettings, LinkSettings {
   readonly toolsFunction: string;
   readonly rootAgent?: string;
   readonly offers: Offers;
+  /** With the ids of its secrets. */
+  readonly slackApp?: SlackAppOptions;
   readonly auditors?: readonly Member[];
   /** For sign-in links. A person's topic is this followed by their `approverId`. */
   readonly mailTopicPrefix: string;
@@ -69,6 +72,8 @@ export interface ControlSettings extends BaseSettings, LinkSettings {
   readonly webhooks: readonly { readonly url: string; readonly secret: string }[];
   /** The id of the secret that holds the URL. */
   readonly slack?: string;
+  /** With the ids of its secrets. */
+  readonly slackApp?: SlackAppOptions;
 }
 
 export interface RelaySettings extends BaseSettings {
@@ -76,6 +81,7 @@ export interface RelaySettings extends BaseSettings {
   readonly controlFunction: string;
   readonly retryQueue: string;
   readonly retentionSeconds?: number;
+  readonly hasSlackApp?: boolean;
   /** Present where there are auditors. */
   readonly log?: LogSettings;
 }

@@ -1,3 +1,4 @@
+import type { UnfinishedClick } from '../slack/answer.js';
 import type { NextStep } from '../workflow/ports.js';
 import type { ClaimQuery, EditQuery } from '../workflow/services.js';
 
@@ -32,3 +33,9 @@ export type ControlInput =
   | { readonly step: 'expire'; readonly payload: Extract<NextStep, { next: 'wait' | 'expire' }> }
   | { readonly step: 'fail'; readonly payload: NextStep & Caught }
   | { readonly step: 'announce'; readonly sessionId: string; readonly seq: number };
+
+/** What the Api function sends itself. No event of the gateway has a `step`. */
+export interface FinishClickInput {
+  readonly step: 'finishClick';
+  readonly unfinished: UnfinishedClick;
+}

@@ -17,6 +17,7 @@ import {
   shownAs,
   unchecked,
 } from '../core/base/options.js';
+import { checkSlackApp } from '../slack/options.js';
 import type { JwtAuth, CountersignAgentProps as Props, Webhook } from './props.js';
 
 /** The names that Lambda accepts for a variable. */
@@ -88,6 +89,7 @@ const PROPS = z.strictObject(
     environment: z.optional(variables(z.string(expected('text', 'set it or leave it out')))),
     webhooks: z.optional(z.readonly(WEBHOOKS)),
     slack: z.optional(SECRET),
+    slackApp: unchecked<Props['slackApp']>(),
     auth: z.optional(AUTH),
     domain: unchecked<Props['domain']>(),
     throttle: unchecked<Props['throttle']>(),
@@ -164,6 +166,7 @@ export function checkProps(props: Props): void {
   checkOptions('The construct', PROPS, props);
   checkApprovers(props);
   checkVariableNames(props);
+  if (props.slackApp) checkSlackApp(props.slackApp, new ApproverDirectory(props.approvers), SECRET);
   if (!props.vpc && (props.vpcSubnets || props.securityGroups)) {
     throw new DefinitionError('vpcSubnets or securityGroups is set without vpc; expected vpc too; add it');
   }

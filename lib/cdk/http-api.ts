@@ -42,11 +42,13 @@ export class Gateway {
   readonly api: HttpApi;
   readonly domainName?: DomainName;
   readonly url: string;
+  private readonly hasSlackApp: boolean;
   private readonly auth: NonNullable<StackSettings['auth']>;
 
   constructor(scope: Construct, deployment: StackSettings) {
     const { auth = 'iam', domain, throttle = { rateLimit: 100, burstLimit: 200 } } = deployment;
     this.auth = auth;
+    this.hasSlackApp = deployment.slackApp !== undefined;
     this.api = new HttpApi(scope, 'HttpApi', { apiName: deployment.name, createDefaultStage: false });
     this.domainName = domain && customDomain(scope, domain);
     this.url = domain ? `https://${domain.name}` : this.api.apiEndpoint;
@@ -87,6 +89,10 @@ export class Gateway {
           "The function checks the session's cookie, and without one serves only signing in.",
         );
       }
+    }
+    if (!this.hasSlackApp) return;
+    for (const route of api.addRoutes({ path: '/slack/actions', methods: [HttpMethod.POST], integration })) {
+      acknowledge(route, 'APIG4', "Slack's signature over the body and its time is the proof.");
     }
   }
 

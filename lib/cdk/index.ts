@@ -1,2 +1,2 @@
 export { CountersignAgent } from './agent.js';
-export type { BundlingProps, CountersignAgentProps, DomainProps, JwtAuth, Webhook } from './props.js';
+export type { BundlingProps, CountersignAgentProps, DomainProps, JwtAuth, SlackAppProps, Webhook } from './props.js';

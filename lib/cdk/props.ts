@@ -8,9 +8,12 @@ import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { Approvers, Member } from '../core/agent/people.js';
 import type { SignInOptions } from '../core/agent/sign-in.js';
+import type { SlackAppOptions } from '../slack/options.js';
 
 /** A URL, signed with the construct's `webhookSecret` unless it has a secret of its own. */
 export type Webhook = string | { readonly url: string; readonly secret?: ISecret };
+
+export type SlackAppProps = SlackAppOptions<ISecret>;
 
 export interface JwtAuth {
   /** The identity provider's URL, as in the tokens' `iss`. */
@@ -59,6 +62,8 @@ export interface CountersignAgentProps {
   readonly webhooks?: readonly Webhook[];
   /** A secret that holds the URL of a Slack incoming webhook. */
   readonly slack?: ISecret;
+  /** A Slack app, in whose messages approvers can decide. It adds the route `POST /slack/actions`. */
+  readonly slackApp?: SlackAppProps;
   /** Default `'iam'`. */
   readonly auth?: 'iam' | JwtAuth;
   readonly domain?: DomainProps;

@@ -14,6 +14,7 @@ import { stackFunction } from './function.js';
 import type { Gateway } from './http-api.js';
 import type { Notifications } from './notifications.js';
 import { RELAY_TIMEOUT, type RelayQueues } from './relay.js';
+import { allowClicks, allowPosting, slackSettings } from './slack.js';
 
 /* The three functions that hold none of the user's code. */
 
@@ -50,6 +51,7 @@ export function controlFunction(parts: ServiceParts): LambdaFunction {
   const settings: ControlSettings = {
     ...parts.settings,
     ...notifications.settings,
+    slackApp: slackSettings(scope, deployment.slackApp),
     approvers: deployment.approvers ?? {},
     apiUrl: gateway.url,
     linkKey: linkKey.secretArn,
@@ -71,6 +73,7 @@ export function controlFunction(parts: ServiceParts): LambdaFunction {
   allowWaking(lambda);
   grantSecret(linkKey, lambda);
   notifications.grantSend(lambda);
+  if (deployment.slackApp) allowPosting(lambda, deployment.slackApp, storage);
   if (lambda.role) acknowledge(lambda.role, 'IAM5', "The approvers' topics are granted by their shared prefix.");
   return lambda;
 }
@@ -96,6 +99,7 @@ export function apiFunction(parts: ServiceParts, machine: StateMachine, tools: I
     toolsFunction: tools.functionName,
     rootAgent: report.rootAgent,
     offers: report.offers,
+    slackApp: slackSettings(scope, deployment.slackApp),
     auditors: deployment.auditors,
     mailTopicPrefix: notifications.settings.mailTopicPrefix,
     signIn: signIn && {
@@ -133,6 +137,7 @@ export function apiFunction(parts: ServiceParts, machine: StateMachine, tools: I
   allowWaking(lambda);
   grantSecret(linkKey, lambda);
   allowSignIn(parts, lambda);
+  if (deployment.slackApp) allowClicks(lambda, deployment.slackApp);
   gateway.route(lambda);
   return lambda;
 }
@@ -145,6 +150,7 @@ export function relayFunction(parts: ServiceParts, machine: StateMachine, contro
     controlFunction: control.functionName,
     retryQueue: queues.retries.queueUrl,
     retentionSeconds: deployment.retention?.toSeconds(),
+    hasSlackApp: deployment.slackApp && true,
     log: logSettings(parts),
   };
   const lambda = stackFunction(scope, 'Relay', deployment, {

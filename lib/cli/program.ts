@@ -68,6 +68,11 @@ export function buildProgram(onExit: (code: ExitCode) => void): Command {
       .option('--data <DIR>', 'where to keep everything (default: .countersign)')
       .option('--webhook <URL>', 'post signed events here; repeatable', collect)
       .option('--slack <URL>', "a Slack incoming webhook's URL")
+      .option(
+        '--slack-channel <GROUP=ID>',
+        'let a group decide in this channel, through your Slack app; repeatable',
+        collect,
+      )
       .option('--auditor <ADDRESS>', 'keep the log, and let this person read it; repeatable', collect)
       .option('--oidc-issuer <URL>', 'sign in to the inbox there; needs COUNTERSIGN_OIDC_CLIENT_SECRET')
       .option('--oidc-client-id <ID>', 'the client that is registered with --oidc-issuer')

@@ -4,6 +4,7 @@ import { type ConsoleSources, consoleRoutes } from '../api/console/routes.js';
 import type { Caller } from '../core/agent/people.js';
 import { describe, InvalidInputError } from '../core/base/errors.js';
 import { decodeText } from '../core/base/text.js';
+import type { SlackClicks } from '../slack/answer.js';
 import type { ApiServices } from '../workflow/services.js';
 
 /** The client percent-encodes a name that is not ASCII, and curl sends its UTF-8 bytes as they are. */
@@ -27,6 +28,6 @@ function identify(c: Context): Caller {
   return { id: name.includes('@') ? name.toLowerCase() : name, email: name.toLowerCase() };
 }
 
-export function createLocalApp(services: ApiServices, sources: ConsoleSources): Hono {
-  return createApi(services, { identify }).route('/', consoleRoutes(services, sources, identify));
+export function createLocalApp(services: ApiServices, sources: ConsoleSources, slack?: SlackClicks): Hono {
+  return createApi(services, { identify, slack }).route('/', consoleRoutes(services, sources, identify));
 }

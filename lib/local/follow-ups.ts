@@ -24,7 +24,10 @@ export class FollowUps {
   }
 
   follow(sessionId: string, event: JournalEvent): void {
-    const hasReaders = reportsOutcome(event) || (this.services().channels.length > 0 && isAnnounced(event));
+    const { channels, syncSlack } = this.services();
+    const hasSlackApp = syncSlack !== undefined;
+    const hasReaders =
+      reportsOutcome(event) || ((channels.length > 0 || hasSlackApp) && isAnnounced(event, hasSlackApp));
     if (!hasReaders && !changesStores(event)) return;
     this.database.write('INSERT INTO follow_ups (session, seq) VALUES (?, ?)', sessionId, event.seq);
     this.launch(sessionId, event.seq);

@@ -14,6 +14,7 @@ import type { Mail } from './outbox.js';
 import { createRuntime, type Runtime } from './runtime.js';
 import { listen, type Server } from './server.js';
 
+export type { SlackAppOptions } from '../slack/options.js';
 export type { LocalOptions, Mail };
 
 export interface Local {
@@ -58,7 +59,8 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
     const started = await createRuntime({ data, database, directory, baseUrl }, deployment, options);
     runtime = started;
     const outbox = (): Promise<Mail[]> => started.outbox.list();
-    const buildApp = (): Hono => createLocalApp(started.services(), { outbox, models: deployment.models });
+    const buildApp = (): Hono =>
+      createLocalApp(started.services(), { outbox, models: deployment.models }, started.slack);
     let app = buildApp();
     if (options.port !== undefined) {
       server = await listen(options.port, async (request) => app.fetch(request), started.services().telemetry);

@@ -7,6 +7,7 @@ import type { Clock } from '../core/base/clock.js';
 import type { JsonObject } from '../core/base/json.js';
 import { LIMITS } from '../core/base/limits.js';
 import { confidential, expected, positiveNumber, type ShapeOf, unchecked } from '../core/base/options.js';
+import type { SlackAppOptions } from '../slack/options.js';
 import type { Durability } from './database.js';
 import type { Mail } from './outbox.js';
 
@@ -27,6 +28,8 @@ export interface LocalOptions {
   readonly webhookSecret?: string;
   /** The URL of a Slack incoming webhook. */
   readonly slack?: string;
+  /** A Slack app, in whose messages approvers can decide. */
+  readonly slackApp?: SlackAppOptions;
   /** With `normal`, a power cut can lose the last events, and so repeat a call. A killed process loses nothing. */
   readonly durability?: Durability;
   /** Also listen on 127.0.0.1. 0 picks a free port. */
@@ -56,6 +59,7 @@ export const LOCAL_OPTIONS = z.strictObject(
     webhooks: unchecked<LocalOptions['webhooks']>(),
     webhookSecret: unchecked<LocalOptions['webhookSecret']>(),
     slack: unchecked<LocalOptions['slack']>(),
+    slackApp: unchecked<LocalOptions['slackApp']>(),
     durability: unchecked<LocalOptions['durability']>(),
     port: unchecked<LocalOptions['port']>(),
     clock: unchecked<LocalOptions['clock']>(),

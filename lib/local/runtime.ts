@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import type { ApproverDirectory } from '../core/agent/people.js';
 import { type Clock, systemClock } from '../core/base/clock.js';
+import type { SlackClicks } from '../slack/answer.js';
+import { syncMessages } from '../slack/sync.js';
 import { checkEdit } from '../workflow/calls/edit.js';
 import { claimGate } from '../workflow/calls/gate-run.js';
 import { listExposedTools } from '../workflow/calls/toolsets.js';
@@ -25,6 +27,7 @@ import { Outbox } from './outbox.js';
 import { SqliteRecords } from './records.js';
 import { keptSecret } from './secrets.js';
 import { localSignIn } from './sign-in.js';
+import { localSlack } from './slack.js';
 import { localTelemetry } from './telemetry.js';
 import { Timetable } from './timetable.js';
 
@@ -35,6 +38,7 @@ export type LocalServices = StepServices & ApiServices & AnnounceServices;
 
 export interface Runtime {
   readonly outbox: Outbox;
+  readonly slack?: SlackClicks;
   services(): LocalServices;
   redeploy(deployment: LoadedTree): void;
   /** Takes up unfinished runs and deliveries. */
@@ -101,6 +105,8 @@ export async function createRuntime(site: Site, first: LoadedTree, options: Loca
   const followUps: FollowUps = new FollowUps(database, () => services);
   const outbox = new Outbox(data, options.onMail);
   const linkKeys = [await keptSecret(join(data, 'link-key'), () => randomBytes(32).toString('base64url'))];
+  const slack: SlackClicks | undefined =
+    options.slackApp && localSlack(options.slackApp, directory, () => services, closing.signal);
   let services: LocalServices = {
     ...first,
     log: logOf(first),
@@ -117,6 +123,7 @@ export async function createRuntime(site: Site, first: LoadedTree, options: Loca
     links: { baseUrl, keys: async () => linkKeys },
     signIn: localSignIn(database, clock, outbox, options.signIn),
     channels: await localChannels(options, data, closing.signal),
+    syncSlack: slack && ((sessionId, event) => syncMessages(services, slack.app, sessionId, event)),
     checkEdit: (edit) => checkEdit(services, edit),
     claimGate: (claim) => claimGate(services, claim),
     listExposedTools: () => listExposedTools(services),
@@ -128,6 +135,7 @@ export async function createRuntime(site: Site, first: LoadedTree, options: Loca
   });
   return {
     outbox,
+    slack,
     services: () => services,
     redeploy(deployment): void {
       services = { ...services, ...deployment, log: logOf(deployment) };

@@ -31,7 +31,9 @@ export async function listen(
 ): Promise<Server> {
   const listener = getRequestListener(
     (request) => {
-      const message = foreignRequestError(request.headers);
+      // Slack comes through a tunnel, under the tunnel's name. Its route trusts nothing but the signature.
+      const isFromSlack = request.method === 'POST' && new URL(request.url).pathname === '/slack/actions';
+      const message = isFromSlack ? undefined : foreignRequestError(request.headers);
       return message ? Response.json({ error: { code: 'foreign_origin', message } }, { status: 403 }) : handle(request);
     },
     // A library must leave its host's Request and Response alone.

@@ -12,10 +12,10 @@ export interface DeliveryOptions {
   readonly attemptTimeoutMs?: number;
 }
 
-const RETRY_DELAYS_MS = [500, 2_000, 5_000, 15_000, 30_000];
-const ATTEMPT_TIMEOUT_MS = 10_000;
+export const RETRY_DELAYS_MS = [500, 2_000, 5_000, 15_000, 30_000];
+export const ATTEMPT_TIMEOUT_MS = 10_000;
 /** No attempt starts later than this, so a delivery ends within this and one attempt's timeout. */
-const LAST_START_MS = 65_000;
+export const LAST_START_MS = 65_000;
 
 export interface Destination {
   /** The host, and a digest that tells two URLs on it apart. A path or query is often the credential. */

@@ -4,6 +4,7 @@ import type { Announcement, ApprovalAnnouncement, CallAnnouncement, CallSummary 
 import type { SharedChannel } from '../workflow/ports.js';
 import { type DeliveryOptions, destination } from './deliver.js';
 import { type Excerpt, inertLine, quote, quoteArguments, quoteFacts } from './inert.js';
+import { escaped, plain, SECTION_CHARS } from './slack-text.js';
 import {
   NEEDED_AGAIN,
   namesOf,
@@ -22,8 +23,7 @@ const TITLES: Record<ApprovalAnnouncement['type'], string> = {
   'approval.expired': 'Expired, so denied',
 };
 
-/** Slack takes 3,000 characters a section and 50 blocks a message, and refuses long messages of any shape. */
-const SECTION_CHARS = 3_000;
+/** Slack takes 50 blocks a message, and refuses long messages of any shape. */
 const CALLS_CHARS = 9_000;
 const MOST_CALLS = 10;
 
@@ -101,6 +101,7 @@ function valuesSection(title: string, quoteWithin: (chars: number) => Excerpt | 
 function describeCall(call: CallSummary): string[] {
   const reason = call.votes.findLast((vote) => vote.reason)?.reason;
   const heading = [
+    ...(call.title ? [`Title: ${inertLine(call.title)}`] : []),
     `Call: ${inertLine(call.name)}`,
     ...(call.warning ? [`WARNING: ${inertLine(call.warning, 300)}`] : []),
     ...whyAskedAgain(call),
@@ -117,9 +118,8 @@ function describeCall(call: CallSummary): string[] {
   return args ? [...about, args] : about;
 }
 
-/** Only `plain_text` is used, in which Slack finds no formatting, mention or link. `sections` are already escaped. */
+/** `sections` are already escaped. */
 function compose(title: string, sections: readonly string[], footer: string): JsonObject {
-  const plain = (text: string): JsonObject => ({ type: 'plain_text', text, emoji: false });
   return {
     text: escaped(title),
     mrkdwn: false,
@@ -131,11 +131,4 @@ function compose(title: string, sections: readonly string[], footer: string): Js
       { type: 'context', elements: [plain(escaped(footer))] },
     ],
   };
-}
-
-/** Slack's limits count the escaped text. */
-function escaped(text: string, chars = SECTION_CHARS): string {
-  const whole = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
-  if (whole.length <= chars) return whole;
-  return `${whole.slice(0, chars - 7).replace(/&\w{0,3}$|[\ud800-\udbff]$/, '')}… [cut]`;
 }

@@ -28,7 +28,7 @@ export interface RecordRow {
 }
 
 /**
- * Small values in sorted collections, named `KIND/…` with the kinds `inbox`, `state` and `wait`. Names and keys are
+ * Small values in sorted collections, named `KIND/…` with the kinds `inbox`, `slack`, `state` and `wait`. Names and keys are
  * at most 1,000 bytes with no NUL, and a value is at most 300 KB.
  */
 export interface Records {

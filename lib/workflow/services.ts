@@ -5,7 +5,7 @@ import type { AgentTree } from '../core/agent/tree.js';
 import type { GuardedTools } from '../core/approval/log-rows.js';
 import type { Clock } from '../core/base/clock.js';
 import type { JsonObject } from '../core/base/json.js';
-import type { AskedCall } from '../core/journal/events.js';
+import type { AskedCall, JournalEvent } from '../core/journal/events.js';
 import type { Blobs, Links, LogStore, Mailer, Records, Scheduler, SharedChannel, SignIn, Telemetry } from './ports.js';
 import type { JournalCache } from './store/journal-cache.js';
 
@@ -54,6 +54,8 @@ export interface ControlServices extends BaseServices {
 
 export interface AnnounceServices extends BaseServices {
   readonly channels: readonly SharedChannel[];
+  /** Present where there is a Slack app. Brings a session's messages up to date, and throws when it gives up. */
+  syncSlack?(sessionId: string, event: JournalEvent): Promise<void>;
   readonly directory: ApproverDirectory;
   readonly mailer: Mailer;
   readonly links: Links;

@@ -20,6 +20,10 @@ test('a request says who asks for what, and where to decide', async () => {
   expect(text).toMatch(/clerk@example.com.*2 approvals from finance.*2030-01-02.*Check the photo.*dollars: 40.*mail/s);
 });
 
+test("a call's title is shown", async () => {
+  expect((await posted(about([call({ title: 'Refund $40 <now>' })]))).text).toContain('Title: Refund $40 &lt;now&gt;');
+});
+
 test('a denial names who denied and why', async () => {
   const votes = [{ by: 'cfo@example.com', approved: false, reason: 'Already refunded' }];
   const { text } = await posted(about([call({ status: 'denied', votes })], 'approval.decided'));

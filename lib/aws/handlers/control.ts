@@ -1,6 +1,8 @@
 import { ApproverDirectory } from '../../core/agent/people.js';
+import { syncMessages } from '../../slack/sync.js';
 import type { NextStep } from '../../workflow/ports.js';
 import { announce } from '../../workflow/relay/announce.js';
+import type { AnnounceServices } from '../../workflow/services.js';
 import { failStep } from '../../workflow/steps/fail.js';
 import { expireStep, waitStep } from '../../workflow/steps/wait.js';
 import { runErrorOf } from '../caught.js';
@@ -8,6 +10,7 @@ import { cached } from '../ports/cached.js';
 import { httpChannels } from '../ports/channels.js';
 import { TokenResumer } from '../ports/scheduler.js';
 import { Secrets } from '../ports/secrets.js';
+import { awsSlackApp } from '../ports/slack.js';
 import { snsClient, topicChannel, topicMailer } from '../ports/topics.js';
 import type { ControlSettings } from '../settings.js';
 import type { Caught, ControlInput, Handler } from '../steps.js';
@@ -25,6 +28,9 @@ export function controlHandler(settings: ControlSettings): Handler<ControlInput,
   };
   // Not at start, where a webhook's unusable URL would stop the mail too.
   const channels = cached(async () => [topicChannel(sns, settings.eventsTopic), ...httpChannels(settings, secrets)]);
+  const slackApp = settings.slackApp && awsSlackApp(settings.slackApp, secrets);
+  const syncSlack: AnnounceServices['syncSlack'] =
+    slackApp && ((sessionId, event) => syncMessages(services, slackApp, sessionId, event));
 
   return async (input, context) => {
     services.telemetry.begin(context, 'payload' in input ? input.payload.runId : undefined);
@@ -41,7 +47,7 @@ export function controlHandler(settings: ControlSettings): Handler<ControlInput,
         return { ...(await failStep(services, payload, runErrorOf({ error }))), error };
       }
       case 'announce':
-        await announce({ ...services, channels: await channels() }, input.sessionId, input.seq);
+        await announce({ ...services, channels: await channels(), syncSlack }, input.sessionId, input.seq);
         return null;
     }
   };

@@ -11,6 +11,8 @@ export interface GatewayEvent {
   readonly isBase64Encoded?: boolean;
   readonly requestContext: {
     readonly domainName: string;
+    /** When the gateway got the request, in epoch milliseconds. */
+    readonly timeEpoch?: number;
     readonly http: { readonly method: string };
     readonly authorizer?: {
       readonly iam?: { readonly userArn?: string; readonly cognitoIdentity?: { readonly identityId?: string } | null };

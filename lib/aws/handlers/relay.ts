@@ -16,6 +16,7 @@ export function relayHandler(settings: RelaySettings): Handler<RelayInput, Relay
     control: new RemoteFunction(settings.controlFunction),
     log: auditLogOf(base, settings.log),
     retentionSeconds: settings.retentionSeconds,
+    hasSlackApp: settings.hasSlackApp,
     defer: async (job) => (await queue()).send(job),
     readBatch: async (batch) => (await import('../relay/stream-reader.js')).readBatch(batch),
   };

@@ -1,9 +1,9 @@
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import type { ControlInput, ToolsInput } from '../steps.js';
+import type { ControlInput, FinishClickInput, ToolsInput } from '../steps.js';
 import { CLIENT_TIMEOUTS } from './timeouts.js';
 
-/** Another of the stack's functions. */
-export class RemoteFunction<Input extends ToolsInput | ControlInput> {
+/** One of the stack's functions. */
+export class RemoteFunction<Input extends ToolsInput | ControlInput | FinishClickInput> {
   constructor(
     private readonly name: string,
     // No limit on silence, which is how a function at work looks.
@@ -21,7 +21,7 @@ export class RemoteFunction<Input extends ToolsInput | ControlInput> {
     return JSON.parse(text);
   }
 
-  /** Returns once Lambda has queued the input. Lambda retries the function, then sends it to the dead letters. */
+  /** Returns once Lambda has queued the input. What follows a failure is set on the function. */
   async tell(input: Input): Promise<void> {
     await this.client.send(
       new InvokeCommand({ FunctionName: this.name, InvocationType: 'Event', Payload: JSON.stringify(input) }),

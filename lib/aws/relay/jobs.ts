@@ -33,6 +33,7 @@ export interface JobServices extends RelayServices {
   readonly table: Pick<Table, 'put'>;
   readonly control: { tell(input: ControlInput): Promise<void> };
   readonly retentionSeconds?: number;
+  readonly hasSlackApp?: boolean;
 }
 
 /** Lambda's longest timeout, and a minute for clock skew. */
@@ -62,7 +63,8 @@ export async function runRelayJob(services: JobServices, job: RelayJob, text?: s
       const isFinal = event.type !== 'session_deleted' || clock.now() > Date.parse(event.at) + LONGEST_STEP_MS;
       if (job.job === 'relay') await relay(services, sessionId, event);
       // In an invocation of its own, since a dead webhook is retried for a minute and would hold up the shard.
-      else if (isAnnounced(event)) await services.control.tell({ step: 'announce', sessionId, seq });
+      else if (isAnnounced(event, services.hasSlackApp))
+        await services.control.tell({ step: 'announce', sessionId, seq });
       return isFinal || job.job === 'announce';
     }
     case 'log': {

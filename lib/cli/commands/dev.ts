@@ -6,14 +6,17 @@ import { isObject, type JsonObject } from '../../core/base/json.js';
 import { visibleLine } from '../../core/base/visible.js';
 import { SourceWatcher } from '../../loader/watch.js';
 import { type Local, startLocal } from '../../local/index.js';
+import type { SlackAppOptions } from '../../slack/options.js';
 import { EXIT, type ExitCode, interruption, UsageError } from '../exit.js';
 import { DEFAULT_DATA, type HostFlags, type LoadedAgent, loadAgent, prepare, type Setting } from '../host.js';
 import { print, printJson, printProblem } from '../output.js';
+import { pair } from '../parse.js';
 
 interface DevFlags extends HostFlags {
   readonly port: number;
   readonly webhook?: readonly string[];
   readonly slack?: string;
+  readonly slackChannel?: readonly string[];
   readonly auditor?: readonly string[];
   readonly logKeepDays?: number;
   readonly oidcIssuer?: string;
@@ -63,6 +66,22 @@ function signInOf({ oidcIssuer: issuer, oidcClientId: clientId }: DevFlags): Sig
   );
 }
 
+/** The secrets come from the environment, since other users of a machine can read a command line. */
+function slackAppOf(channelFlags: readonly string[]): SlackAppOptions {
+  const secret = (variable: string): string => {
+    const value = process.env[variable];
+    if (value) return value;
+    throw new UsageError(`--slack-channel needs ${variable}, which is not set; put it in the environment or in .env`);
+  };
+  const shape = 'GROUP=ID, such as finance=C0123456789';
+  return {
+    channels: Object.fromEntries(channelFlags.map((flag) => pair('--slack-channel', shape, flag))),
+    botToken: secret('COUNTERSIGN_SLACK_BOT_TOKEN'),
+    signingSecret: secret('COUNTERSIGN_SLACK_SIGNING_SECRET'),
+    apiUrl: process.env.COUNTERSIGN_SLACK_API_URL || undefined,
+  };
+}
+
 async function serve(loaded: LoadedAgent | undefined, setting: Setting, flags: DevFlags, data: string): Promise<Local> {
   try {
     return await startLocal({
@@ -72,6 +91,7 @@ async function serve(loaded: LoadedAgent | undefined, setting: Setting, flags: D
       port: flags.port,
       webhooks: flags.webhook,
       slack: flags.slack,
+      slackApp: flags.slackChannel && slackAppOf(flags.slackChannel),
       auditors: flags.auditor,
       logKeepDays: flags.logKeepDays,
       signIn: signInOf(flags),

@@ -37,7 +37,9 @@ function topicsOf(event: JournalEvent): Topic[] {
   }
 }
 
-export function isAnnounced(event: JournalEvent): boolean {
+/** The Slack app also shows each vote, and has messages to close when a session is deleted. */
+export function isAnnounced(event: JournalEvent, hasSlackApp = false): boolean {
+  if (hasSlackApp && (event.type === 'approval_decided' || event.type === 'session_deleted')) return true;
   return event.type === 'run_finished' || topicsOf(event).length > 0 || reportsOutcome(event);
 }
 
@@ -76,13 +78,24 @@ async function announcementsOf(journal: JournalStore, sessionId: string, event: 
   });
 }
 
+/** A process that is stopping has not given up: the event stays queued, and is sent after the restart. */
+function isStopping(error: unknown): boolean {
+  return error instanceof Error && error.name === 'AbortError';
+}
+
 /**
- * Sends the event at `seq` to every shared channel at once, and news of an outcome to its approvers too. It records
- * the deliveries that were given up.
+ * Sends the event at `seq` to every shared channel and the Slack app at once, and news of an outcome to its approvers
+ * too. It records the deliveries that were given up.
  */
 export async function announce(services: AnnounceServices, sessionId: string, seq: number): Promise<void> {
-  const { journals, channels, directory } = services;
+  const { journals, channels, directory, syncSlack, telemetry } = services;
   const event = await eventAt(journals, { sessionId, seq });
+  if (event?.type === 'session_deleted') {
+    await syncSlack?.(sessionId, event).catch((error) => {
+      if (isStopping(error)) throw error;
+      telemetry.problem("A deleted session's Slack messages could not be updated", error, { session_id: sessionId });
+    });
+  }
   if (!event || !('run' in event) || event.run === undefined) return;
   const { run } = event;
   const outcomes = await outcomeNewsOf(services, sessionId, event);
@@ -93,16 +106,15 @@ export async function announce(services: AnnounceServices, sessionId: string, se
 
   const deliver = async (
     channel: string,
-    announcement: Announcement,
+    announcement: Announcement | undefined,
     send: (id: string) => Promise<void>,
   ): Promise<void> => {
-    const id = `msg_${event.hash.slice(0, 32)}_${announcements.indexOf(announcement)}`;
+    const id = `msg_${event.hash.slice(0, 32)}_${announcement ? announcements.indexOf(announcement) : 'slack'}`;
     try {
       await send(id);
     } catch (error) {
-      // A process that is stopping has not given up: the event stays queued, and is sent after the restart.
-      if (error instanceof Error && error.name === 'AbortError') throw error;
-      const failure = { channel, message_id: id, message_type: announcement.type };
+      if (isStopping(error)) throw error;
+      const failure = { channel, message_id: id, message_type: announcement?.type ?? event.type };
       await journals.note(
         { sessionId, seq },
         { type: 'delivery_failed', run, ...failure, error: clip(messageOf(error), 500) },
@@ -112,6 +124,7 @@ export async function announce(services: AnnounceServices, sessionId: string, se
   const posts = announcements.flatMap((announcement) =>
     channels.map((channel) => deliver(channel.name, announcement, (id) => channel.send(id, announcement))),
   );
+  if (syncSlack) posts.push(deliver('slack app', undefined, () => syncSlack(sessionId, event)));
   const mails = outcomes.flatMap(({ announcement, approvers }) =>
     [...approvers]
       .filter(([person]) => directory.groupsOf(person).length > 0)

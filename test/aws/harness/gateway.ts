@@ -54,7 +54,12 @@ export async function gateway(stack: DeployedStack, lambdas: Lambdas, request: I
     cookies: cookie?.split('; '),
     body: body.length > 0 ? body.toString(isBase64Encoded ? 'base64' : 'utf8') : undefined,
     isBase64Encoded,
-    requestContext: { domainName: request.headers.host, http: { method: request.method }, authorizer },
+    requestContext: {
+      timeEpoch: Date.now(),
+      domainName: request.headers.host,
+      http: { method: request.method },
+      authorizer,
+    },
   };
   const { IntegrationUri } = stack.ofType('ApiGatewayV2::Integration')[0]!.props;
   const { failed, output } = await lambdas.invoke(IntegrationUri, JSON.stringify(event));

@@ -1,0 +1,34 @@
+import { Duration } from 'aws-cdk-lib';
+import { Policy, PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
+import type { Construct } from 'constructs';
+import type { SlackAppOptions } from '../slack/options.js';
+import { grantSecret, secretIdOf } from './deployment.js';
+import type { SlackAppProps } from './props.js';
+import type { Storage } from './storage.js';
+
+/** The props with each secret's id in its place. */
+export function slackSettings(scope: Construct, props: SlackAppProps | undefined): SlackAppOptions | undefined {
+  if (!props) return undefined;
+  const { botToken, signingSecret, channels, apiUrl } = props;
+  return { botToken: secretIdOf(scope, botToken), signingSecret: secretIdOf(scope, signingSecret), channels, apiUrl };
+}
+
+/** For the Control function, which alone reaches the records of posted messages. */
+export function allowPosting(control: LambdaFunction, { botToken }: SlackAppProps, storage: Storage): void {
+  grantSecret(botToken, control);
+  storage.grant(control, { read: ['slack'], put: ['slack'], remove: ['slack'] });
+}
+
+/** For the Api function, which invokes itself to finish a click after it has answered Slack. */
+export function allowClicks(api: LambdaFunction, { botToken, signingSecret }: SlackAppProps): void {
+  grantSecret(botToken, api);
+  grantSecret(signingSecret, api);
+  // A function depends on its role's default policy, so that policy cannot name the function.
+  new Policy(api, 'FinishClicks', {
+    roles: api.role && [api.role],
+    statements: [new PolicyStatement({ actions: ['lambda:InvokeFunction'], resources: [api.functionArn] })],
+  });
+  // A vote must not turn up long after its clicker gave up on it.
+  api.configureAsyncInvoke({ maxEventAge: Duration.minutes(1), retryAttempts: 0 });
+}

@@ -1,0 +1,89 @@
+import { CountersignError } from '../core/base/errors.js';
+import { retryAfterMs } from '../core/base/http.js';
+import { isObject, type JsonObject } from '../core/base/json.js';
+import { clip } from '../core/base/limits.js';
+import { ATTEMPT_TIMEOUT_MS } from '../notify/deliver.js';
+import type { SlackAppOptions } from './options.js';
+
+/** The errors of Slack's own that a later attempt may not meet. */
+const PASSING = ['ratelimited', 'internal_error', 'fatal_error', 'service_unavailable', 'request_timeout'];
+
+/** The `reason` of a request that timed out. Slack may have acted on it. */
+export const NO_ANSWER = 'no answer in time';
+
+export class SlackError extends CountersignError {
+  override readonly name = 'SlackError';
+
+  /** `reason` is Slack's `error` where it sent one. `retry` is absent if no later attempt would succeed. */
+  constructor(
+    method: string,
+    readonly reason: string,
+    readonly retry?: { readonly afterMs?: number },
+  ) {
+    super('delivery_failed', `Slack's ${method} failed: ${reason}`);
+  }
+}
+
+export interface SlackAppSettings extends Pick<SlackAppOptions, 'channels' | 'apiUrl'> {
+  botToken(): Promise<string>;
+  /** Aborts once the process is stopping. */
+  readonly stopped?: AbortSignal;
+  readonly timeoutMs?: number;
+}
+
+/** The installed app: its channels, and Slack's Web API under its token. */
+export class SlackApp {
+  readonly stopped?: AbortSignal;
+  private readonly channels: ReadonlyMap<string, string>;
+  private teamId?: string;
+
+  constructor(private readonly settings: SlackAppSettings) {
+    this.stopped = settings.stopped;
+    this.channels = new Map(Object.entries(settings.channels));
+  }
+
+  channelOf(group: string): string | undefined {
+    return this.channels.get(group);
+  }
+
+  /** The id of the workspace in which the app is installed. */
+  async team(signal?: AbortSignal): Promise<string> {
+    this.teamId ??= String((await this.call('auth.test', {}, signal)).team_id);
+    return this.teamId;
+  }
+
+  /** Makes one attempt. Throws a `SlackError`, or the reason of a signal that stopped it. */
+  async call(method: string, args: JsonObject, signal?: AbortSignal): Promise<JsonObject> {
+    const { apiUrl = 'https://slack.com/api', timeoutMs = ATTEMPT_TIMEOUT_MS } = this.settings;
+    const authorization = `Bearer ${await this.settings.botToken()}`;
+    // Every method takes a form, and only some take JSON.
+    const fields = Object.entries(args).map(([name, value]): [string, string] => [
+      name,
+      typeof value === 'string' ? value : JSON.stringify(value),
+    ]);
+    const timeout = AbortSignal.timeout(timeoutMs);
+    const stops = [signal, this.stopped].filter((each) => each !== undefined);
+    let response: Response;
+    let answer: unknown;
+    try {
+      response = await fetch(`${apiUrl.replace(/\/$/, '')}/${method}`, {
+        method: 'POST',
+        headers: { authorization, 'user-agent': 'countersign' },
+        body: new URLSearchParams(fields),
+        // A redirect would hand the arguments to a host that nobody configured.
+        redirect: 'manual',
+        signal: AbortSignal.any([timeout, ...stops]),
+      });
+      answer = response.ok ? await response.json() : await response.body?.cancel();
+    } catch {
+      for (const stop of stops) stop.throwIfAborted();
+      // The error itself is left out, because one about a malformed header would quote the token.
+      throw new SlackError(method, timeout.aborted ? NO_ANSWER : 'no connection, or an answer that is not JSON', {});
+    }
+    if (isObject(answer) && answer.ok === true) return answer as JsonObject;
+    const { status, headers } = response;
+    const reason = isObject(answer) ? clip(String(answer.error), 100) : `HTTP ${status}`;
+    const mayPass = status === 408 || status === 429 || status >= 500 || PASSING.includes(reason);
+    throw new SlackError(method, reason, mayPass ? { afterMs: retryAfterMs(headers) } : undefined);
+  }
+}

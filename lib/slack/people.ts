@@ -1,0 +1,35 @@
+import * as z from 'zod/mini';
+import { ForbiddenError } from '../core/base/errors.js';
+import type { SlackApp } from './app.js';
+
+const FLAG = z.nullish(z.boolean());
+
+const USER = z.object({
+  team_id: z.nullish(z.string()),
+  /** In an Enterprise organisation, one user belongs to several workspaces. */
+  enterprise_user: z.nullish(z.object({ teams: z.nullish(z.array(z.string())) })),
+  deleted: FLAG,
+  is_bot: FLAG,
+  is_stranger: FLAG,
+  is_email_confirmed: FLAG,
+  profile: z.nullish(z.object({ email: z.nullish(z.string()) })),
+});
+
+/** The verified address of a Slack user, in lower case. Slack is asked each time, so deactivating someone works at once. */
+export async function addressOf(app: SlackApp, userId: string, signal?: AbortSignal): Promise<string> {
+  const [team, answer] = await Promise.all([app.team(signal), app.call('users.info', { user: userId }, signal)]);
+  const user = USER.parse(answer.user);
+  if (user.deleted) throw new ForbiddenError('Your Slack account is deactivated');
+  if (user.is_bot) throw new ForbiddenError('A bot cannot decide a call');
+  // Another workspace's administrators can give their users any address.
+  if (user.is_stranger || !(user.team_id === team || user.enterprise_user?.teams?.includes(team))) {
+    throw new ForbiddenError('Your Slack account belongs to another workspace; decide in the inbox');
+  }
+  if (!user.profile?.email) {
+    throw new ForbiddenError('Slack did not give your email address; the app needs the scope users:read.email');
+  }
+  if (!user.is_email_confirmed) {
+    throw new ForbiddenError('Slack has not confirmed your email address; confirm it, or decide in the inbox');
+  }
+  return user.profile.email.toLowerCase();
+}
