@@ -1,4 +1,5 @@
-import { HIDDEN, visible, visibleLine } from '../core/base/visible.js';
+import { jsonLine } from '../core/base/json-line.js';
+import { visible, visibleLine } from '../core/base/visible.js';
 
 /* Everything that the commands print passes through here, where escape sequences and hidden characters are defused. */
 
@@ -15,12 +16,6 @@ export function talkFor(flags: { readonly json?: boolean }): Print {
 
 export function printProblem(kind: 'error' | 'warning', message: string): void {
   printAside(`${kind}: ${visibleLine(message.replaceAll('\n', ' '))}`);
-}
-
-/** One line of JSON. Hidden characters become escapes, which a parser reads back exactly and a terminal ignores. */
-export function jsonLine(value: unknown): string {
-  const escapeUnit = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(value).replace(HIDDEN, (found) => found.split('').map(escapeUnit).join(''));
 }
 
 export function printJson(value: unknown): void {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { argumentLines, field, formatCall, formatStatus } from '../../lib/cli/format.js';
-import { jsonLine } from '../../lib/cli/output.js';
+import { jsonLine } from '../../lib/core/base/json-line.js';
 import { visible } from '../../lib/core/base/visible.js';
 
 const hostile = fc.string({

@@ -1,7 +1,7 @@
 import { budgetSentence } from '../../core/approval/call-wording.js';
-import { type Columns, csvHeader, csvLine } from '../csv.js';
-import { jsonLine } from '../output.js';
-import type { AuditEntry } from './entries.js';
+import type { AuditEntry } from '../../core/approval/trail-entries.js';
+import { type Columns, csvHeader, csvLine } from '../../core/base/csv.js';
+import { jsonLine } from '../../core/base/json-line.js';
 
 const COLUMNS: Columns<AuditEntry> = {
   seq: ({ event }) => event.seq,

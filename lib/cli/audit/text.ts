@@ -1,6 +1,6 @@
+import type { AuditEntry } from '../../core/approval/trail-entries.js';
 import { visibleLine } from '../../core/base/visible.js';
 import { argumentLines, budgetLines, factsSection, field } from '../format.js';
-import type { AuditEntry } from './entries.js';
 
 const INDENT = '      ';
 

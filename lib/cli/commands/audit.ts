@@ -1,7 +1,7 @@
+import { entriesOf } from '../../core/approval/trail-entries.js';
 import { ApiError, describe } from '../../core/base/errors.js';
 import type { JournalEvent } from '../../core/journal/events.js';
 import { formatCsv } from '../audit/csv.js';
-import { entriesOf } from '../audit/entries.js';
 import { readExport } from '../audit/export.js';
 import { formatEntry } from '../audit/text.js';
 import { type LoggedHash, verify } from '../audit/verify.js';

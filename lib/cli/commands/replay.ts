@@ -2,6 +2,7 @@ import { Console } from 'node:console';
 import type { Agent } from '../../core/agent/agent.js';
 import { checkBudgetsAgree } from '../../core/agent/budget.js';
 import { type AgentTree, budgetHoldersOf, buildTree, isGuarded } from '../../core/agent/tree.js';
+import { jsonLine } from '../../core/base/json-line.js';
 import { clip } from '../../core/base/limits.js';
 import { visibleLine } from '../../core/base/visible.js';
 import { loadDefaultExport } from '../../loader/load.js';
@@ -9,7 +10,7 @@ import { type Change, Replay, type ReplayReport } from '../../replay/replay.js';
 import { connect, type RemoteFlags } from '../connect.js';
 import { EXIT, type ExitCode } from '../exit.js';
 import { prepare } from '../host.js';
-import { jsonLine, print, printJson } from '../output.js';
+import { print, printJson } from '../output.js';
 import { Progress } from '../progress.js';
 
 interface ReplayFlags extends RemoteFlags {

@@ -1,4 +1,4 @@
-import { visibleLine } from '../core/base/visible.js';
+import { visibleLine } from './visible.js';
 
 /* RFC 4180, in which no cell can be run as a formula. */
 

@@ -1,6 +1,6 @@
-import type { Facts } from '../../core/agent/facts.js';
-import type { Caller } from '../../core/agent/people.js';
-import { type Json, type JsonObject, sameJson } from '../../core/base/json.js';
+import type { Facts } from '../agent/facts.js';
+import { type Caller, OWNER } from '../agent/people.js';
+import { type Json, type JsonObject, sameJson } from '../base/json.js';
 import type {
   ApprovalDecided,
   ApprovalMailed,
@@ -14,9 +14,19 @@ import type {
   RunFinished,
   Stored,
   Vote,
-} from '../../core/journal/events.js';
-import { whoDecides } from '../format.js';
-import { effectText } from '../log-formats.js';
+} from '../journal/events.js';
+import type { CallView } from '../wire/types.js';
+
+/* Words a session's events, for `countersign audit` and for a call's story in the inbox. */
+
+export function effectText(tookEffect: boolean): string {
+  return tookEffect ? 'took effect' : 'had no effect';
+}
+
+export function whoDecides(call: Pick<CallView, 'approvers' | 'quorum' | 'escalated_to'>): string {
+  const group = call.approvers === OWNER ? "the run's owner" : call.approvers;
+  return `${call.quorum > 1 ? `${call.quorum} of ` : ''}${group}${call.escalated_to ? ` or ${call.escalated_to}` : ''}`;
+}
 
 /** One thing that someone or something did. An event about several calls makes one for each. */
 export interface Action {
