@@ -4,9 +4,10 @@ import { checkDecisions, type NewDecision, type ReviewedDecision, voteFor } from
 import { ForbiddenError, InvalidInputError } from '../core/base/errors.js';
 import { type JsonObject, jsonBytes } from '../core/base/json.js';
 import { checkArgumentSize } from '../core/journal/args.js';
-import type { ApprovalDecided, AskedCall } from '../core/journal/events.js';
+import type { ApprovalDecided, AskedCall, Stored } from '../core/journal/events.js';
 import type { CallView, Decision } from '../core/wire/types.js';
-import { addToInboxes } from '../workflow/approvals/inbox-rows.js';
+import { addDecisionRow, removeDecisionRow } from '../workflow/approvals/history-rows.js';
+import { markInboxes } from '../workflow/approvals/inbox-rows.js';
 import { wakeRun } from '../workflow/approvals/wake.js';
 import { needsWaking } from '../workflow/relay/relay.js';
 import type { ApiServices } from '../workflow/services.js';
@@ -66,33 +67,40 @@ export async function decide(
 ): Promise<void> {
   const { journal, run, request } = found;
   const edits = await checkEdits(services, found, decisions);
-  const event = await journal.commit(
-    (slot, seq): ApprovalDecided | undefined => {
-      if (!slot.run) throw notFound('request', request.id);
-      const access = found.access();
-      const votes = checkDecisions(access, request, decisions).map((choice, index) => {
-        const edit = choice.edit && edits.get(choice.approval.asked.id);
-        if (choice.edit && !edit) throw new Error(`The edit of ${choice.approval.asked.id} was not checked`);
-        return voteFor(access, choice, seq, index, edit);
-      });
-      if (votes.length === 0) return undefined;
-      const { name, caller, channel } = access.viewer;
-      return {
-        type: 'approval_decided',
-        run: run.seq,
-        request: request.event.seq,
-        by: name,
-        principal: caller?.principal ?? caller?.id,
-        channel,
-        votes,
-        requested_at: request.event.at,
-      };
-    },
-    ({ votes, at }) => {
-      const groups = votes.flatMap((vote) => vote.edit?.approvers ?? []);
-      return addToInboxes(services.records, run, request.id, groups, at);
-    },
-  );
+  const { records } = services;
+  // Each attempt writes a row of history first. One that another writer beat takes its row back.
+  const attempts: Stored<ApprovalDecided>[] = [];
+  let lost: typeof attempts = [];
+  const event = await journal
+    .commit(
+      (slot, seq): ApprovalDecided | undefined => {
+        lost = [...attempts];
+        if (!slot.run) throw notFound('request', request.id);
+        const access = found.access();
+        const votes = checkDecisions(access, request, decisions).map((choice, index) => {
+          const edit = choice.edit && edits.get(choice.approval.asked.id);
+          if (choice.edit && !edit) throw new Error(`The edit of ${choice.approval.asked.id} was not checked`);
+          return voteFor(access, choice, seq, index, edit);
+        });
+        if (votes.length === 0) return undefined;
+        const { name, caller, channel } = access.viewer;
+        return {
+          type: 'approval_decided',
+          run: run.seq,
+          request: request.event.seq,
+          by: name,
+          principal: caller?.principal ?? caller?.id,
+          channel,
+          votes,
+          requested_at: request.event.at,
+        };
+      },
+      async (vote) => {
+        attempts.push(vote);
+        await Promise.all([markInboxes(records, run, request, vote), addDecisionRow(records, run.sessionId, vote)]);
+      },
+    )
+    .finally(() => Promise.allSettled(lost.map((vote) => removeDecisionRow(records, run.sessionId, vote))));
   if (!event || !needsWaking(request, event)) return;
   // The decision is in the journal, so it stands: if this fails, the relay wakes the run.
   await wakeRun(services, run, request).catch((error) =>

@@ -6,11 +6,12 @@ import { isoTime } from '../core/base/ids.js';
 import { checkLimit, LIMITS } from '../core/base/limits.js';
 import type { OutcomeResolved } from '../core/journal/events.js';
 import type { LogPage, LogRow, Resolution } from '../core/wire/types.js';
-import type { LogFilter } from '../workflow/ports.js';
+import { removeUnknownRow } from '../workflow/approvals/history-rows.js';
+import type { LogFilter, LogStore } from '../workflow/ports.js';
 import { writeRow } from '../workflow/relay/log.js';
 import type { ApiServices } from '../workflow/services.js';
 import { giveBack } from '../workflow/store/budget-journal.js';
-import { readStories } from '../workflow/store/call-stories.js';
+import { readStories, type StoriesState } from '../workflow/store/call-stories.js';
 import { notFound } from './find.js';
 import { badCursor, type PageQuery, takePage } from './pagination.js';
 
@@ -21,16 +22,23 @@ export function isAuditor({ directory }: ApiServices, caller: Caller): boolean {
   return directory.isAuditor(directory.personOf(caller));
 }
 
+/** The log, for an auditor. Anyone else is refused. */
+export function logFor({ log, directory }: ApiServices, viewer: Viewer): LogStore {
+  if (log && directory.isAuditor(viewer.person)) return log.store;
+  const remedy = log ? 'call as one of them' : 'this deployment has none, and so no log; set auditors';
+  throw new ForbiddenError(`Only auditors may read the log; ${remedy}`);
+}
+
+export function checkLogCursor(cursor: string | undefined): void {
+  if (cursor !== undefined && !/^\d{14}[\w.-]{0,160}$/.test(cursor)) throw badCursor(cursor);
+}
+
 /** The log's rows that match, oldest first. */
 export async function listLog(services: ApiServices, caller: Caller, query: LogFilter & PageQuery): Promise<LogPage> {
-  const { log } = services;
-  if (!log || !isAuditor(services, caller)) {
-    const remedy = log ? 'call as one of them' : 'this deployment has none, and so no log; set auditors';
-    throw new ForbiddenError(`Only auditors may read the log; ${remedy}`);
-  }
+  const store = logFor(services, apiViewer(services.directory, caller));
   const { cursor, limit = DEFAULT_PAGE, ...filter } = query;
-  if (cursor !== undefined && !/^\d{14}[\w.-]{0,160}$/.test(cursor)) throw badCursor(cursor);
-  const { rows, next } = await log.store.list(filter, cursor, Math.min(limit, LARGEST_PAGE));
+  checkLogCursor(cursor);
+  const { rows, next } = await store.list(filter, cursor, Math.min(limit, LARGEST_PAGE));
   const calls = takePage(rows);
   return { calls, next_cursor: (calls.length < rows.length ? calls.at(-1)?.id : next) ?? null };
 }
@@ -42,14 +50,21 @@ function isRequester({ directory }: ApiServices, viewer: Viewer, { requester }: 
   );
 }
 
+/** Whether the viewer is in a group that was asked about the call, or decided it and is still an approver. */
+export function isApproverOf(
+  { directory }: ApiServices,
+  viewer: Viewer,
+  { approvers, decided_by }: Pick<LogRow, 'approvers' | 'decided_by'>,
+): boolean {
+  const groups = directory.groupsOf(viewer.person);
+  return groups.some((group) => approvers.includes(group)) || (decided_by.includes(viewer.name) && groups.length > 0);
+}
+
 function checkMayResolve(services: ApiServices, viewer: Viewer, entry: LogEntry): void {
-  const { directory } = services;
-  const { id, approvers, decided_by } = entry.row;
-  const wasAsked = approvers.some((group) =>
-    group === OWNER ? isRequester(services, viewer, entry) : directory.includes(group, viewer.person),
-  );
-  const isStillApprover = decided_by.includes(viewer.name) && directory.groupsOf(viewer.person).length > 0;
-  if (wasAsked || isStillApprover || directory.isAuditor(viewer.person)) return;
+  const { id, approvers } = entry.row;
+  const wasAskedAsOwner = approvers.includes(OWNER) && isRequester(services, viewer, entry);
+  if (wasAskedAsOwner || isApproverOf(services, viewer, entry.row) || services.directory.isAuditor(viewer.person))
+    return;
   if (!isRequester(services, viewer, entry)) throw notFound('logged call', id);
   throw new ForbiddenError("An unknown outcome is resolved by the call's approvers or by an auditor; ask one of them");
 }
@@ -89,6 +104,12 @@ function isNewResolution(services: ApiServices, viewer: Viewer, entry: LogEntry,
   return true;
 }
 
+/** The story of the call with this id in the log, unless its session has been deleted. */
+export function storyIn({ isDeleted, stories }: StoriesState, id: string): CallStory | undefined {
+  const story = isDeleted ? undefined : stories.calls.get(parseLogId(id)?.callId ?? '');
+  return story && logIdOf(story.run.sessionId, story.id, story.at) === id ? story : undefined;
+}
+
 /** Stores the resolution in the session's trail. `undefined` if the session no longer has the call. */
 async function resolveInJournal(
   services: ApiServices,
@@ -100,10 +121,7 @@ async function resolveInJournal(
   if (!position) return undefined;
   const tools = services.log?.guardedTools ?? {};
   const journal = await readStories(services.journals, position);
-  const find = (): CallStory | undefined => {
-    const story = journal.state.isDeleted ? undefined : journal.state.stories.calls.get(position.callId);
-    return story && logIdOf(position.sessionId, story.id, story.at) === id ? story : undefined;
-  };
+  const find = (): CallStory | undefined => storyIn(journal.state, id);
   await journal.commit((): OutcomeResolved | undefined => {
     const story = find();
     const entry = story && logEntryOf(story, tools);
@@ -139,19 +157,21 @@ async function resolveInLog(services: ApiServices, viewer: Viewer, id: string, i
 }
 
 /** Records what came of a call whose outcome is unknown. If it had no effect, its budgets get its amounts back. */
-export async function resolveOutcome(
-  services: ApiServices,
-  caller: Caller,
-  id: string,
-  input: Resolution,
-): Promise<LogRow> {
+export async function resolveAs(services: ApiServices, viewer: Viewer, id: string, input: Resolution): Promise<LogRow> {
   const note = input.note.trim();
   if (note === '') throw new InvalidInputError('note is empty; expected text; say how you found out');
   checkLimit('The note', note.length, LIMITS.reasonChars, 'characters', 'shorten it');
-  const viewer = apiViewer(services.directory, caller);
   const checked = { took_effect: input.took_effect, note };
   const entry =
     (await resolveInJournal(services, viewer, id, checked)) ?? (await resolveInLog(services, viewer, id, checked));
   if (!input.took_effect) await giveBack(services, entry.reservations);
+  // The resolution stands. If this fails, the inbox removes the row when it next reads it.
+  await removeUnknownRow(services.records, id).catch((error) =>
+    services.telemetry.problem('A resolved outcome was left in the inbox', error, { session_id: entry.row.session_id }),
+  );
   return entry.row;
+}
+
+export function resolveOutcome(services: ApiServices, caller: Caller, id: string, input: Resolution): Promise<LogRow> {
+  return resolveAs(services, apiViewer(services.directory, caller), id, input);
 }

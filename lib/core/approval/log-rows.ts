@@ -239,6 +239,7 @@ export function logEntryOf(story: CallStory, tools: GuardedTools): LogEntry {
     reason: isMasked ? undefined : result?.reason,
     request_id: latest && requestIdOf(run.sessionId, latest.request),
     approvers: [...new Set(groups)],
+    decision: latest?.status === 'pending' || latest?.status === 'cancelled' ? undefined : latest?.status,
     decided_by: decidersIn(story),
     decided_at: latest && decidersOf(latest).length > 0 ? latest.votes.at(-1)?.at : undefined,
     edited_by: approvals.flatMap(({ edits }) => edits).at(-1)?.by,

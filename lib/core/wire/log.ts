@@ -41,6 +41,10 @@ export const logRow = z
     reason: z.string().optional().describe('Why the call did not succeed. Absent for a tool with sensitive arguments.'),
     request_id: z.string().optional().describe('The latest request that held the call.'),
     approvers: z.array(z.string()).describe('The groups that were asked.'),
+    decision: z
+      .enum(['approved', 'denied', 'expired'])
+      .optional()
+      .describe('How the latest request for the call ended. A call that people approved can still be denied later.'),
     decided_by: z.array(z.string()),
     decided_at: time.optional(),
     edited_by: z.string().optional(),

@@ -9,6 +9,7 @@ import {
 } from '../../core/journal/events.js';
 import { isOpen, type RequestState } from '../../core/journal/request.js';
 import { blobFolder } from '../../core/journal/session.js';
+import { removeSessionRows } from '../approvals/history-rows.js';
 import { resumeWaits, wakeRun } from '../approvals/wake.js';
 import type { NextStep } from '../ports.js';
 import type { RelayServices } from '../services.js';
@@ -52,13 +53,16 @@ export function needsWaking(request: RequestState, event: ApprovalDecided): bool
 
 /** Removes a deleted session's data. Safe to repeat, and to run while the id is in use again. */
 export async function purge(
-  { journals, blobs, telemetry, log }: RelayServices,
+  { journals, blobs, records, telemetry, log }: RelayServices,
   sessionId: string,
   event: Stored<SessionDeleted>,
 ): Promise<void> {
   // The log outlives the session, so its rows are written first. If that fails, nothing is removed yet.
   if (log) await logSession({ journals, telemetry, log }, sessionId, event.epoch);
   try {
+    await removeSessionRows(journals.store, records, sessionId, event).catch((error) =>
+      telemetry.problem("Rows of history were left for the inbox's next reading to remove", error),
+    );
     await blobs.removeFolder(blobFolder(sessionId, event.epoch));
   } finally {
     // A file that cannot be removed is no reason to keep the prompts.
