@@ -32,6 +32,14 @@ export interface Local {
   close(): Promise<void>;
 }
 
+/** What `fetch` would ask for after the redirect that answers a form, unless that leads to another server. */
+function followingRequest({ url, redirect, headers }: Request, response: Response): Request | undefined {
+  if (response.status !== 303 || redirect !== 'follow') return undefined;
+  const target = new URL(response.headers.get('location') ?? '', url);
+  const cookie = headers.get('cookie');
+  return target.origin === new URL(url).origin ? new Request(target, { headers: cookie ? { cookie } : {} }) : undefined;
+}
+
 /**
  * Starts the whole product in this process, on SQLite, and resumes the data folder's unfinished runs. It adds no
  * handler to `process`, so an exception that a tool throws outside its own promise is the host program's to handle.
@@ -66,12 +74,15 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
       server = await listen(options.port, async (request) => app.fetch(request), started.services().telemetry);
     }
     started.recover();
-    const fetch: Local['fetch'] = async (input, init) =>
-      app.fetch(
+    const fetch: Local['fetch'] = async (input, init) => {
+      const request =
         input instanceof Request && !init
           ? input
-          : new Request(input instanceof Request ? input : new URL(input, baseUrl()), init),
-      );
+          : new Request(input instanceof Request ? input : new URL(input, baseUrl()), init);
+      const response = await app.fetch(request);
+      const next = followingRequest(request, response);
+      return next ? app.fetch(next) : response;
+    };
     return {
       client: createClient({ url: baseUrl(), fetch }),
       clientFor: (user) => createClient({ url: baseUrl(), user, fetch }),
