@@ -171,6 +171,10 @@ describe('the address to return to', () => {
     expect((await asker.post(link)).location).toBe('/inbox');
   });
 
+  test('is the same with a slash at the end', async () => {
+    expect((await (await openSite()).browser().get('/inbox/?q=a')).location).toBe('/inbox?q=a');
+  });
+
   test('always stays in the inbox, and fits a header', () => {
     const piece = fc.constantFrom('/', '\\', '..', '%2e', '@', ':', '?', '#', '\r\n', '\t', 'é', '\ud800', 'a.example');
     const staysInside = fc.property(fc.array(piece), (pieces) => {

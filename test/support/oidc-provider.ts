@@ -48,6 +48,11 @@ export async function startProvider(configuration: Configuration = {}) {
       ...configuration,
     });
     warnings.mockRestore();
+    // Its pages would make a browser fetch a font from the internet.
+    provider.use(async (context, next) => {
+      await next();
+      if (typeof context.body === 'string') context.body = context.body.replace(/@import url\(.*?\);/g, '');
+    });
     server.on('request', provider.callback());
   }
 

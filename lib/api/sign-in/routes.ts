@@ -54,6 +54,7 @@ export function behindSignIn(services: SignInServices, inbox: Hono<SignedIn>): H
   const signInPage =
     method.kind === 'mail' ? addMailRoutes(app, services, method) : addOidcRoutes(app, services, method);
 
+  app.get(`${INBOX_PATH}/`, (c) => c.redirect(returnPath(INBOX_PATH + new URL(c.req.url).search), 303));
   app.get(SIGN_IN_PATH, async (c) => {
     const next = returnPath(c.req.query('next'));
     if (await findSession(services, cookie.read(c))) return c.redirect(next, 303);

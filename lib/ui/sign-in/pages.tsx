@@ -92,7 +92,7 @@ export function renderMailForm({ next, notice, mistyped }: MailForm): string {
         Email me a sign-in link
       </button>
     </form>,
-    <p>For approvers and auditors. No password needed.</p>,
+    <p>For approvers and auditors.</p>,
   );
 }
 
@@ -102,8 +102,8 @@ export function renderSentPage(next: string): string {
     'Check your mail',
     <>
       <p class="lead">
-        If the address is an approver's or an auditor's, a link is on its way. Open it <b>in this browser</b> within{' '}
-        {SIGN_IN_LINK_MINUTES} minutes.
+        If the address is an approver's or an auditor's, a link is on its way. Open it <b>in&nbsp;this&nbsp;browser</b>{' '}
+        within {SIGN_IN_LINK_MINUTES} minutes.
       </p>
       <details>
         <summary>No mail?</summary>
@@ -118,7 +118,7 @@ export function renderSentPage(next: string): string {
   );
 }
 
-/** Its forms post to the link itself. Only the browser that asked is told whose link it is. */
+/** Its forms post to the link itself. */
 export function renderLinkPage(
   state: 'ready' | keyof typeof UNUSABLE_LINKS,
   { person, next }: { readonly person: string; readonly next: string },
