@@ -1,5 +1,6 @@
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { expect, onTestFinished, test } from 'vitest';
+import { eventually } from '../scenarios/stage.js';
 import { isSignedIn } from '../sign-in/support.js';
 import { CLIENT, startProvider } from '../support/oidc-provider.js';
 import { visitor } from '../support/sign-in.js';
@@ -40,6 +41,44 @@ export function signInChecks(cloudOf: () => Cloud) {
     const records = (await cloud.items()).filter(({ pk }) => pk.S.startsWith('signin/'));
     const hoursLeft = records.map(({ ttl }) => Math.round((Number(ttl.N) - Date.now() / 1000) / 3_600));
     expect(new Set(hoursLeft)).toEqual(new Set([0, 12, 24]));
+  });
+
+  test("with requireSignIn a request's link decides nothing, and the person it was sent to signs in and does", async () => {
+    const cloud = cloudOf();
+    const script = cloud.clientFor('script');
+    const before = (await linksTo(cloud, CFO, '/approvals/')).length;
+    const run = await script.openGate({
+      name: 'wire',
+      args: { to: 'DE89' },
+      approvers: 'finance',
+      requireSignIn: true,
+    });
+    const link = await eventually(async () => {
+      const links = await linksTo(cloud, CFO, '/approvals/');
+      expect(links.length).toBeGreaterThan(before);
+      return links.at(-1)!;
+    });
+    const page = `/inbox/requests/${run.request_id}`;
+    const holder = visitor(fetchOf(cloud));
+    expect((await holder.get(link)).text).toContain(page);
+    expect((await holder.post(link, { decision: 'approve' })).status).toBe(403);
+    expect((await holder.get(page)).text).not.toContain('DE89');
+    expect((await holder.post(page, { decision: 'approve' })).status).toBe(401);
+
+    const cfo = await signInTo(cloud, CFO);
+    const shown = await cfo.get(page);
+    expect(shown.text).toContain('DE89');
+    expect((await cfo.post(page, { decision: 'approve' })).status).toBe(403);
+    expect(await script.getRun(run)).toMatchObject({ tools: [{ status: 'pending', votes: [] }] });
+
+    const body = new FormData();
+    for (const [, name, value] of shown.text.matchAll(/type="hidden" name="(csrf|call)" value="([^"]*)"/g)) {
+      body.set(name!, value!);
+    }
+    body.set('decision', 'approve');
+    expect((await cfo.send(page, { method: 'POST', body, headers: { origin: cloud.url } })).status).toBe(303);
+    expect(await script.waitForGate(run)).toMatchObject({ approved: true, decided_by: [CFO] });
+    expect(await script.events(run.session_id)).toContainEqual(expect.objectContaining({ by: CFO, channel: 'inbox' }));
   });
 }
 
