@@ -6,6 +6,7 @@ import * as inputs from '../core/wire/inputs.js';
 import * as replies from '../core/wire/replies.js';
 import type { RunInput } from '../core/wire/types.js';
 import { claimRun, confirmReceipt, reportResult } from '../service/claims.js';
+import { findUpload } from '../service/conversation.js';
 import { decide } from '../service/decide.js';
 import { findRequest } from '../service/find.js';
 import { listInbox } from '../service/inbox.js';
@@ -13,7 +14,8 @@ import { showRequest } from '../service/requests.js';
 import { cancelRun, getRun, type Hold, nextStop } from '../service/runs.js';
 import { type StartOptions, startCall, startGate, startRun } from '../service/start.js';
 import { readJson, validate } from './body.js';
-import { jsonBody, jsonReply } from './openapi.js';
+import { download } from './download.js';
+import { DOWNLOAD_RESPONSES, jsonBody, jsonReply } from './openapi.js';
 import * as queries from './queries.js';
 import type { AddRoute } from './route.js';
 
@@ -188,6 +190,20 @@ export function addRunRoutes(addRoute: AddRoute): void {
     },
     async ({ services, viewer, param }) =>
       showRequest(services, await findRequest(services, viewer, param('request_id'))),
+  );
+
+  addRoute(
+    {
+      method: 'get',
+      path: '/agent/approvals/{request_id}/uploads/{index}',
+      operationId: 'getRequestUpload',
+      summary: "Download one of the uploads that a request's conversation lists.",
+      responses: DOWNLOAD_RESPONSES,
+    },
+    ({ services, viewer, param }) =>
+      download(services.blobs, async () =>
+        findUpload(services, await findRequest(services, viewer, param('request_id')), param('index')),
+      ),
   );
 
   addRoute(

@@ -2,13 +2,15 @@ import { OWNER } from '../core/agent/people.js';
 import {
   ASKED_AGAIN,
   budgetSentence,
+  EXPLANATION_TITLE,
   FACTS_TITLE,
   factLines,
+  headingOf,
   lacksEditorsVote,
 } from '../core/approval/call-wording.js';
 import type { Json } from '../core/base/json.js';
 import { visible, visibleLine } from '../core/base/visible.js';
-import type { BudgetView, CallView, Run } from '../core/wire/types.js';
+import type { BudgetView, CallView, RequestView, Run } from '../core/wire/types.js';
 import type { RemoteFlags } from './connect.js';
 
 /* Calls and runs as a person reads them. Nothing is cut short, and no line of others' text can pass for one of ours. */
@@ -98,6 +100,7 @@ export function whoDecides(call: Pick<CallView, 'approvers' | 'quorum' | 'escala
 /** What became of a call that is no longer open. */
 export function outcomeOf(call: CallView): string {
   if (call.asked_again_in !== undefined) return `approved, then asked again in ${call.asked_again_in}`;
+  if (call.exit_code !== undefined) return `approved, and ended with exit code ${call.exit_code}`;
   return call.result === 'denied' ? 'approved, but not run' : call.status;
 }
 
@@ -105,27 +108,35 @@ export function formatCall(call: CallView): string {
   const optional = (label: string, text?: string): string[] => (text ? [field(label, text)] : []);
   return [
     `${visibleLine(call.name)} (${call.id})${call.status === 'pending' ? '' : `: ${outcomeOf(call)}`}`,
+    ...optional('Title', call.title),
     ...optional('Warning', call.warning),
     ...optional('Asked again', call.asked_again && ASKED_AGAIN[call.asked_again]),
     ...budgetLines(call),
     ...factsSection(call),
     ...optional('Hint', call.hint),
     ...optional('Edited by', call.edited_by),
+    ...optional("The editor's reason", call.edit_reason),
     ...(lacksEditorsVote(call) ? ['  The edit is not approved yet. This is what would run.'] : []),
     '  Arguments:',
     argumentLines(call.args),
     ...optional('Preview', call.preview),
+    ...(call.void_votes ?? []).map((vote) => field('Void since the edit: approved by', vote.by)),
     ...call.votes.map((vote) => field(vote.approved ? 'Approved by' : 'Denied by', vote.by)),
     `  Approvers: ${whoDecides(call)}`,
     `  Expires: ${call.expires_at}`,
   ].join('\n');
 }
 
+/** The model's explanation of a request, or no lines. It goes after the calls, so that their facts come first. */
+export function explanationLines({ explanation }: Pick<RequestView, 'explanation'>): string[] {
+  return explanation ? [field(EXPLANATION_TITLE, explanation, '')] : [];
+}
+
 /** One line on where a run stands. */
 export function formatStatus(run: Run): string {
   switch (run.status) {
     case 'pending_approval': {
-      const calls = run.tools.map((call) => `${visibleLine(call.name)} (${whoDecides(call)})`).join(', ');
+      const calls = run.tools.map((call) => `${visibleLine(headingOf(call))} (${whoDecides(call)})`).join(', ');
       const missed = visibleLine([...new Set(run.tools.flatMap((call) => call.not_reached ?? []))].join(', '));
       const mail = missed && ` The mail could not be sent to ${missed}.`;
       return `Request ${run.request_id} waits for ${calls || 'other people'} until ${run.expires_at}.${mail}`;

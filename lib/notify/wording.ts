@@ -9,7 +9,7 @@ export function timeOf(iso: string): string {
 }
 
 /** Such as `refund (3 calls), send_mail`. */
-export function namesOf(calls: readonly CallSummary[]): string {
+export function namesOf(calls: readonly Pick<CallSummary, 'name'>[]): string {
   const counts = new Map<string, number>();
   for (const { name } of calls) counts.set(name, (counts.get(name) ?? 0) + 1);
   return Array.from(counts, ([name, count]) => (count > 1 ? `${name} (${count} calls)` : name)).join(', ');

@@ -1,17 +1,18 @@
 import { conversationOf, maySeeConversation } from '../core/approval/conversation.js';
 import { describe, NotFoundError } from '../core/base/errors.js';
-import type { StoredConversation } from '../core/journal/request.js';
+import type { StoredConversation } from '../core/journal/events.js';
 import type { ConversationView } from '../core/wire/types.js';
 import type { ApiServices } from '../workflow/services.js';
 import type { StoredDownload } from './files.js';
 import type { FoundRequest } from './find.js';
 
+/** A request's event holds its conversation. The session is read only where it was an edit that set `showConversation`. */
 async function readConversation(
   { journals }: ApiServices,
   { run, request, access }: FoundRequest,
 ): Promise<StoredConversation | undefined> {
   if (!maySeeConversation(access(), request)) return undefined;
-  return conversationOf((await journals.session(run.sessionId)).state, request.event.seq);
+  return request.event.conversation ?? conversationOf((await journals.session(run.sessionId)).state, request.event.seq);
 }
 
 /** `undefined` unless the viewer may see it. */

@@ -72,6 +72,7 @@ test('every operation of the OpenAPI document takes and answers what it says', a
   await call('decideByLink', 400, [token], { body: 'decision=maybe' });
   await call('decide', 200, [request_id], { body: [{ id: tools[0].id, approved: true }], user: CONTROLLER });
   await call('getRequest', 200, [request_id]);
+  await call('getRequestUpload', 404, [request_id, '0']);
   await call('startRun', 200, [], { body: { prompt: 'This one fails', session_id: 's' } });
   for (const id of ['getSession', 'listEvents', 'listOrGetArtifacts', 'listOrGetFiles']) await call(id, 200, ['s']);
   await call('getArtifact', 200, ['s', 'a.txt']);

@@ -1,9 +1,9 @@
 import { createDeepAgent } from 'countersign-cdk';
-import { callsTool, says } from 'countersign-cdk/testing';
+import { callsTool, callsTools, says } from 'countersign-cdk/testing';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { EDITABLE, FINANCE, HOSTILE, mailbox, paused } from '../page/support.js';
-import { CFO, CONTROLLER, openShop } from '../support/shop.js';
+import { CFO, CONTROLLER, openShop, recorder } from '../support/shop.js';
 import { approveEdit, expectAccessible, expectInert, open, press, sees } from './support.js';
 
 const SERVED = { port: 0 };
@@ -39,13 +39,13 @@ test('a refused edit comes back as typed, and the fields left alone run byte for
   );
   const page = await open(await linkOf(), NO_SCRIPT);
   const dollars = page.getByLabel('dollars');
-  await page.getByRole('link', { name: 'Edit' }).click();
+  await press(page, 'Edit');
   await dollars.fill('1');
   await dollars.press('Enter');
   await dollars.fill('-5');
   await press(page, 'Review changes');
 
-  expect(await page.getByRole('alert').innerText()).toMatch(/not recorded.*dollars/s);
+  expect(await page.getByRole('alert').innerText()).toMatch(/not recorded.*field marked below/s);
   expect(await dollars.inputValue()).toBe('-5');
   await dollars.fill('40');
   await approveEdit(page);
@@ -58,15 +58,15 @@ test('a refused edit comes back as typed, and the fields left alone run byte for
 test('a refused edit can be discarded, or done over in JSON to add an argument', async () => {
   const { shop, run, ran, linkOf } = await paused([{ dollars: 90 }], { requireConfirmation: EDITABLE }, SERVED);
   const page = await open(await linkOf());
-  await page.getByRole('link', { name: 'Edit' }).click();
+  await press(page, 'Edit');
   await page.getByLabel('dollars').fill('1,000');
   await press(page, 'Review changes');
-  await sees(page, 'no commas');
+  await sees(page, 'can be read in two ways');
   await expectAccessible(page, 'edit');
 
-  await page.getByRole('link', { name: 'Discard changes' }).click();
-  await page.getByRole('link', { name: 'Edit' }).click();
-  await page.getByRole('link', { name: 'Start over in JSON' }).click();
+  await press(page, 'Discard changes');
+  await press(page, 'Edit');
+  await press(page, 'Start over in JSON');
   await page.getByLabel('arguments JSON').fill('{ "dollars": 90, "memo": "Checked" }');
   await approveEdit(page);
   await shop.end(run);
@@ -99,7 +99,7 @@ test('hostile text is shown whole and does nothing', async () => {
   await expectInert(page, 'table', HOSTILE);
   await expectAccessible(page, 'hostile');
 
-  await page.getByRole('link', { name: 'Edit' }).click();
+  await press(page, 'Edit');
   expect(await page.getByLabel('script').inputValue()).toBe(HOSTILE.script);
   expect(await page.getByLabel('file').inputValue()).toBe('"invoice\\u202efdp.exe"');
 });
@@ -123,7 +123,7 @@ test('an edit of a file is a coloured diff, and links that are dead explain them
   await sees(page, 'The time to decide ran out');
   await expectAccessible(page, 'expired');
 
-  await page.goto(page.url().slice(0, -5));
+  await page.goto((await mailbox(shop).linkOf()).slice(0, -5));
   await sees(page, 'This link is not valid');
   await expectAccessible(page, 'invalid');
 });
@@ -137,7 +137,7 @@ const refund = {
 test('without JavaScript, a slip shows in the review and is put right, and a Return is not part of a value', async () => {
   const { shop, run, ran, linkOf } = await paused([{ order: 'A17', dollars: 40 }], refund, SERVED);
   const page = await open(await linkOf(), NO_SCRIPT);
-  await page.getByRole('link', { name: 'Edit' }).click();
+  await press(page, 'Edit');
   await page.getByLabel('order text').fill('A18');
   await page.keyboard.press('Enter');
   await page.getByLabel('dollars').press('End');
@@ -160,7 +160,7 @@ test('a review, and a call that is asked again, are accessible', async () => {
   const facts = ({ dollars }: any) => ({ Customer: 'K. Lee', 'Order total': total, 'Left after': total - dollars });
   const { shop, run, linkOf } = await paused([{ order: 'A17', dollars: 40 }], { ...refund, facts }, SERVED);
   const page = await open(await linkOf());
-  await page.getByRole('link', { name: 'Edit' }).click();
+  await press(page, 'Edit');
   await page.getByLabel('dollars').fill('4030');
   await press(page, 'Review changes');
   await sees(page, 'Refund $4030');
@@ -188,4 +188,124 @@ test('a click in the first moment of a page decides nothing', async () => {
   await press(page, 'Deny');
   await shop.end(run);
   expect([ran, shop.told()[0].status]).toEqual([[], 'denied']);
+});
+
+const invoice = z.object({
+  order: z.string(),
+  dollars: z.number().positive().describe('What the customer gets back.'),
+  method: z.enum(['card', 'bank transfer', 'store credit']),
+  payee: z.object({ name: z.string(), email: z.email().optional() }),
+  memo: z.string().optional().describe('Printed on the statement.'),
+  notify: z.boolean().default(true),
+});
+const titled = { ...refund, title: ({ order, dollars }: any) => `Refund $${dollars} for order ${order}` };
+
+test('without JavaScript, what is typed on any card survives every button, a reload and Back', async () => {
+  const calls = [40, 50, 60].map((dollars) => ({ order: 'A17', dollars }));
+  const { shop, run, ran, linkOf } = await paused(calls, titled, SERVED);
+  const page = await open(await linkOf(), NO_SCRIPT);
+  const card = (n: number) => page.getByRole('article').nth(n - 1);
+  const pressOn = (n: number, name: string) => card(n).getByRole('button', { name, exact: true }).click();
+  await card(1).getByLabel('Reason').fill('Too old ⚠️');
+  await pressOn(3, 'Edit');
+  await card(3).getByLabel('dollars number').fill('55,50');
+  await pressOn(2, 'Deny');
+  await sees(page, 'You denied call 2 of 3');
+
+  await page.reload();
+  await sees(page, 'Your decision is recorded');
+  await pressOn(3, 'Review changes');
+  await sees(page, 'Refund $55.5 for order A17');
+  await page.goBack();
+  expect(await card(3).getByLabel('dollars number').inputValue()).toBe('55,50');
+  await approveEdit(page);
+  await sees(page, 'You approved call 3 of 3');
+  await pressOn(1, 'Deny');
+  await shop.end(run);
+  expect([ran, shop.told()[0].reason]).toEqual([[['pay', { order: 'A17', dollars: 55.5 }]], 'Too old ⚠️']);
+});
+
+test('the edit form follows the schema, and a mistake far down the page is scrolled to', async () => {
+  const args = { order: 'A17', dollars: 40, method: 'card', payee: { name: 'K. Lee' } };
+  const { shop, run, ran, linkOf } = await paused([args], { ...titled, parameters: invoice }, SERVED);
+  const page = await open(await linkOf());
+  await press(page, 'Edit');
+  await page.getByLabel('method').selectOption('store credit');
+  await page.getByLabel('email').fill('k.lee');
+  await page.getByLabel('notify').selectOption('No');
+  await press(page, 'Review changes');
+  await page.locator('[aria-invalid]:focus').waitFor();
+  const { y } = (await page.getByText('Enter an email address').boundingBox())!;
+  expect([y > 0, y < page.viewportSize()!.height]).toEqual([true, true]);
+  await expectAccessible(page, 'schema');
+
+  await page.getByLabel('email').fill('');
+  await approveEdit(page);
+  await shop.end(run);
+  expect(ran).toEqual([['pay', { ...args, method: 'store credit', notify: false }]]);
+});
+
+test('an approver reads the conversation and saves an upload, and a link that needs a sign-in leads there', async () => {
+  const gate = ({ dollars }: any) => ({ ...EDITABLE, showConversation: true, requireSignIn: dollars > 1_000 });
+  const script = [
+    says('I am sorry to hear that. Shall I refund the $620 to your card?'),
+    {
+      ...callsTool('refund', { order: 'A17', dollars: 620 }),
+      text: 'The photo shows a cracked tank, so I am refunding in full.',
+    },
+    callsTool('refund', { order: 'A17', dollars: 12_500 }),
+  ];
+  const shop = await openShop(
+    script,
+    { tools: [recorder().tool('refund', { ...titled, requireConfirmation: gate })] },
+    SERVED,
+  );
+  await shop.client.uploadArtifact('s', 'receipt.html', HOSTILE.script, 'text/html');
+  await shop.ask('My espresso machine leaks. The receipt is attached.');
+  const run = await shop.ask('yes please');
+  const page = await open(await mailbox(shop).linkOf());
+  await sees(page, 'My espresso machine leaks');
+  await expectAccessible(page, 'conversation');
+  const saved = page.waitForEvent('download');
+  await page.getByRole('link', { name: 'receipt.html' }).click();
+  expect((await saved).suggestedFilename()).toBe('receipt.html');
+
+  await shop.decide(CFO, run, true);
+  await page.goto(await mailbox(shop).linkOf());
+  await expectAccessible(page, 'sign-in-needed');
+  await page.getByRole('link', { name: 'Sign in to continue' }).click();
+  await page.getByLabel('Work email').waitFor();
+});
+
+test('on a phone, an option of a command stays whole, and a wrapped line of a diff stays under its indent', async () => {
+  const { tools } = createDeepAgent({ model: 'openai:gpt-6.1-terra' });
+  const line = (n: number) => `    total_${n} = compute_refund(order, customer, currency="USD", rounding=True)\r\n`;
+  const content = `def refunds(order, customer):\r\n${Array.from({ length: 40 }, (_, n) => line(n)).join('')}`;
+  const command = `find . ${'-exec '.repeat(9)}rm --force {} +`;
+  const script = [callsTools(callsTool('execute', { command }), callsTool('write_file', { path: 'a.py', content }))];
+  const shop = await openShop(script, { tools, interruptOn: { execute: FINANCE, write_file: FINANCE } }, SERVED);
+  await shop.ask('Tidy up');
+  const page = await open(await mailbox(shop).linkOf());
+  const rowsOf = (selector: string, text: string) =>
+    page
+      .locator(selector)
+      .first()
+      .evaluate((element: any, wanted) => {
+        const walker = element.ownerDocument.createTreeWalker(element, 4);
+        const found: number[][] = [];
+        for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+          for (const { index, 0: match } of node.data.matchAll(new RegExp(wanted, 'g'))) {
+            const range = element.ownerDocument.createRange();
+            range.setStart(node, index);
+            range.setEnd(node, index + match.length);
+            found.push([...range.getClientRects()].map(({ left }) => left));
+          }
+        }
+        return found;
+      }, text);
+  expect((await rowsOf('.block.code', '-exec')).map((rows) => rows.length)).toEqual(Array(9).fill(1));
+  const [first, ...wrapped] = (await rowsOf('.added.in4', 'total.*'))[0]!;
+  expect([wrapped.length > 0, Math.min(...wrapped) >= first!]).toEqual([true, true]);
+  expect((await page.locator('main').innerText()).split('total_39')).toHaveLength(2);
+  await expectAccessible(page, 'code');
 });

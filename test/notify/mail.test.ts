@@ -145,11 +145,26 @@ test('whatever others write, the subject is valid, the link is the only one, and
   );
   const hostile = fc.array(piece, { minLength: 1, maxLength: 40, size: 'max' }).map((pieces) => `a${pieces.join('')}`);
   const everywhere = (text) =>
-    mail([call({ name: text, args: { [text]: text }, hint: text, preview: text, warning: text, edited_by: text })], {
-      prompt: text,
-      requester: text,
-      agent: text,
-    });
+    mail(
+      [
+        call({
+          name: text,
+          title: text,
+          edit_reason: text,
+          args: { [text]: text },
+          hint: text,
+          preview: text,
+          warning: text,
+          edited_by: text,
+        }),
+      ],
+      {
+        prompt: text,
+        requester: text,
+        agent: text,
+        explanation: text,
+      },
+    );
   const lineCount = ownLines(everywhere('a').text).length;
 
   fc.assert(
@@ -182,4 +197,23 @@ test('hostile facts add no line, link or hidden character', () => {
   expect(ownLines(text)).toEqual(ownLines(mail([call({ facts: { Total: 1 } })]).text));
   expect([text.match(/https?:\/\/\S+/g), text.match(HIDDEN)]).toEqual([[LINK], null]);
   expect(text).toContain('  | "Total (was)": 1');
+});
+
+test.each([
+  ['Refund $40 for A17', 'Refund $40 for A17'],
+  ['Rückzahlung 40 € — “Köln”', 'Ruckzahlung 40 EUR - "Koln"'],
+  ['Pay\r\nBcc: x@example.com', 'Pay Bcc: x@example.com'],
+  ['Pay =?utf-8?B?QXBwcm92ZWQ=?=', 'Pay = ?utf-8?B?QXBwcm92ZWQ= ?='],
+  ['Pay at https://evil.example', 'Pay at https[://]evil[.]example'],
+  ['注文の返金', 'refund'],
+  [`${'Pay '.repeat(19)}1000000`, `${'Pay '.repeat(19).trim()}...`],
+  [`${'x'.repeat(76)}1000000`, `${'x'.repeat(76)}...`],
+])('the title %j makes the subject %j', (title, subject) => {
+  expect(mail([call({ title })]).subject).toBe(`Approval needed: ${subject}`);
+});
+
+test('a subject counts the other calls, however long the first title is', () => {
+  const { subject } = mail([call({ title: 'word '.repeat(40) }), call(), call()]);
+  expect(subject).toMatch(/^Approval needed: word .*word\.\.\. \(and 2 more\)$/);
+  expect(subject.length).toBeLessThan(100);
 });

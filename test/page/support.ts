@@ -1,6 +1,7 @@
 import type { Tool } from 'countersign-cdk';
 import type { LocalOptions } from 'countersign-cdk/local';
 import { callsTool, callsTools, says } from 'countersign-cdk/testing';
+import { expect } from 'vitest';
 import { CFO, openShop, recorder } from '../support/shop.js';
 
 export const FINANCE = { approvers: 'finance' };
@@ -42,11 +43,19 @@ export function mailbox(shop: Awaited<ReturnType<typeof openShop>>) {
   }
   const post = (form: string | Record<string, string>, person = CFO) =>
     visit({ method: 'POST', body: new URLSearchParams(form) }, person);
+  /** Sends a form as a browser does, and gives the address that it is redirected to with the page there. */
+  async function submit(form: Record<string, string> | string[][], person = CFO) {
+    const init = { method: 'POST', body: new URLSearchParams(form), headers: { accept: 'text/html' } };
+    const { status, headers } = await shop.local.fetch(await linkOf(person), { ...init, redirect: 'manual' });
+    expect(status).toBe(303);
+    const address = headers.get('location')!;
+    return { address, ...(await visit({}, person, address)) };
+  }
   /** Reviews an edit, and then presses the review's button. */
   async function confirm(edit: Record<string, string>, person = CFO, meanwhile = (): unknown => undefined) {
     const { markup } = await post({ ...edit, decision: 'edit' }, person);
     meanwhile();
     return post({ ...edit, decision: 'confirm', reviewed: reviewedIn(markup) }, person);
   }
-  return { linkOf, visit, post, confirm };
+  return { linkOf, visit, post, submit, confirm };
 }

@@ -5,7 +5,7 @@ import { visibleLine } from '../../core/base/visible.js';
 import type { CallView, RequestView, Run } from '../../core/wire/types.js';
 import { connect, type RemoteFlags } from '../connect.js';
 import { EXIT, type ExitCode, interruption, UsageError } from '../exit.js';
-import { approveCommand, formatCall, formatStatus, outcomeOf, whoDecides } from '../format.js';
+import { approveCommand, explanationLines, formatCall, formatStatus, outcomeOf, whoDecides } from '../format.js';
 import { Keyboard } from '../keyboard.js';
 import { print, printJson, talkFor } from '../output.js';
 import { jsonObject } from '../parse.js';
@@ -105,7 +105,7 @@ async function decide(approved: boolean, requestId: string, flags: DecideFlags):
   const client = connect(flags);
   const request = await client.getRequest(requestId);
   const calls = chosenCalls(request, flags.call);
-  for (const call of calls) talkFor(flags)(`${formatCall(call)}\n`);
+  for (const text of [...calls.map(formatCall), ...explanationLines(request)]) talkFor(flags)(`${text}\n`);
 
   const ids = [...new Set(flags.call ?? calls.map((call) => call.id))];
   if (args && ids.length > 1) {

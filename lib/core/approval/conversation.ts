@@ -1,6 +1,7 @@
 import { OWNER } from '../agent/people.js';
 import { clip } from '../base/limits.js';
-import { type RequestState, type StoredConversation, versionsOf } from '../journal/request.js';
+import type { StoredConversation } from '../journal/events.js';
+import { type RequestState, versionsOf } from '../journal/request.js';
 import type { SessionState } from '../journal/session.js';
 import { type Access, groupsOf } from './access.js';
 import { needsSignIn } from './views.js';
@@ -19,19 +20,14 @@ export function conversationOf(session: SessionState, seq = Number.POSITIVE_INFI
   // A file that a tool saved is that tool's result, even where it has the name of an upload.
   const uploads = session.artifacts
     .latest()
-    .flatMap(({ name }) => session.artifacts.history(name).findLast((saved) => saved.by && seqOf(saved) < seq) ?? [])
-    .sort((a, b) => seqOf(a) - seqOf(b));
+    .flatMap(({ name }) => session.artifacts.history(name).findLast((saved) => saved.by && saved.seq < seq) ?? [])
+    .sort((a, b) => a.seq - b.seq);
   return {
     turns: turns.slice(-MOST_TURNS).map(({ role, text }) => ({ role, text: clip(text, TURN_CHARS) })),
     earlier_turns: Math.max(turns.length - MOST_TURNS, 0),
     uploads: uploads.slice(-MOST_UPLOADS).map(({ name, mime_type, blob }) => ({ name, mime_type, blob })),
     earlier_uploads: Math.max(uploads.length - MOST_UPLOADS, 0),
   };
-}
-
-/** The index holds the stored events themselves, so each has its envelope. */
-function seqOf(saved: object): number {
-  return (saved as { readonly seq: number }).seq;
 }
 
 /** Whether a gate that asked this viewer sets `showConversation`. It could tell a link's holder of a call that needs a sign-in. */

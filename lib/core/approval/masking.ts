@@ -1,8 +1,12 @@
 import { maskArgs } from '../agent/sensitive.js';
 import type { CallApproval, RequestState } from '../journal/request.js';
-import type { CallSummary, CallView, RequestView } from '../wire/types.js';
+import type { CallSummary, CallView, RequestView, VoteView } from '../wire/types.js';
 import type { Access } from './access.js';
 import { callView, requestView } from './views.js';
+
+function withoutReason({ by, approved, at, channel }: VoteView): VoteView {
+  return { by, approved, at, channel };
+}
 
 /**
  * A call as mail and the shared channels may show it. For a tool with sensitive arguments, those are masked, and all
@@ -24,7 +28,7 @@ export function maskedSummary(summary: CallSummary, { asked }: CallApproval): Ca
     escalated_to,
     quorum,
     require_sign_in: summary.require_sign_in,
-    votes: summary.votes.map(({ by, approved, at, channel }) => ({ by, approved, at, channel })),
+    votes: summary.votes.map(withoutReason),
     expires_at,
     edited_by,
   };
@@ -34,8 +38,10 @@ export function maskedSummary(summary: CallSummary, { asked }: CallApproval): Ca
 export function mailedView(access: Access, request: RequestState, approvals: readonly CallApproval[]): RequestView {
   const tools = approvals.map((approval): CallView => {
     const view = callView(access, approval);
+    if (!approval.asked.sensitive) return view;
     const { can_decide, can_edit, can_remember } = view;
-    return approval.asked.sensitive ? { ...maskedSummary(view, approval), can_decide, can_edit, can_remember } : view;
+    const void_votes = view.void_votes?.map(withoutReason);
+    return { ...maskedSummary(view, approval), void_votes, can_decide, can_edit, can_remember };
   });
   const view = requestView(access, request, []);
   const isMasked = request.approvals.some(({ asked }) => asked.sensitive);

@@ -1,6 +1,6 @@
 import { describe, InvalidInputError } from '../base/errors.js';
 import { checkLimit, LIMITS } from '../base/limits.js';
-import type { ArtifactSaved } from './events.js';
+import type { ArtifactSaved, Stored } from './events.js';
 
 const MIME_TYPE = /^[\w!#$&^.+-]+\/[\w!#$&^.+-]+ *(;[\x20-\x7e]*)?$/;
 
@@ -23,7 +23,7 @@ export function checkArtifactSize(size: number): void {
 
 /** A session's artifacts. Names that differ only in how their accents are encoded are one name. */
 export class ArtifactIndex {
-  private readonly versions = new Map<string, ArtifactSaved[]>();
+  private readonly versions = new Map<string, Stored<ArtifactSaved>[]>();
   private total = 0;
 
   /** Versions of all names together. */
@@ -31,7 +31,7 @@ export class ArtifactIndex {
     return this.total;
   }
 
-  add(saved: ArtifactSaved): void {
+  add(saved: Stored<ArtifactSaved>): void {
     const key = saved.name.normalize();
     const list = this.versions.get(key) ?? [];
     list.push(saved);
@@ -39,17 +39,17 @@ export class ArtifactIndex {
     this.total += 1;
   }
 
-  history(name: string): readonly ArtifactSaved[] {
+  history(name: string): readonly Stored<ArtifactSaved>[] {
     return this.versions.get(name.normalize()) ?? [];
   }
 
-  find(name: string, version?: number): ArtifactSaved | undefined {
+  find(name: string, version?: number): Stored<ArtifactSaved> | undefined {
     const list = this.history(name);
     return list[version ?? list.length - 1];
   }
 
   /** The latest version of each name, sorted by name. */
-  latest(): ArtifactSaved[] {
+  latest(): Stored<ArtifactSaved>[] {
     return [...this.versions.keys()].sort().flatMap((name) => this.find(name) ?? []);
   }
 

@@ -293,6 +293,14 @@ export interface ContextTrimmed extends OfRun, Trim {
   readonly type: 'context_trimmed';
 }
 
+/** What `showConversation` shows: the last turns and uploads, and how many came before those. */
+export interface StoredConversation {
+  readonly turns: readonly { readonly role: 'user' | 'assistant'; readonly text: string }[];
+  readonly earlier_turns: number;
+  readonly uploads: readonly { readonly name: string; readonly mime_type: string; readonly blob: BlobRef }[];
+  readonly earlier_uploads: number;
+}
+
 /** Repeats what deciding needs of the run, so that deciding can read from here on. */
 export interface ApprovalRequested extends OfRun {
   readonly type: 'approval_requested';
@@ -305,6 +313,8 @@ export interface ApprovalRequested extends OfRun {
   readonly calls: readonly AskedCall[];
   /** The start of what the model wrote beside these calls. */
   readonly explanation?: string;
+  /** Only where a call has `show_conversation`. */
+  readonly conversation?: StoredConversation;
   /** Left out where `runKindOf` can work it out. */
   readonly kind?: RunKind;
   /** The requester is an outside agent, whose credentials cannot vote. */

@@ -6,7 +6,7 @@ import type {
   ApprovalMailed,
   ApprovalRequested,
   AskedCall,
-  BlobRef,
+  CallResult,
   Channel,
   NoticeKind,
   ResultStatus,
@@ -37,14 +37,6 @@ interface Edit {
   readonly reason?: string;
   /** The votes on the call that it replaced. */
   readonly voided?: readonly CountedVote[];
-}
-
-/** What `showConversation` shows: the last turns and uploads, and how many came before those. */
-export interface StoredConversation {
-  readonly turns: readonly { readonly role: 'user' | 'assistant'; readonly text: string }[];
-  readonly earlier_turns: number;
-  readonly uploads: readonly { readonly name: string; readonly mime_type: string; readonly blob: BlobRef }[];
-  readonly earlier_uploads: number;
 }
 
 /** One call of a request: what people were shown, their edits and votes, and what came of it. */
@@ -131,6 +123,12 @@ export function applyToRequest(
       approval.votes.push({ by: event.by, approved, at: event.at, channel: event.channel, reason, remember });
     approval.status = vote.outcome ?? 'pending';
   }
+}
+
+/** The code other than 0 that a command ended with. The `execute` tool writes it on the last line of its result. */
+export function exitCodeOf({ asked }: CallApproval, { value }: CallResult): number | undefined {
+  if (typeof asked.args.command !== 'string' || typeof value !== 'string') return undefined;
+  return Number(/(?:^|\n)\[exit code (\d+)\]$/.exec(value.slice(-32))?.[1]) || undefined;
 }
 
 export function pendingApprovals(request: RequestState): CallApproval[] {

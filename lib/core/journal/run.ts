@@ -20,6 +20,7 @@ import {
 import {
   applyToRequest,
   type CallApproval,
+  exitCodeOf,
   foldRequest,
   isOpen,
   pendingApprovals,
@@ -193,6 +194,7 @@ export function unusedReservations({ reservations = [], reserving, started, atte
 function markResult(run: PartialRun, callId: string, result: CallResult | 'running'): void {
   const approval = run.approvalByCall.get(callId);
   if (approval) approval.result = result === 'running' ? result : result.status;
+  if (approval && result !== 'running') approval.exitCode = exitCodeOf(approval, result);
   if (run.claim && result !== 'running') run.claim.result = result;
 }
 

@@ -204,7 +204,7 @@ export function CallCard(props: CallCardProps): VNode {
   return (
     <article class="card call" aria-labelledby={id}>
       <div class="row">
-        <h2 id={id} tabindex={-1}>
+        <h2 id={id} tabindex={-1} class={heading === call.name ? undefined : 'titled'}>
           <Name name={heading} />{' '}
           {tools.length > 1 && (
             <span class="type place-in-request">
@@ -212,16 +212,16 @@ export function CallCard(props: CallCardProps): VNode {
             </span>
           )}
         </h2>{' '}
+        {heading !== call.name && (
+          <span class="type">
+            {runKindOf(request) === 'gate' ? 'Action' : 'Tool'}{' '}
+            <code>
+              <Name name={call.name} />
+            </code>
+          </span>
+        )}{' '}
         <span class={`badge ${tone}`}>{title}</span>
       </div>{' '}
-      {heading !== call.name && (
-        <p class="note">
-          {runKindOf(request) === 'gate' ? 'Action' : 'Tool'}{' '}
-          <code>
-            <Name name={call.name} />
-          </code>
-        </p>
-      )}{' '}
       {detail && <p class="outcome">{detail}</p>}{' '}
       {endedAt && (
         <p class="note">

@@ -48,7 +48,7 @@ function Control({ id, name, field, text, error, isFirstError }: FieldProps): VN
   if (field.choices) {
     return (
       <select {...shared}>
-        {(field.whenEmpty === 'left out' || field.value === undefined) && (
+        {(field.whenEmpty === 'left out' || field.group || field.value === undefined) && (
           <option value="" selected={text === ''}>
             (left out)
           </option>
@@ -99,7 +99,9 @@ function LabelledField(props: FieldProps): VNode {
             {typeof step === 'number' ? step + 1 : <KeyName name={step} />}
           </>
         ))}{' '}
-        <span class="type">{[KIND_LABELS[field.kind], field.whenEmpty && 'optional'].filter(Boolean).join(', ')}</span>
+        <span class="type">
+          {[KIND_LABELS[field.kind], (field.whenEmpty ?? field.group) && 'optional'].filter(Boolean).join(', ')}
+        </span>
       </label>
       <div id={`${id}-notes`}>
         {help && (

@@ -52,6 +52,7 @@ footer code { font-size: .75rem; }
   box-shadow: 0 1px 2px #0000000d; }
 .row { display: flex; flex-wrap: wrap; gap: .25rem .75rem; align-items: baseline; justify-content: space-between; }
 .row > a, .row > button.plain { margin: -.6rem; padding: .6rem; font-size: .9rem; font-weight: 600; }
+.row > h2.titled { flex-basis: 100%; }
 .place-in-request { white-space: nowrap; }
 .note, .type { color: var(--soft); font-size: .8rem; font-weight: 400; }
 .note { margin: .35rem 0; }
@@ -68,6 +69,7 @@ footer code { font-size: .75rem; }
 .facts { margin: .75rem 0; padding: .1rem .8rem; border: 1px solid var(--accent); border-radius: 10px; }
 .facts h3 { margin-top: .6rem; color: var(--accent); }
 .facts .values { border-bottom: 0; }
+.facts :is(q, .scalar) + .type { display: none; }
 
 .block { padding: .6rem .8rem; border-radius: 10px; background: var(--well); white-space: break-spaces; overflow: hidden;
   unicode-bidi: isolate; tab-size: 4; }

@@ -24,6 +24,8 @@ export interface Field {
   /** What an emptied control stands for, where the schema allows for that. */
   readonly whenEmpty?: 'left out' | 'null';
   readonly shape: Shape;
+  /** The path of the optional object that this field is part of. That object is left out once all its fields are empty. */
+  readonly group?: Field['path'];
 }
 
 type Place = Pick<Field, 'name' | 'path' | 'value' | 'shape'> & { readonly isOptional: boolean };
@@ -130,7 +132,10 @@ function partsOf(place: Place): Place[] {
 
 function fieldsAt(place: Place): Field[] {
   const fields = partsOf(place).flatMap(fieldsAt);
-  return fields.length > 0 && fields.length <= NESTED_FIELDS ? fields : [fieldAt(place)];
+  if (fields.length === 0 || fields.length > NESTED_FIELDS) return [fieldAt(place)];
+  return place.isOptional && !Array.isArray(place.value)
+    ? fields.map((field) => ({ ...field, group: place.path }))
+    : fields;
 }
 
 export function fieldsOf(call: Editable): Field[] {

@@ -57,6 +57,7 @@ function readField(field: Field, text: string): Json | undefined {
     if (field.text === '') return field.value;
     return field.whenEmpty === 'null' ? null : undefined;
   }
+  if (text === '' && field.kind === 'choice') throw new Mistake('Choose one of these.');
   const value = readValue(field, text);
   if (field.name === WHOLE && !isObject(value)) throw new Mistake('The arguments must be a JSON object, in braces.');
   const objection = field.shape.objection(value);
@@ -87,7 +88,14 @@ export function changedFields(call: Editable, form: URLSearchParams): [Field, st
 export function readEdit(call: Editable, form: URLSearchParams): JsonObject {
   let args: Json | undefined = editableArgs(call);
   const mistakes: [Field, string][] = [];
+  const typed = new Map(form);
+  const filled = fieldsIn(call, form).filter(({ name, text }) => (typed.get(name) ?? text).trim() !== '');
+  const filledGroups = new Set(filled.map(({ group }) => JSON.stringify(group)));
   for (const [field, text] of changedFields(call, form)) {
+    if (field.group && !filledGroups.has(JSON.stringify(field.group))) {
+      args = withValue(args, field.group);
+      continue;
+    }
     try {
       const value = readField(field, text);
       if (value !== field.value) args = withValue(args, field.path, value);

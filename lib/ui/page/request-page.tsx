@@ -96,7 +96,7 @@ function SignInCard({ request, behindSignIn }: Reading): VNode {
       {behindSignIn.length > 1 && <p class="note">And {count(behindSignIn.length - 1, 'more call')}.</p>}
       <p>A link can be forwarded, so it is not enough to see or decide this. Sign in with your own address.</p>
       <a class="button primary" href={`/inbox/requests/${request.request_id}`}>
-        Sign in to decide
+        Sign in to continue
       </a>
     </section>
   );
@@ -162,7 +162,7 @@ export function requestPage(reading: Reading, state: PageState): { title: string
         {!review && request.conversation && <a href="#conversation">Read the conversation</a>}
       </Origin>
       {calls.length > 1 && open.length > 0 && (
-        <p class="callout quiet">
+        <p class="terms">
           Each call is decided on its own. One that is approved runs even if an earlier one is denied or fails.
         </p>
       )}
@@ -180,6 +180,6 @@ export function requestPage(reading: Reading, state: PageState): { title: string
     </>
   );
   const [only, ...others] = calls;
-  const about = only && others.length === 0 ? `: ${visibleLine(headingOf(only))}` : '';
+  const about = only && others.length === 0 ? `: ${visibleLine(headingOf(review?.call ?? only))}` : '';
   return { title: `${problem ? 'Not recorded: ' : ''}${heading}${about}`, main };
 }

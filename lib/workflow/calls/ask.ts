@@ -1,6 +1,7 @@
 import type { Facts } from '../../core/agent/facts.js';
 import type { GateOptions } from '../../core/agent/gate.js';
 import { specOf } from '../../core/agent/tool-spec.js';
+import { conversationOf } from '../../core/approval/conversation.js';
 import { joinedTerms, postponed, type Terms, termsOf } from '../../core/approval/terms.js';
 import { requestIdOf } from '../../core/base/ids.js';
 import { type JsonObject, jsonBytes, sameJson } from '../../core/base/json.js';
@@ -54,6 +55,8 @@ export async function openRequest(
     run_started_at: run.startedAt,
     prompt: clip(run.prompt, PROMPT_EXCERPT_CHARS),
     explanation: clip(run.turn?.text?.trim() ?? '', PROMPT_EXCERPT_CHARS) || undefined,
+    conversation:
+      run.kind === 'agent' && calls.some((call) => call.show_conversation) ? conversationOf(journal.state) : undefined,
     usage: run.usage,
     calls,
     kind: run.kind === 'call' ? run.kind : undefined,
