@@ -7,6 +7,12 @@ const budget = (name: string) => ({ name, max: 500, windowSeconds: 86_400, amoun
 
 const tools = [
   defineTool({ ...common, name: 'refund', requireConfirmation: FINANCE }),
+  defineTool({
+    ...common,
+    name: 'goodwill',
+    title: ({ dollars }) => `Give ${dollars} € back`,
+    requireConfirmation: { ...FINANCE, allowEdit: true, showConversation: true },
+  }),
   defineTool({ ...common, name: 'pay', budgets: [budget('payments')] }),
   defineTool({ ...common, name: 'credit', budgets: [{ ...budget('credits'), over: FINANCE }] }),
   defineTool({

@@ -2,6 +2,7 @@ import { afterEach, beforeAll, expect, test } from 'vitest';
 import { type SlackStub, startSlack } from '../support/slack-stub.js';
 import { type Cloud, startCloud } from './harness/cloud.js';
 import type { Blueprint } from './harness/synth.js';
+import { pageChecks } from './page-checks.js';
 import { PEOPLE_PROPS } from './people-stack.js';
 import { oidcChecks, SIGN_IN_SECRETS, signInChecks } from './sign-in-checks.js';
 import { SLACK_SECRETS, slackAppIn, slackChecks } from './slack-checks.js';
@@ -26,6 +27,7 @@ slackChecks(
   () => cloud,
   () => slack,
 );
+pageChecks(() => cloud);
 
 test('the roles allow every call that was made', () => {
   expect(cloud.refusedCalls()).toEqual([]);

@@ -33,7 +33,7 @@ test('the paused run resumes through its mailed link, with the arguments that we
   const link = /http:\S+/.exec(mail)![0];
   expect((await shop.local.fetch(link)).status).toBe(200);
   const body = new URLSearchParams({ decision: 'approve', call: entry!.tools[0]!.id });
-  expect((await shop.browse(link, { method: 'POST', body })).status).toBe(200);
+  expect((await shop.local.fetch(link, { method: 'POST', body })).status).toBe(200);
 
   expect(await shop.end(entry)).toMatchObject({ status: 'complete', output: 'Refunded.' });
   expect(ran).toEqual([

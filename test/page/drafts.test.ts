@@ -74,6 +74,13 @@ test('drafts that are too long for an address come back in the reply itself', as
   expect([reply.status, await reply.text()]).toEqual([200, expect.stringContaining(reason)]);
 });
 
+test('a plain post is redirected once its decision is stored, and gets a refusal at once', async () => {
+  const { shop, linkOf } = await paused([{}]);
+  const send = async (body: string) =>
+    (await shop.local.fetch(await linkOf(), { method: 'POST', body, redirect: 'manual' })).status;
+  expect([await send('decision=approve'), await send('decision=deny')]).toEqual([303, 409]);
+});
+
 test('a form that presses two buttons decides nothing', async () => {
   const { shop, ids, submit } = await paused(THREE);
   const before = await shop.events();

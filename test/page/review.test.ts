@@ -92,7 +92,7 @@ test('the old page says that the call was asked again, and the new one says why,
   facts = { Total: 24_000 };
   await shop.decide(CFO, run, true);
 
-  const old = await (await shop.browse(oldLink, { method: 'POST', body: 'decision=approve' })).text();
+  const old = await (await shop.local.fetch(oldLink, { method: 'POST', body: 'decision=approve' })).text();
   expect(old).toMatch(/<h1>Approved, then asked again.*new mail/s);
   expect(old).not.toContain('<form');
   expect((await visit()).text).toMatch(

@@ -33,7 +33,7 @@ export const reviewedIn = (markup: string) => /name="reviewed" value="(\w+)"/.ex
 export function mailbox(shop: Awaited<ReturnType<typeof openShop>>) {
   const linkOf = async (person = CFO) => (await shop.local.outbox()).findLast(({ to }) => to === person)!.link;
   async function visit(init: RequestInit = {}, person = CFO, query = '') {
-    const response = await shop.browse((await linkOf(person)) + query, init);
+    const response = await shop.local.fetch((await linkOf(person)) + query, init);
     const markup = await response.text();
     const text = markup
       .replace(/<style>.*<\/style>/s, '')

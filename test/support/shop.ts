@@ -85,15 +85,8 @@ export async function openShop(script: ScriptedReply[], definition: Partial<Agen
     };
   }
 
-  /** As `local.fetch`, but it follows the redirect that answers a form. */
-  async function browse(url: string, init?: RequestInit) {
-    const response = await local.fetch(url, init);
-    return response.status === 303 ? local.fetch(new URL(response.headers.get('location')!, url)) : response;
-  }
-
   return {
     data,
-    browse,
     clock,
     requests,
     logs,
@@ -125,7 +118,7 @@ export async function openShop(script: ScriptedReply[], definition: Partial<Agen
     mailedTo: async () => (await local.outbox()).map((mail) => mail.to),
     async byLink(to: string, decision: string) {
       const mail = (await local.outbox()).findLast((each) => each.to === to)!;
-      return (await browse(mail.link, { method: 'POST', body: new URLSearchParams({ decision }) })).status;
+      return (await local.fetch(mail.link, { method: 'POST', body: new URLSearchParams({ decision }) })).status;
     },
     /** Stops and starts again on the same data, as a deploy would. */
     async restart(agent: Partial<Agent> = definition, more: LocalOptions = {}, downSeconds = 0) {
