@@ -1,4 +1,3 @@
-import { OWNER } from '../core/agent/people.js';
 import {
   ASKED_AGAIN,
   budgetSentence,
@@ -8,6 +7,7 @@ import {
   headingOf,
   lacksEditorsVote,
 } from '../core/approval/call-wording.js';
+import { whoDecides } from '../core/approval/trail-entries.js';
 import type { Json } from '../core/base/json.js';
 import { visible, visibleLine } from '../core/base/visible.js';
 import type { BudgetView, CallView, RequestView, Run } from '../core/wire/types.js';
@@ -89,12 +89,6 @@ export function approveCommand(requestId: string, calls: readonly CallView[], fl
   const reach = (['url', 'user', 'region'] as const).flatMap((name) => (flags[name] ? [`--${name}`, flags[name]] : []));
   const words = [requestId, ...calls.flatMap((call) => ['--call', call.id]), ...reach];
   return `countersign approve ${words.map(shellWord).join(' ')}`;
-}
-
-/** Who decides, such as `2 of finance`. */
-export function whoDecides(call: Pick<CallView, 'approvers' | 'quorum' | 'escalated_to'>): string {
-  const group = call.approvers === OWNER ? "the run's owner" : call.approvers;
-  return `${call.quorum > 1 ? `${call.quorum} of ` : ''}${group}${call.escalated_to ? ` or ${call.escalated_to}` : ''}`;
 }
 
 /** What became of a call that is no longer open. */

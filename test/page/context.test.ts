@@ -2,6 +2,7 @@ import { callsTool, callsTools, says } from 'countersign-cdk/testing';
 import { expect, test, vi } from 'vitest';
 import { SqliteJournal } from '../../lib/local/journal.js';
 import { CFO, CONTROLLER, COUNSEL, openShop, recorder, until } from '../support/shop.js';
+import { signIn } from '../support/sign-in.js';
 import { EDITABLE, FINANCE, HOSTILE, mailbox, paused } from './support.js';
 
 const title = ({ dollars }: any) => `Refund $${dollars}`;
@@ -170,6 +171,18 @@ test('with requireSignIn the mail says so, and its link shows only the title and
   expect((await visit({}, CFO, '?upload=0')).status).toBe(404);
   expect((await as(CFO, '/uploads/0')).status).toBe(200);
   expect(ran).toEqual([['look', {}]]);
+});
+
+test('once signed in, the approver has the whole call, the conversation and the uploads, and decides', async () => {
+  const { shop, run, ran } = await talked({ requireConfirmation: LOCKED });
+  const path = `/inbox/requests/${run.request_id}`;
+  const [cfo, counsel] = [await signIn(shop, CFO), await signIn(shop, COUNSEL)];
+  expect((await cfo.get(path)).text).toMatch(/HINT.*Question 0.*href="\?upload=0"/s);
+  expect((await cfo.get(`${path}?upload=0`)).text).toBe(HOSTILE.script);
+  expect((await counsel.get(`${path}?upload=0`)).status).toBe(404);
+  expect((await cfo.post(path, { csrf: cfo.csrf, call: run.tools[0].id, decision: 'approve' })).status).toBe(303);
+  await shop.end(run);
+  expect(ran.at(-1)).toEqual(['pay', { dollars: 40 }]);
 });
 
 test('a link shows no title that its mail did not have: neither a sensitive one, nor one from a later edit', async () => {

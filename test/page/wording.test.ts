@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { formatCall } from '../../lib/cli/format.js';
 import { numberText } from '../../lib/core/approval/call-wording.js';
 import { visible } from '../../lib/core/base/visible.js';
-import { CFO, CONTROLLER, COUNSEL, openShop } from '../support/shop.js';
+import { CFO, CONTROLLER, COUNSEL, openShop, until } from '../support/shop.js';
 import { EDITABLE, FINANCE, mailbox, paused } from './support.js';
 
 test('"always allow" is offered only where it would work, and the page says that it was granted', async () => {
@@ -12,6 +12,12 @@ test('"always allow" is offered only where it would work, and the page says that
   const two = await paused([{}], { requireConfirmation: { ...gate, quorum: 2 } });
   expect((await two.visit()).text).not.toMatch(/always allow/i);
   expect((await two.post({ decision: 'remember', call: two.ids[0] })).text).not.toMatch(/always allow/i);
+  const escalated = await paused([{}], {
+    requireConfirmation: { ...gate, escalate: { afterSeconds: 60, to: 'legal' } },
+  });
+  await escalated.shop.clock.advance(60);
+  const { text } = await until(() => escalated.visit({}, COUNSEL));
+  expect([text.includes('Needs your decision'), /always allow/i.test(text)]).toEqual([true, false]);
   const { ids, post } = await paused([{}], { requireConfirmation: gate });
   expect((await post({ decision: 'remember', call: ids[0] })).text).toContain(`Always allowed. ${CFO} has allowed pay`);
 });

@@ -1,11 +1,12 @@
 import type { Client } from '../../client/index.js';
 import { lacksEditorsVote } from '../../core/approval/call-wording.js';
+import { whoDecides } from '../../core/approval/trail-entries.js';
 import { ConflictError } from '../../core/base/errors.js';
 import { visibleLine } from '../../core/base/visible.js';
 import type { CallView, RequestView, Run } from '../../core/wire/types.js';
 import { connect, type RemoteFlags } from '../connect.js';
 import { EXIT, type ExitCode, interruption, UsageError } from '../exit.js';
-import { approveCommand, explanationLines, formatCall, formatStatus, outcomeOf, whoDecides } from '../format.js';
+import { approveCommand, explanationLines, formatCall, formatStatus, outcomeOf } from '../format.js';
 import { Keyboard } from '../keyboard.js';
 import { print, printJson, talkFor } from '../output.js';
 import { jsonObject } from '../parse.js';

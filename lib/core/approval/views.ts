@@ -1,4 +1,4 @@
-import type { ApproverDirectory } from '../agent/people.js';
+import { type ApproverDirectory, OWNER } from '../agent/people.js';
 import { isoTime } from '../base/ids.js';
 import { sameJson } from '../base/json.js';
 import type { AskedCall } from '../journal/events.js';
@@ -49,9 +49,10 @@ function voidVotes({ edits, votes }: CallApproval): VoteView[] | undefined {
   return latest.size > 0 ? [...latest.values()].map(voteView) : undefined;
 }
 
-/** "Always allow" lets a call through only where one approval is enough. */
-function isRememberable({ allow_remember, quorum }: AskedCall): boolean {
-  return allow_remember === true && quorum === 1;
+/** "Always allow" works only where one approval is enough, from a member of the gate's own group, and never for an excess. */
+function canRemember({ directory }: Access, asked: AskedCall, person?: string): boolean {
+  const isMember = asked.approvers === OWNER || directory.includes(asked.approvers, person);
+  return asked.allow_remember === true && asked.quorum === 1 && !asked.only_excess && isMember;
 }
 
 /** Whether the viewer could see the call if they signed in, but holds only a link. */
@@ -74,13 +75,13 @@ export function callView(access: Access, approval: CallApproval): CallView {
     original_args: approval.edits.length > 0 && !hidesPast ? approval.original.args : undefined,
     edit_reason: approval.edits.at(-1)?.reason,
     void_votes: hidesPast ? undefined : voidVotes(approval),
-    remembered_by: isRememberable(asked) ? approval.votes.find((vote) => vote.remember)?.by : undefined,
+    remembered_by: approval.votes.find(({ remember, by }) => remember && canRemember(access, asked, by))?.by,
     cancelled_at: approval.status === 'cancelled' ? access.run.end?.at : undefined,
     exit_code: approval.exitCode,
     schema: canDecide ? asked.schema : undefined,
     can_decide: canDecide,
     can_edit: canDecide && asked.allow_edit === true,
-    can_remember: canDecide && isRememberable(asked),
+    can_remember: canDecide && canRemember(access, asked, access.viewer.person),
     not_reached: notReached.length > 0 ? notReached : undefined,
     asked_again_in: approval.askedAgainIn,
     result: approval.status === 'approved' ? approval.result : undefined,
