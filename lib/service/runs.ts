@@ -57,7 +57,7 @@ export async function getRun(services: ApiServices, viewer: Viewer, runId: strin
   return nextStop(services, found, hold);
 }
 
-/** Ends a gate run's wait for its opener. If this fails, the wait ends when its time is up. */
+/** Ends a gate run's wait for its opener. If this fails, the relay does it. */
 export function wakeForOpener(services: ApiServices, runId: string): Promise<void> {
   return resumeWaits(services, runId).catch((error) =>
     services.telemetry.problem('Waking a run failed', error, { run_id: runId }),
@@ -76,7 +76,6 @@ export async function cancelRun(services: ApiServices, viewer: Viewer, runId: st
     await relay(services, run.sessionId, event).catch((error) =>
       services.telemetry.problem('Waking a cancelled run failed', error, { run_id: runId }),
     );
-    if (run.claim) await wakeForOpener(services, runId);
   }
   return runView(access());
 }

@@ -411,6 +411,8 @@ export type RunFinished = OfRun &
     readonly reply?: { readonly raw?: RawReply };
     /** The request that was still open. */
     readonly request?: number;
+    /** The run was waiting for its opener's claim or report. */
+    readonly awaited_opener?: boolean;
     /** What was reserved for calls that never started. */
     readonly give_back?: readonly Reservation[];
     /** Results for the calls that were still open: `unknown` for those that had started. */

@@ -97,6 +97,7 @@ export function endRun(run: RunState, outcome: Outcome): RunFinished {
     agent: run.agent,
     usage: run.usage,
     request: openRequestOf(run)?.event.seq,
+    awaited_opener: run.claim && true,
     give_back: unused.length > 0 ? unused : undefined,
     closed: closed.length > 0 ? closed : undefined,
   };

@@ -72,6 +72,8 @@ export async function relay(services: RelayServices, sessionId: string, event: J
   if (event.type === 'session_deleted') return purge(services, sessionId, event);
   if (followsClaim(event)) return resumeWaits(services, runIdOf(sessionId, runSeqOf(event) ?? 0));
   if ('give_back' in event) await giveBack(services, event.give_back);
+  if (event.type === 'run_finished' && event.awaited_opener)
+    return resumeWaits(services, runIdOf(sessionId, event.run));
   if (event.type !== 'approval_decided' && event.type !== 'approval_expired' && event.type !== 'run_finished') return;
   if (event.request === undefined) return;
   const opened = await services.journals.request({ sessionId, seq: event.request });
