@@ -1,2 +1,2 @@
 export { type LambdaToolOptions, lambdaTool } from './lambda-tool.js';
-export { type McpToolsOptions, mcpTools } from './mcp-tools.js';
+export { type McpStdioToolsOptions, type McpToolsOptions, mcpTools } from './mcp-tools.js';

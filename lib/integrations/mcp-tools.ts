@@ -6,12 +6,20 @@ import { DefinitionError, describe } from '../core/base/errors.js';
 import { sha256 } from '../core/base/hash.js';
 import { isObject } from '../core/base/json.js';
 import { LIMITS } from '../core/base/limits.js';
-import { checkOptions, expected, positiveNumber, type ShapeOf, textMatching, unchecked } from '../core/base/options.js';
+import {
+  checkOptions,
+  confidential,
+  expected,
+  positiveNumber,
+  type ShapeOf,
+  textMatching,
+  unchecked,
+} from '../core/base/options.js';
 import type { ListedTool } from './mcp-requests.js';
 import { readMcpResult } from './mcp-result.js';
-import { checkUrl, type McpServer } from './mcp-server.js';
+import { checkUrl, isStdio, type McpHttpServer, type McpStdioServer } from './mcp-server.js';
 
-export interface McpToolsOptions extends McpServer {
+interface ToolOptions {
   /** The tools to offer, by the server's names. Default: all that it lists, now or later. */
   readonly only?: readonly string[];
   /** Put before each name as it is, such as `github_`. */
@@ -28,14 +36,18 @@ export interface McpToolsOptions extends McpServer {
   readonly timeoutSeconds?: number;
 }
 
+export interface McpToolsOptions extends McpHttpServer, ToolOptions {}
+
+export interface McpStdioToolsOptions extends McpStdioServer, ToolOptions {}
+
+type Options = McpToolsOptions | McpStdioToolsOptions;
+
 function listsByToolName<Lists>(of: string): z.ZodMiniOptional<z.ZodMiniCustom<Lists, Lists>> {
   const isLists = (value: unknown): boolean => isObject(value) && Object.values(value).every(Array.isArray);
   return z.optional(z.custom<Lists>(isLists, expected(`lists of ${of} by tool name`)));
 }
 
-const MCP_OPTIONS = z.strictObject({
-  url: unchecked<McpServer['url']>(),
-  headers: unchecked<McpServer['headers']>(),
+const TOOL_OPTIONS = {
   only: z.optional(z.readonly(z.array(z.string(expected("a tool's name")), expected('a list of tool names')))),
   prefix: z.optional(textMatching(/^[\w-]{0,32}$/, expected('up to 32 of A-Z a-z 0-9 _ -'))),
   requireConfirmation: unchecked<Gate | undefined>(),
@@ -43,16 +55,35 @@ const MCP_OPTIONS = z.strictObject({
   budgets: listsByToolName<McpToolsOptions['budgets']>('budgets'),
   sensitive: listsByToolName<McpToolsOptions['sensitive']>('paths'),
   timeoutSeconds: z.optional(positiveNumber(LIMITS.toolTimeoutSeconds)),
+} satisfies ShapeOf<ToolOptions>;
+
+const HTTP_OPTIONS = z.strictObject({
+  url: unchecked<McpHttpServer['url']>(),
+  headers: unchecked<McpHttpServer['headers']>(),
+  ...TOOL_OPTIONS,
 } satisfies ShapeOf<McpToolsOptions>);
+
+function isArgumentList(args: unknown): boolean {
+  return Array.isArray(args) && args.every((arg) => typeof arg === 'string' && !arg.includes('\0'));
+}
+
+const STDIO_OPTIONS = z.strictObject({
+  command: textMatching(/^[^\0]+$/, expected("a program's name or path")),
+  args: z.optional(confidential<readonly string[]>(isArgumentList, expected('a list of strings'))),
+  env: unchecked<McpStdioServer['env']>(),
+  cwd: z.optional(textMatching(/^[^\0]+$/, expected("a folder's path"))),
+  ...TOOL_OPTIONS,
+} satisfies ShapeOf<McpStdioToolsOptions>);
 
 const LIST_FRESH_MS = 60_000;
 
-/** The tools of an MCP server that speaks Streamable HTTP. Nothing connects until a run needs them. */
-export function mcpTools(options: McpToolsOptions): Toolset {
+/** The tools of an MCP server, on Streamable HTTP or on stdio. Nothing connects or starts until a run needs them. */
+export function mcpTools(options: McpToolsOptions | McpStdioToolsOptions): Toolset {
   // A URL passed in place of the options may hold a key, so this error does not repeat what it received.
-  if (!isObject(options as unknown)) throw new DefinitionError('mcpTools has no options; expected { url }; add them');
-  checkOptions('mcpTools', MCP_OPTIONS, options);
-  const { url, only, prefix = '', requireConfirmation = true, gates = {}, budgets = {} } = options;
+  if (!isObject(options as unknown))
+    throw new DefinitionError('mcpTools has no options; expected { url } or { command }; add them');
+  checkServerOptions(options);
+  const { only, prefix = '', requireConfirmation = true, gates = {}, budgets = {} } = options;
   checkGate(requireConfirmation, 'mcpTools: requireConfirmation');
   for (const [name, gate] of Object.entries(gates)) checkGate(gate, `mcpTools: gates.${name}`);
   for (const [name, list] of Object.entries(budgets)) checkBudgets(`mcpTools: ${name}`, list);
@@ -74,7 +105,7 @@ export function mcpTools(options: McpToolsOptions): Toolset {
   }
 
   return {
-    name: typeof url === 'function' ? `${prefix}MCP` : `MCP ${checkUrl(url).host}`,
+    name: toolsetName(options),
     toolNames: only && [...namesFor(only, prefix).values()],
     timeoutSeconds: options.timeoutSeconds ?? DEFAULT_TOOL_TIMEOUT_SECONDS,
     gates: [
@@ -90,8 +121,20 @@ export function mcpTools(options: McpToolsOptions): Toolset {
   };
 }
 
+function checkServerOptions(options: Options): void {
+  if (!isStdio(options)) checkOptions('mcpTools', HTTP_OPTIONS, options);
+  else if (!('url' in options)) checkOptions('mcpTools', STDIO_OPTIONS, options);
+  else throw new DefinitionError('mcpTools has both url and command; expected one; remove the other');
+}
+
+function toolsetName(options: Options): string {
+  if (isStdio(options)) return `MCP ${options.command}`;
+  const { url, prefix = '' } = options;
+  return typeof url === 'function' ? `${prefix}MCP` : `MCP ${checkUrl(url).host}`;
+}
+
 /** A misspelt key could leave a tool with less protection than its author meant. */
-function checkToolKeys(options: McpToolsOptions, listed: readonly string[]): void {
+function checkToolKeys(options: ToolOptions, listed: readonly string[]): void {
   for (const option of ['gates', 'budgets', 'sensitive'] as const) {
     checkListed(option, Object.keys(options[option] ?? {}), listed);
   }
@@ -118,7 +161,7 @@ function namesFor(serverNames: readonly string[], prefix: string): Map<string, s
   );
 }
 
-async function loadTools(options: McpToolsOptions): Promise<Tool[]> {
+async function loadTools(options: Options): Promise<Tool[]> {
   // Keep these imports lazy. The MCP SDK makes esbuild defer zod's insides, and unless the entry `zod` is deferred with
   // them, a one-file bundle that says `import * as z from 'zod'` never initialises it.
   const { callTool, listTools } = await import('./mcp-requests.js');

@@ -18,13 +18,13 @@ const NEUTRAL_RESULT = {
   cacheScope: 'private',
 };
 const INTERNAL_ERROR = -32603;
-const CONNECTION_CLOSED = -32000;
+export const CONNECTION_CLOSED = -32000;
 const REQUEST_TIMEOUT = -32001;
 
 /** JSON-RPC errors that say only that no answer came, whether from this transport or from a proxy on the way. */
 export const NO_ANSWER_CODES: readonly number[] = [CONNECTION_CLOSED, REQUEST_TIMEOUT];
 
-/** The result as the server sent it, given what the SDK returned for a request on a `LenientTransport`. */
+/** The result as the server sent it, given what the SDK returned for a request on one of our transports. */
 export function originalOf(result: unknown): Record<string, unknown> {
   return (result as { original: Record<string, unknown> }).original;
 }
@@ -93,7 +93,7 @@ function neutralJson(text: string): string {
   }
 }
 
-function neutralMessage(message: unknown): unknown {
+export function neutralMessage(message: unknown): unknown {
   if (!isObject(message)) return message;
   const { id, result, error } = message;
   if (error) {
