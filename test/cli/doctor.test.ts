@@ -31,6 +31,10 @@ async function doctorOf(
   const addresses = Object.keys(topics);
   const stacks = {
     Empty: [],
+    NoModel: [
+      resource('AWS::SQS::Queue', 'DeskDeadLetters1A', 'https://sqs.example.com/dead'),
+      resource('AWS::Lambda::Function', 'DeskToolsFunction1A', 'tools'),
+    ],
     Shop: [
       resource('AWS::SNS::Topic', 'Alarms', `${TOPIC}alarms`),
       resource('AWS::CloudFormation::Stack', 'Inner', 'Agents'),
@@ -143,6 +147,16 @@ test("with --agent it asks about the module's models, with the key from .env", a
     1,
     { healthy: false, models: [{ model: 'openai:m', status: 'listed', shutdown_date: '2026-12-11' }] },
   ]);
+});
+
+test('a stack or an agent with no model is healthy, and needs no key', async () => {
+  const stack = await doctorOf({}, { stack: 'NoModel', flags: ['--json'] });
+  expect([stack.code, JSON.parse(stack.stdout)]).toMatchObject([0, { healthy: true, models: [], model_failures: [] }]);
+  const agent = await project({
+    'agent.ts': `import { defineAgent } from 'countersign-cdk';
+      export default defineAgent({ name: 'desk', gates: { pay: { approvers: 'finance' } } });`,
+  }).run(['doctor', '--agent', 'agent.ts']);
+  expect(agent).toMatchObject({ code: 0, stdout: 'The agent has no model to check.\n' });
 });
 
 test('with nothing to check it is wrong usage', async () => {

@@ -4,7 +4,8 @@ import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { buildTree } from '../../lib/core/agent/tree.js';
 import { Replay } from '../../lib/replay/replay.js';
-import { CFO, openShop, recorder } from '../support/shop.js';
+import { CFO, openShop, recorder, until } from '../support/shop.js';
+import { project } from './harness.js';
 
 const AUDITOR = 'audit@example.com';
 const FINANCE = { approvers: 'finance', allowEdit: true };
@@ -128,4 +129,56 @@ test('a read of anything unrecorded is unknown, even if it is caught, and other 
   }
   const moved = parameters.transform(({ payee }) => ({ dollars: payee.iban.length }));
   expect(await replay({ parameters: moved })).toEqual(['1 free unknown', '2 free unknown']);
+});
+
+/** A deployment with no model, and a way to replay its log through another such agent. */
+async function loggedWithoutModel(agent) {
+  const shop = await openShop([], { model: undefined, ...agent }, { auditors: [AUDITOR], port: 0 });
+  async function replay(change = {}) {
+    const tree = buildTree(defineAgent({ name: 'root', ...agent, ...change }));
+    const replaying = new Replay(tree, 0, (args) => String(args.dollars));
+    for await (const row of shop.local.clientFor(AUDITOR).log()) await replaying.add(row);
+    return replaying.finish().changed.map(({ example, was, now }) => `${example} ${was} ${now}`);
+  }
+  const hasLogged = (count) =>
+    until(async () => {
+      const { calls } = await shop.local.clientFor(AUDITOR).logPage();
+      expect(calls.filter(({ status }) => ['ok', 'denied'].includes(status))).toHaveLength(count);
+    });
+  return { shop, replay, hasLogged };
+}
+
+test("exposed calls are tried on their tools' gates, and denied once a tool is not exposed", async () => {
+  const payOver = (limit) => [recorder().tool('pay', { requireConfirmation: over(limit) }), recorder().tool('look')];
+  const { shop, replay, hasLogged } = await loggedWithoutModel({ tools: payOver(100), expose: ['pay'] });
+  await shop.client.call('pay', { dollars: 50 });
+  shop.clock.advance(1);
+  await shop.decide(CFO, await shop.client.call('pay', { dollars: 900 }), true);
+  await hasLogged(2);
+  expect(await replay()).toEqual([]);
+  expect(await replay({ tools: payOver(10) })).toEqual(['50 free ask']);
+  expect(await replay({ tools: payOver(1000) })).toEqual(['900 ask free']);
+  expect((await replay({ expose: ['look'] })).sort()).toEqual(['50 free deny', '900 ask deny']);
+});
+
+test("gate runs are tried on the rules and their budgets, and with no rule keep their callers' terms", async () => {
+  const { shop, replay, hasLogged } = await loggedWithoutModel({ gates: { pay: over(100) } });
+  for (const dollars of [50, 60]) {
+    await shop.client.guard({ name: 'pay', args: { dollars } }, () => 'paid');
+    shop.clock.advance(1);
+  }
+  await shop.decide(CFO, await shop.client.openGate({ name: 'pay', args: { dollars: 5 }, ...FINANCE }), true);
+  await hasLogged(3);
+  const under = async (gates) => (await replay({ gates })).sort();
+  expect(await replay()).toEqual([]);
+  expect(await under({ pay: over(55) })).toEqual(['60 free ask']);
+  expect(await under({ pay: { gate: false, budgets: cap(100) } })).toEqual(['60 free deny']);
+  expect(await under({ '*': { deny: 'Frozen' } })).toEqual(['5 ask deny', '50 free deny', '60 free deny']);
+  expect(await under({ other: false })).toEqual(['50 free ask', '60 free ask']);
+
+  const { code, stdout } = await project({
+    'agent.ts': `import { defineAgent } from 'countersign-cdk';
+      export default defineAgent({ name: 'root', gates: { pay: ({ dollars }) => dollars > 55 && { approvers: 'finance' } } });`,
+  }).run(['replay', 'agent.ts', '--url', shop.local.url, '--user', AUDITOR]);
+  expect([code, stdout]).toEqual([0, expect.stringContaining('pay: was let through, now asked (1)')]);
 });

@@ -97,5 +97,6 @@ export async function doctor({ stack, agent, region, json }: DoctorFlags): Promi
   if (json) globalThis.console = new Console(process.stderr);
   loadEnv(agent);
   const models = await checkModels(buildTree((await loadDefaultExport(agent)) as Agent));
-  return report({ models }, models.map(modelFinding), json);
+  const findings = models.length > 0 ? models.map(modelFinding) : [note('The agent has no model to check.')];
+  return report({ models }, findings, json);
 }

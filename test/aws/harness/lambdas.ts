@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { lambdaNode, sdkEnvironment } from './moto.js';
 
 export interface DeployedFunction {
@@ -137,7 +137,13 @@ export class Lambdas {
   private start(fn: DeployedFunction) {
     const key = `${fn.id}${this.started++}`;
     const child = fork(join(import.meta.dirname, 'runtime.mjs'), [fn.file], {
-      env: { ...fn.environment, ...sdkEnvironment(this.endpoint, key), AWS_LAMBDA_FUNCTION_NAME: fn.name },
+      cwd: dirname(fn.file),
+      env: {
+        PATH: `${dirname(this.node)}:/usr/bin:/bin`,
+        ...fn.environment,
+        ...sdkEnvironment(this.endpoint, key),
+        AWS_LAMBDA_FUNCTION_NAME: fn.name,
+      },
       execPath: this.node,
       execArgv: ['--no-warnings', ...LAMBDA_FLAGS],
       silent: true,
