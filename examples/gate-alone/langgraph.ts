@@ -1,54 +1,35 @@
-// A LangGraph agent whose interrupts are answered by the people in a Countersign group.
+// A LangGraph agent whose refunds wait for the people in a Countersign group, and are paid at most once.
 import { randomUUID } from 'node:crypto';
-import { Command, MemorySaver } from '@langchain/langgraph';
+import { MemorySaver } from '@langchain/langgraph';
 import { createClient } from 'countersign-cdk';
-import {
-  type ActionRequest,
-  createAgent,
-  type Decision,
-  type HITLRequest,
-  humanInTheLoopMiddleware,
-  tool,
-} from 'langchain';
+import { createAgent, type ToolRuntime, tool } from 'langchain';
 import * as z from 'zod';
 
 const countersign = createClient({ url: process.env.COUNTERSIGN_URL ?? 'http://127.0.0.1:4747' });
+const Refund = z.object({ order: z.string(), dollars: z.number().positive() });
+
+function pay(approved: unknown): string {
+  // An approver may have edited the arguments.
+  const { order, dollars } = Refund.parse(approved);
+  // Call your payment provider here.
+  console.log(`Paid $${dollars} for order ${order}.`);
+  return `Refunded $${dollars}.`;
+}
 
 const refund = tool(
-  ({ order, dollars }) => {
-    // Call your payment provider here, with an idempotency key.
-    console.log(`Paid $${dollars} for order ${order}.`);
-    return 'Refunded.';
+  async (args, { configurable, toolCallId }: ToolRuntime) => {
+    // A node that is retried, resumed or replayed has the same key, and gets the first result.
+    const idempotencyKey = `${configurable?.thread_id}:${toolCallId}`;
+    const request = { name: 'refund', args, approvers: 'finance', allowEdit: true, idempotencyKey };
+    return JSON.stringify(await countersign.guard(request, pay));
   },
-  {
-    name: 'refund',
-    description: 'Pay money back to a customer.',
-    schema: z.object({ order: z.string(), dollars: z.number().positive() }),
-  },
+  { name: 'refund', description: 'Pay money back to a customer.', schema: Refund },
 );
 
-const agent = createAgent({
-  model: 'openai:gpt-6.1-terra',
-  tools: [refund],
-  middleware: [humanInTheLoopMiddleware({ interruptOn: { refund: true } })],
-  checkpointer: new MemorySaver(),
-});
+export const agent = createAgent({ model: 'openai:gpt-6.1-terra', tools: [refund], checkpointer: new MemorySaver() });
 
-async function ask({ name, args }: ActionRequest): Promise<Decision> {
-  const answer = await countersign.requestApproval({ name, args, approvers: 'finance', allowEdit: true });
-  // Always resumed as an edit, so that what runs is what the approver saw last.
-  return answer.approved
-    ? { type: 'edit', editedAction: { name, args: answer.args } }
-    : { type: 'reject', message: answer.reason };
+if (process.argv[1] === import.meta.filename) {
+  const [prompt = 'Refund $40 for order A17', thread_id = randomUUID()] = process.argv.slice(2);
+  const result = await agent.invoke({ messages: [{ role: 'user', content: prompt }] }, { configurable: { thread_id } });
+  console.log(result.messages.at(-1)?.text);
 }
-
-const thread = { configurable: { thread_id: randomUUID() } };
-const prompt = process.argv[2] ?? 'Refund $40 for order A17';
-let result = await agent.invoke({ messages: [{ role: 'user', content: prompt }] }, thread);
-
-while (result.__interrupt__?.[0]) {
-  const { actionRequests } = result.__interrupt__[0].value as HITLRequest;
-  const decisions = await Promise.all(actionRequests.map(ask));
-  result = await agent.invoke(new Command({ resume: { decisions } }), thread);
-}
-console.log(result.messages.at(-1)?.text);
