@@ -140,7 +140,7 @@ export function addRunRoutes(addRoute: AddRoute): void {
       request: { body: jsonBody(inputs.claimInput) },
       responses: { 200: jsonReply(replies.run) },
     },
-    ({ services, viewer, param, body }) => claimRun(services, viewer, param('run_id'), body.claim_id),
+    ({ services, viewer, param, body }) => claimRun(services, viewer, param('run_id'), body),
   );
 
   addRoute(

@@ -37,8 +37,11 @@ export interface ClaimMethods {
   openClaimableGate(request: GuardRequest & JoinOption): Promise<StoppedRun>;
   /** Waits until a claimable gate run can be claimed or has its result. */
   waitToAct(run: Run, options?: CallOptions): Promise<Run>;
-  /** Uses up an approval. `claimId` is random, and new for each attempt to act. Throws if another id was first. */
-  claim(run: RunRef, claimId: string, options?: CallOptions): Promise<Run>;
+  /**
+   * Uses up an approval. `claimId` is random, and new for each attempt to act.
+   * Throws if another id was first, or if `name` is not the gate's.
+   */
+  claim(run: RunRef, claimId: string, options?: CallOptions & { readonly name?: string }): Promise<Run>;
   /** Records what came of a claim. */
   report(run: RunRef, report: ReportInput, options?: CallOptions): Promise<Run>;
   /** Says that the result of a run started with `join` has arrived, so that the same call starts a new run. */
@@ -85,8 +88,8 @@ export function claimMethods(api: Transport): ClaimMethods {
 
     waitToAct: (run, { signal } = {}) => poll(api, run, isNotActedOn, { until: 'result' }, signal),
 
-    claim: (run, claim_id, { signal } = {}) =>
-      api.json('POST', runPath(run, '/claim'), { json: { claim_id }, signal, retries: CLAIM_RETRIES }),
+    claim: (run, claim_id, { signal, name } = {}) =>
+      api.json('POST', runPath(run, '/claim'), { json: { claim_id, name }, signal, retries: CLAIM_RETRIES }),
 
     report: (run, json, { signal } = {}) =>
       api.json('POST', runPath(run, '/result'), { json, signal, retries: CLAIM_RETRIES }),

@@ -6,7 +6,7 @@ import { type ClaimMethods, claimableGateInput, type GuardRequest } from './clai
 import { gateOutputOf, startRun } from './runs.js';
 import { sleep, type Transport } from './transport.js';
 import type { CallOptions } from './types.js';
-import { hasEnded, hasStopped, poll, type RunRef, runPath } from './waiting.js';
+import { hasEnded, hasStopped, poll, runPath } from './waiting.js';
 
 export interface ActionContext {
   /** The same for every caller with this `idempotencyKey`, so it also suits a payment provider's own key. */
@@ -21,9 +21,13 @@ export interface ActionContext {
 export type Action<Args, Value> = (args: Args, context: ActionContext) => Value | Promise<Value>;
 
 /** A caller who did not act gets the `value` as it was stored, which is as JSON. */
-export type GuardResult<Value = Json> =
+export type GuardResult<Value = Json> = (
   | { readonly status: 'ok'; readonly value: Value }
-  | { readonly status: 'denied' | 'expired' | 'error' | 'unknown'; readonly reason: string };
+  | { readonly status: 'denied' | 'expired' | 'error' | 'unknown'; readonly reason: string }
+) & {
+  /** The action ran, and the stack could not be told its result. There the outcome becomes unknown. */
+  readonly reported?: false;
+};
 
 /** People have yet to decide, or another process is acting. */
 export interface GuardPending {
@@ -40,9 +44,15 @@ export interface GuardMethods {
     request: GuardRequest<Args>,
     action: Action<Args, Value>,
   ): Promise<GuardResult<Value>>;
-  /** As `guard`, but never waits for people. Call it again later with the same request, or with the `run_id`. */
+  /**
+   * As `guard`, but never waits for people. Call it again later with the same request, or with its `run_id`
+   * and its `name`, which keeps the action from using up the approval of some other gate.
+   */
   tryGuard<Args extends JsonObject, Value>(
-    request: (GuardRequest<Args> & { readonly idempotencyKey: string }) | (RunRef & CallOptions),
+    request:
+      | (GuardRequest<Args> & { readonly idempotencyKey: string })
+      | string
+      | (CallOptions & { readonly run_id: string; readonly name?: string }),
     action: Action<Args, Value>,
   ): Promise<GuardResult<Value> | GuardPending>;
 }
@@ -83,12 +93,13 @@ function reportOf(result: Attempt<unknown>): Omit<ReportInput, 'claim_id'> {
   };
 }
 
-async function attempt<Value>(work: () => Value | Promise<Value>): Promise<Attempt<Value>> {
+/** An action that was cut off by its time limit may have taken effect before it threw. */
+async function attempt<Value>(work: () => Value | Promise<Value>, timeUp: AbortSignal): Promise<Attempt<Value>> {
   try {
     return { status: 'ok', value: await work() };
   } catch (error) {
     return {
-      status: saysOutcomeUnknown(error) ? 'unknown' : 'error',
+      status: saysOutcomeUnknown(error) || timeUp.aborted ? 'unknown' : 'error',
       reason: messageWithCauses(error).slice(0, LIMITS.reasonChars),
     };
   }
@@ -96,16 +107,13 @@ async function attempt<Value>(work: () => Value | Promise<Value>): Promise<Attem
 
 export function guardMethods(api: Transport, claims: ClaimMethods): GuardMethods {
   /** The run after an attempt to claim it, and whether this attempt is the one that may act. */
-  async function tryClaim(run: Run, claimId: string): Promise<[run: Run, isOurs: boolean]> {
+  async function tryClaim(run: Run, claimId: string, name?: string): Promise<[run: Run, isOurs: boolean]> {
     try {
       // No signal: a claim that is cut off may have been stored, and would then never get its report.
-      return [await claims.claim(run, claimId), true];
+      return [await claims.claim(run, claimId, { name }), true];
     } catch (error) {
       if (!(error instanceof ApiError && MOVED_ON.includes(error.code))) throw error;
-      const latest = await api.json<Run>('GET', runPath(run));
-      // The lapse is certain, though the workflow has yet to record it.
-      const hasLapsed = error.code === 'lapsed' && latest.status === 'complete' && !latest.claim;
-      return [hasLapsed ? { ...latest, claim: { status: 'expired', reason: error.message } } : latest, false];
+      return [await api.json<Run>('GET', runPath(run)), false];
     }
   }
 
@@ -117,23 +125,28 @@ export function guardMethods(api: Transport, claims: ClaimMethods): GuardMethods
     const { args, decided_by } = run.output as GateOutput;
     const { claimed_at = '', report_by = '' } = run.claim ?? {};
     const signal = AbortSignal.timeout(Math.max(0, Date.parse(report_by) - Date.parse(claimed_at)));
-    const result = await attempt(() => action(args as Args, { runId: run.run_id, decidedBy: decided_by, signal }));
-    // The caller must learn what happened even if the stack cannot be told. There it becomes an unknown outcome.
-    await claims.report(run, { claim_id: claimId, ...reportOf(result) }).catch(() => undefined);
-    return result;
+    const result = await attempt(
+      () => action(args as Args, { runId: run.run_id, decidedBy: decided_by, signal }),
+      signal,
+    );
+    // The caller must learn what happened even if the stack cannot be told.
+    return claims.report(run, { claim_id: claimId, ...reportOf(result) }).then(
+      () => result,
+      () => ({ ...result, reported: false }),
+    );
   }
 
   /** Takes the run as far as it goes with no waiting for people or for another process. */
   async function advance<Args, Value>(
     from: Run,
     action: Action<Args, Value>,
-    signal?: AbortSignal,
+    { signal, name }: CallOptions & { readonly name?: string },
   ): Promise<GuardResult<Value> | Run> {
     let run: Run = await poll(api, from, hasStopped, {}, signal);
     if (run.status === 'complete' && !run.claim && !guardResultOf(run)) {
       signal?.throwIfAborted();
       const claimId = crypto.randomUUID();
-      const [claimed, isOurs] = await tryClaim(run, claimId);
+      const [claimed, isOurs] = await tryClaim(run, claimId, name);
       if (isOurs && claimed.status === 'complete' && claimed.claim?.status === 'running')
         return act(claimed, claimId, action);
       run = claimed;
@@ -164,17 +177,26 @@ export function guardMethods(api: Transport, claims: ClaimMethods): GuardMethods
     throw new InvalidInputError(`The action is ${describe(action)}; expected a function; pass it after the request`);
   }
 
+  /** An empty key, as an unset variable gives, would be no key, and so would let the action run again. */
+  function checkKey(key: unknown): void {
+    if (typeof key === 'string' && key.trim() !== '') return;
+    throw new InvalidInputError(
+      `idempotencyKey is ${describe(key)}; expected text, by which a later call finds this request; set one`,
+    );
+  }
+
   return {
     guard: async (request, action) => {
       const { signal, idempotencyKey } = request;
       checkAction(action);
+      if (idempotencyKey !== undefined) checkKey(idempotencyKey);
       signal?.throwIfAborted();
       // No signal: only its answer names the run to withdraw.
       const opening = startRun(api, '/agent/gates', claimableGateInput(request), { idempotencyKey });
       try {
-        let state = await advance(await untilAborted(opening, signal), action, signal);
+        let state = await advance(await untilAborted(opening, signal), action, { signal });
         while ('run_id' in state)
-          state = await advance(await untilAborted(claims.waitToAct(state, { signal }), signal), action, signal);
+          state = await advance(await untilAborted(claims.waitToAct(state, { signal }), signal), action, { signal });
         return state;
       } catch (error) {
         if (signal?.aborted) await withdraw(opening);
@@ -184,18 +206,16 @@ export function guardMethods(api: Transport, claims: ClaimMethods): GuardMethods
 
     tryGuard: async (request, action) => {
       checkAction(action);
-      const signal = typeof request === 'string' ? undefined : request.signal;
-      let run: Run;
-      if (typeof request === 'string' || 'run_id' in request) {
-        run = await api.json<Run>('GET', runPath(request), { signal });
-      } else if (request.idempotencyKey) {
-        run = await startRun(api, '/agent/gates', claimableGateInput(request), request);
-      } else {
-        throw new InvalidInputError(
-          `idempotencyKey is ${describe(request.idempotencyKey)}; expected text, by which a later call finds this request; add one`,
-        );
+      const given: Exclude<typeof request, string> = typeof request === 'string' ? { run_id: request } : request;
+      if (typeof given !== 'object' || !given || ('run_id' in given && !given.run_id)) {
+        throw new InvalidInputError(`The request is ${describe(request)}; expected a request or a run_id; pass one`);
       }
-      const state = await advance(run, action, signal);
+      if (!('run_id' in given)) checkKey(given.idempotencyKey);
+      const options: CallOptions & { readonly name?: string } = 'run_id' in given ? given : { signal: given.signal };
+      const run = await ('run_id' in given
+        ? api.json<Run>('GET', runPath(given), { signal: options.signal })
+        : startRun(api, '/agent/gates', claimableGateInput(given), given));
+      const state = await advance(run, action, options);
       return 'run_id' in state ? { status: 'pending', run_id: state.run_id } : state;
     },
   };

@@ -66,7 +66,7 @@ export class SqliteJournal implements JournalStore {
     this.heads.delete(sessionId);
     this.database.durably(isRelayed(event) ? insertAndTell : insert);
     this.heads.set(sessionId, event.seq);
-    if (AWAITED_TYPES.has(event.type)) this.release(sessionId);
+    if (AWAITED_TYPES.has(event.type) || (event.type === 'call_started' && event.output)) this.release(sessionId);
     return true;
   }
 

@@ -1,13 +1,13 @@
 import type { Viewer } from '../core/approval/access.js';
 import { runView } from '../core/approval/views.js';
-import { ConflictError, ForbiddenError, GoneError, InvalidInputError } from '../core/base/errors.js';
+import { ConflictError, describe, ForbiddenError, GoneError, InvalidInputError } from '../core/base/errors.js';
 import { sha256 } from '../core/base/hash.js';
 import { jsonBytes } from '../core/base/json.js';
 import { clip, LIMITS } from '../core/base/limits.js';
 import type { CallResult } from '../core/journal/events.js';
 import { endRun, finishedEvent, unknownOutcome } from '../core/journal/results.js';
-import { awaitsClaim, type RunState, unusedReservations } from '../core/journal/run.js';
-import type { ReportInput, Run } from '../core/wire/types.js';
+import { type RunState, unusedReservations } from '../core/journal/run.js';
+import type { ClaimInput, ReportInput, Run } from '../core/wire/types.js';
 import { noteLateResult } from '../workflow/calls/result.js';
 import type { ApiServices } from '../workflow/services.js';
 import { giveBack } from '../workflow/store/budget-journal.js';
@@ -31,18 +31,25 @@ function whyNotClaimed(run: RunState): Error {
     const message = `${id} was claimed at ${claim.started.at} with another claim_id; do not act, and read its result`;
     return new ConflictError(message, 'already_claimed');
   }
-  if (claim && (claim.result?.status ?? 'expired') === 'expired') {
+  if (claim?.result?.status === 'expired') {
     return new GoneError(`The approval of ${id} lapsed at ${claim.cleared.claim_by}; open a new gate`, 'lapsed');
   }
   const state = claim?.result?.reason ?? (run.end ? 'It ended without an approval' : 'It has yet to be decided');
   return new ConflictError(`${id} cannot be claimed, so do not act: ${state}`, 'not_approved');
 }
 
-/** Uses up an approval. Only the `claimId` that did so is ever answered without an error. */
-export async function claimRun(services: ApiServices, viewer: Viewer, runId: string, claimId: string): Promise<Run> {
+/** Uses up an approval. Only the `claim_id` that did so is ever answered without an error. */
+export async function claimRun(services: ApiServices, viewer: Viewer, runId: string, input: ClaimInput): Promise<Run> {
   const { journal, run, access } = await findOwnRun(services, viewer, runId);
-  const claimant = sha256(claimId);
-  if (awaitsClaim(run, services.clock.now())) {
+  const claimant = sha256(input.claim_id);
+  if (run.kind === 'gate' && (input.name ?? run.gate.name) !== run.gate.name) {
+    throw new ConflictError(
+      `${runId} is a gate named ${describe(run.gate.name)}; expected ${describe(input.name)}; do not act on it`,
+      'other_name',
+    );
+  }
+  // Also past its time: clocks differ, so only a stored lapse rules out another caller's claim.
+  if (run.claim && !run.claim.started && !run.claim.result) {
     await services.claimGate({ runId, claimant });
     await journal.refresh();
     if (!journal.state.run) throw notFound('run', runId);

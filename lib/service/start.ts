@@ -70,7 +70,8 @@ async function start(
     seq = earlier?.run ?? joined?.seq ?? next;
     if (earlier && earlier.body !== idempotency.body) {
       throw new ConflictError(
-        `The Idempotency-Key was used for ${runIdOf(sessionId, seq)} with another body; use a new key for new work`,
+        `The Idempotency-Key was used for ${runIdOf(sessionId, seq)} with another body; ` +
+          'send the first body unchanged to find that run, and use a new key only for new work',
         'idempotency_conflict',
       );
     }
@@ -165,15 +166,21 @@ export async function startCall(
 }
 
 function claimTermsOf(input: GateInput): ClaimTerms | undefined {
-  const { claimable, claim_within_seconds, action_timeout_seconds, report_optional } = input;
+  const { claimable, claim_within_seconds, action_timeout_seconds, report_optional, claim_id } = input;
+  if (claim_id && input.join) {
+    throw new InvalidInputError(
+      'Both join and claim_id are set; a joined run may be claimed already; claim it by its own route',
+    );
+  }
   if (claimable) {
     return {
       within_seconds: claim_within_seconds ?? DEFAULT_CLAIM_SECONDS,
       action_seconds: action_timeout_seconds ?? DEFAULT_ACTION_SECONDS,
       report_optional: report_optional || undefined,
+      claimant: claim_id && sha256(claim_id),
     };
   }
-  if (!(claim_within_seconds ?? action_timeout_seconds ?? report_optional)) return undefined;
+  if (!(claim_within_seconds ?? action_timeout_seconds ?? report_optional ?? claim_id)) return undefined;
   throw new InvalidInputError(
     'The gate sets terms for a claim and is not claimable; expected "claimable": true; add that',
   );

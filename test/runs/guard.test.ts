@@ -1,4 +1,5 @@
-import { OutcomeUnknownError } from 'countersign-cdk';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createClient, OutcomeUnknownError } from 'countersign-cdk';
 import { expect, test, vi } from 'vitest';
 import { CFO, COUNSEL, openShop, until } from '../support/shop.js';
 
@@ -252,4 +253,44 @@ test("an outside agent's gate never falls to its own credentials, and its previe
   expect((await shop.decide(CFO, run, true)).code).toBe(403);
   const edited = await shop.decide('controller@example.com', run, { approved: true, args: { command: 'pwd' } });
   expect(edited.tools[0].preview).toBeUndefined();
+});
+
+test('a claim_id in the opening claims a run that nobody has to decide, and no other', async () => {
+  const { shop, logged } = await open({ read: { gate: false, budgets: [{ name: 'reads', max: 1 }] } });
+  const opening = async (name) =>
+    (await shop.http('POST', '/agent/gates', { ...PAY, name, claimable: true, claim_id: 'a' })).body;
+  const free = await opening('read');
+  expect(free).toMatchObject({ output: { approved: true, args: PAY.args }, claim: { status: 'running' } });
+  await expect(shop.client.claim(free, 'b')).rejects.toMatchObject({ code: 'already_claimed' });
+  expect((await opening('read')).output.approved).toBe(false);
+  const asked = await opening('pay');
+  expect((await shop.decide(CFO, asked, true)).claim).toBeUndefined();
+  shop.clock.advance(900);
+  await logged(expect.arrayContaining([expect.objectContaining({ name: 'read', status: 'unknown' })]));
+});
+
+test('an action that its time limit cuts off has an unknown outcome, and keeps its budget', async () => {
+  const { shop } = await open({ pay: { gate: false, budgets: capOf(100) } });
+  const cutOff = (_, { signal }) => sleep(60_000, undefined, { signal });
+  expect((await shop.client.guard({ ...PAY, actionTimeoutSeconds: 0.02 }, cutOff)).status).toBe('unknown');
+  expect((await shop.client.guard(PAY, vi.fn())).status).toBe('denied');
+});
+
+test('a result that cannot be reported still reaches the caller, and says so', async () => {
+  const { shop } = await open({ pay: false });
+  const fetch = (request) =>
+    request.url.endsWith('/result') ? new Response('', { status: 403 }) : shop.local.fetch(request);
+  const client = createClient({ url: 'http://localhost', user: 'local', fetch });
+  expect(await client.guard(PAY, () => 1)).toEqual({ status: 'ok', value: 1, reported: false });
+});
+
+test('an empty key, a missing run and the run of another gate never enter the action', async () => {
+  const { shop, approved } = await open();
+  const action = vi.fn();
+  await expect(shop.client.guard({ ...PAY, idempotencyKey: '' }, action)).rejects.toThrow(/idempotencyKey is ""/);
+  await expect(shop.client.tryGuard(undefined as any, action)).rejects.toThrow(/expected a request or a run_id/);
+  const { run_id } = await approved();
+  await expect(shop.client.tryGuard({ run_id, name: 'wire' }, action)).rejects.toMatchObject({ code: 'other_name' });
+  expect(action).not.toHaveBeenCalled();
+  expect((await shop.client.tryGuard({ run_id, name: 'pay' }, action)).status).toBe('ok');
 });

@@ -219,6 +219,8 @@ export interface ClaimTerms {
   /** From the claim to the last moment for its report. */
   readonly action_seconds: number;
   readonly report_optional?: boolean;
+  /** The hash of the `claim_id` under which the run is claimed at once, if nobody has to be asked. */
+  readonly claimant?: string;
 }
 
 export interface GateRequest extends ProposedCall, Pick<AskedCall, 'preview' | 'preview_format'> {
@@ -354,6 +356,8 @@ export interface CallStarted extends OfCall, StoredArgs, ToolMarks {
   /** The hash of the `claim_id`, where the run's opener acts. */
   readonly claimant?: string;
   readonly report_optional?: boolean;
+  /** Set where a gate run is claimed at once, with no `call_cleared` before. */
+  readonly output?: GateOutput;
 }
 
 export interface CallFinished extends OfCall, CallResult, Effects {

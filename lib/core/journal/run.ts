@@ -28,7 +28,7 @@ import {
 
 /** How far a claimable gate run has come since its call was cleared. */
 export interface ClaimState {
-  readonly cleared: CallCleared;
+  readonly cleared: Pick<CallCleared, 'output' | 'claim_by'>;
   started?: Stored<CallStarted>;
   result?: CallResult;
 }
@@ -227,6 +227,7 @@ export function applyToPartialRun(run: PartialRun, event: JournalEvent): void {
       return;
     case 'call_started':
       markResult(run, event.call, 'running');
+      if (event.output) run.claim = { cleared: { output: event.output, claim_by: event.at } };
       if (run.claim) run.claim.started = event;
       return;
     case 'call_finished':

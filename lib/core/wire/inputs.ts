@@ -32,12 +32,13 @@ const proposedCall = z.strictObject({
   args: optionalJsonObject,
   session_id: optional(sessionId),
   join: optional(z.string().min(1).max(2_000)).describe(
-    'A call with the same caller, `join`, name and arguments answers the earlier run, until a receipt for that run ' +
-      'is posted or for an hour after it ends.',
+    'The same caller, `join`, name and arguments answer the earlier run, until its receipt or an hour after its end.',
   ),
 });
 
 export const callInput = proposedCall;
+
+const claimId = z.string().min(1).max(255);
 
 const claimDelay = z.number().positive().max(LIMITS.claimSeconds);
 
@@ -60,13 +61,16 @@ export const gateInput = proposedCall.extend({
   claim_within_seconds: optional(claimDelay).describe('From the approval to its lapse. Default 3,600.'),
   action_timeout_seconds: optional(claimDelay).describe('From the claim to an unknown outcome. Default 900.'),
   report_optional: optional(z.boolean()).describe('A claim with no report is `unreported`, and raises no alarm.'),
+  claim_id: optional(claimId).describe('Claims the run at once if nobody has to be asked, which saves a request.'),
 });
 
 export const claimInput = z.strictObject({
-  claim_id: z.string().min(1).max(255).describe('Random, and new for each attempt to act.'),
+  claim_id: claimId.describe('Random, and new for each attempt to act.'),
+  name: optional(z.string()).describe('Refuses the claim unless the gate has this name.'),
 });
 
-export const reportInput = claimInput.extend({
+export const reportInput = z.strictObject({
+  claim_id: claimId,
   status: z.enum(['ok', 'error', 'unknown']).describe('`error` says that the action had no effect.'),
   value: json.optional(),
   reason: optional(z.string()),

@@ -23,6 +23,8 @@ export interface GateInput extends Infer<typeof inputs.gateInput> {}
 
 export interface CallInput extends Infer<typeof inputs.callInput> {}
 
+export interface ClaimInput extends Infer<typeof inputs.claimInput> {}
+
 export interface ReportInput extends Infer<typeof inputs.reportInput> {}
 
 /** What came of a claimable gate run after its approval. */

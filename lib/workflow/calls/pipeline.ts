@@ -307,7 +307,7 @@ async function reserveBudgets(
 /* Claim */
 
 /** Who acts on a claimed call, and until when. */
-type Lease = Pick<CallStarted, 'lease_until' | 'claimant' | 'report_optional'>;
+type Lease = Pick<CallStarted, 'lease_until' | 'claimant' | 'report_optional' | 'output'>;
 
 function lostProcess(call: Call): CallResult {
   return unknownOutcome(`The process running ${call.name} stopped before its result was stored`);
@@ -378,24 +378,22 @@ function leaseFor({ services, deadline }: StepContext, { parsedCall }: RunPlan):
  * Any other gate run is never heard of again, so its budgets are reserved at once, and for good.
  */
 async function leaveToOpener(step: StepContext, gate: GateRequest, watched: Watched<RunPlan>): Promise<void> {
-  const { services, journal, run, claimant } = step;
+  const { services, journal, run } = step;
   const { parsedCall, clearance, charges } = watched.plan;
-  const { id, name } = parsedCall.call;
+  const { id, name, approval } = parsedCall.call;
+  const output = approvedOutput(gate, parsedCall.call, clearance);
   const after = (seconds = 0): string => isoTime(services.clock.now() + seconds * 1000);
+  // Once people have been asked, the opener may be gone, so it has to claim the call itself.
+  const claimant = step.claimant ?? (approval ? undefined : gate.claim?.claimant);
   if (gate.claim ? claimant : charges) {
     const reserved = await reserveBudgets(step, watched);
     if (!reserved) return;
     const claimBy = Math.min(reserved.claimBy, claimDueAt(run) ?? reserved.claimBy);
     const { action_seconds, report_optional } = gate.claim ?? {};
-    await claimCall(
-      step,
-      watched,
-      { ...reserved, claimBy },
-      { lease_until: after(action_seconds), claimant, report_optional },
-    );
+    const lease = { lease_until: after(action_seconds), claimant, report_optional };
+    await claimCall(step, watched, { ...reserved, claimBy }, claimant && !run.claim ? { ...lease, output } : lease);
     return;
   }
-  const output = approvedOutput(gate, parsedCall.call, clearance);
   const event: Draft = gate.claim
     ? { type: 'call_cleared', run: run.seq, call: id, name, output, claim_by: after(gate.claim.within_seconds) }
     : endRun(run, { status: 'complete', output });

@@ -33,7 +33,7 @@ export const RELAYED_TYPES: readonly JournalEvent['type'][] = [
 /** Whether an attempt to claim a gate run wrote the event, so that the run's wait for that claim has to end. */
 export function followsClaim(event: JournalEvent): boolean {
   if (event.type === 'approval_requested') return event.before_claim === true;
-  return event.type === 'call_started' && event.claimant !== undefined;
+  return event.type === 'call_started' && event.claimant !== undefined && !event.output;
 }
 
 /** Most results need nothing to follow them, so `call_finished` is relayed only where it is news. */

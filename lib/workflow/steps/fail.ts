@@ -13,7 +13,9 @@ export async function failStep(services: BaseServices, current: NextStep, error:
   const journal = await services.journals.run(positionOf('run', current.runId));
   let leased: number | undefined;
   await journal.commit(({ run }) => {
-    leased = run && !run.end ? leaseEnd(services, run) : undefined;
+    // An opener's lease can outlast the relay's retries, and with no execution nothing else would wait for it.
+    const mayWait = run && !run.end && !(run.claim && error === ABORTED);
+    leased = mayWait ? leaseEnd(services, run) : undefined;
     return !run || run.end || leased ? undefined : endRun(run, { status: 'failed', error });
   });
   return leased ? sleepUntil(current, 'sleep-then-fail', leased, services.clock.now()) : goTo(current, 'done');
