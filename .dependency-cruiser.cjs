@@ -22,7 +22,8 @@ const MAY_IMPORT = {
 
   service: [...CORE, 'workflow'],
   ui: CORE,
-  api: [...PORTS, 'service', 'ui'],
+  mcp: CORE,
+  api: [...PORTS, 'service', 'ui', 'mcp'],
 
   client: CORE,
   integrations: CORE,

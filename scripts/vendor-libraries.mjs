@@ -7,12 +7,13 @@ import { ENTRY_POINTS, modulesReachedFrom } from './modules.mjs';
 /** The bundles in dist/vendor, with the packages in each. They are CommonJS, so both module systems share one copy. */
 const BUNDLES = {
   'aws-sdk': /^@(aws-sdk|smithy)\//,
-  mcp: /^@modelcontextprotocol\//,
+  mcp: /^@modelcontextprotocol\/client/,
+  'mcp-server': /^@modelcontextprotocol\/server/,
   openai: /^openai$/,
 };
 
-/** The MCP client's own build has these inside it, so esbuild does not see them as packages. */
-const INSIDE_MCP_CLIENT = [
+/** The MCP libraries' own builds have these inside them, so esbuild does not see them as packages. */
+const INSIDE_MCP = [
   '@cfworker/json-schema',
   'ajv',
   'ajv-formats',
@@ -77,8 +78,5 @@ export async function vendorLibraries() {
     });
     return Object.keys(metafile.inputs);
   });
-  return [
-    ...(await Promise.all(builds)).flat(),
-    ...INSIDE_MCP_CLIENT.map((name) => `node_modules/${name}/package.json`),
-  ];
+  return [...(await Promise.all(builds)).flat(), ...INSIDE_MCP.map((name) => `node_modules/${name}/package.json`)];
 }

@@ -5,6 +5,7 @@ import type { Caller } from '../core/agent/people.js';
 import { ApiError, CountersignError, describe, NotFoundError } from '../core/base/errors.js';
 import type { ApiServices } from '../workflow/services.js';
 import { addLogRoutes } from './log-routes.js';
+import { addMcpRoutes } from './mcp/routes.js';
 import { serveOpenApi } from './openapi.js';
 import { linkRoutes } from './page/routes.js';
 import { routeAdder } from './route.js';
@@ -47,6 +48,7 @@ export function createApi(services: ApiServices, { identify }: ApiOptions): Hono
   addRunRoutes(addRoute);
   addSessionRoutes(addRoute);
   addLogRoutes(addRoute);
+  addMcpRoutes(app as Hono, addRoute);
   serveOpenApi(app, () => services.links.baseUrl());
   app.route('/approvals', linkRoutes(services));
   app.notFound((c) => {

@@ -6,6 +6,9 @@ import { collect, time, wholeNumber } from './parse.js';
 
 const DEFAULT_PORT = 4747;
 
+/** Many MCP clients give up after 60 seconds, and a call that is approved late still needs time to run. */
+const DEFAULT_HOLD_SECONDS = 45;
+
 const EXIT_CODES = `
 Exit codes:
   0 done   1 failed   2 wrong usage   3 denied, timed out or cancelled   4 still waiting   130 interrupted`;
@@ -176,6 +179,22 @@ export function buildProgram(onExit: (code: ExitCode) => void): Command {
       .option('--hint <TEXT>', 'shown to the approver')
       .option('--idempotency-key <KEY>', 'the same key finds the same request again'),
     async () => (await import('./commands/gate.js')).gate,
+  );
+
+  define(
+    remote(program.command('mcp'))
+      .description("serve the exposed tools to an MCP client on stdio; with COMMAND, gate that MCP server's tools")
+      .usage('[options] [-- COMMAND...]')
+      .argument('[COMMAND...]', 'after --, the command that starts a stdio MCP server')
+      .option(
+        '--hold <SECONDS>',
+        'how long a call waits before it answers that it has not run yet',
+        wholeNumber('--hold', 0, 86_400),
+        DEFAULT_HOLD_SECONDS,
+      )
+      .option('--approvers <GROUP>', 'with COMMAND: who decides (default: the group "default")')
+      .option('--allow <TOOL>', 'with COMMAND: a tool that needs no approval; repeatable', collect),
+    async () => (await import('./commands/mcp.js')).mcp,
   );
 
   define(

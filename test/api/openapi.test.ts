@@ -35,14 +35,14 @@ test('every operation of the OpenAPI document takes and answers what it says', a
     id: string,
     status: number,
     values: string[] = [],
-    { body, query = '', user = 'local' }: any = {},
+    { body, query = '', user = 'local', headers }: any = {},
   ) {
     const { method, path, requestBody, responses } = operations.get(id);
     untried.delete(id);
     const sent = requestBody?.content['application/json'];
     if (sent && status !== 400) expect(problemsOf(sent.schema, body)).toEqual([]);
     const url = path.replace(/\{\w+\}/g, () => values.shift()) + query;
-    const reply = await shop.http(method.toUpperCase(), url, body, { 'x-countersign-user': user });
+    const reply = await shop.http(method.toUpperCase(), url, body, { 'x-countersign-user': user, ...headers });
     expect([id, reply.status]).toEqual([id, status]);
     const { content } = responses[status] ?? responses.default;
     if (reply.body) expect(problemsOf(content['application/json'].schema, reply.body)).toEqual([]);
@@ -84,6 +84,10 @@ test('every operation of the OpenAPI document takes and answers what it says', a
 
   const direct = await call('startCall', 200, [], { body: { name: 'look', join: 'client' } });
   await call('confirmReceipt', 200, [direct.run_id]);
+  await call('mcp', 200, [], {
+    body: { jsonrpc: '2.0', id: 1, method: 'tools/list' },
+    headers: { 'content-type': 'application/json', accept: 'application/json, text/event-stream' },
+  });
   const free = await call('startGate', 200, [], { body: { name: 'free', claimable: true } });
   await call('claimRun', 200, [free.run_id], { body: { claim_id: 'mine' } });
   await call('reportResult', 200, [free.run_id], { body: { claim_id: 'mine', status: 'unknown' } });
