@@ -40,9 +40,9 @@ test('a call is found under escapes, and lookalikes within arguments are left al
   );
 });
 
-/** Sends each line back as it came. At the end it prints a line that is no message, and exits with 5. */
+/** Sends each line back as it came. At the end it prints lines that are no messages, and exits with 5. */
 const ECHO = `process.stdin.pipe(process.stdout, { end: false });
-  process.stdin.on('end', () => { console.log('Goodbye'); console.error('a log line'); process.exitCode = 5; });`;
+  process.stdin.on('end', () => { console.log('Goodbye\\n{"level":30}'); console.error('a log line'); process.exitCode = 5; });`;
 
 async function proxyArgs(script) {
   const shop = await openShop([], {}, { port: 0 });
@@ -51,11 +51,11 @@ async function proxyArgs(script) {
 
 test('other messages pass byte for byte, only messages reach standard output, and the exit code is kept', async () => {
   const passed = [
-    '{ "id": 12345678901234567890, "method": "tools/call", "params": {"name":"look", "arguments":{"n":1.50,"é":"\\u00e9"}} }',
-    '[{"id":1,"method":"ping"},{"method":"notifications/initialized"}]',
-    `{"id":"s1","result":{"text":"${'x'.repeat(300_000)}"}}`,
+    '{ "jsonrpc": "2.0", "id": 12345678901234567890, "method": "tools/call", "params": {"name":"look", "arguments":{"n":1.50,"é":"\\u00e9"}} }',
+    '[{"jsonrpc":"2.0","id":1,"method":"ping"},{"jsonrpc":"2.0","method":"notifications/initialized"}]',
+    `{"jsonrpc":"2.0","id":"s1","result":{"text":"${'x'.repeat(300_000)}"}}`,
   ];
-  const hidden = `{"method":"ping","x":\r{"id":2,${PAY}}\r}`;
+  const hidden = `{"jsonrpc":"2.0","method":"ping","x":\r{"id":2,${PAY}}\r}`;
   const rounded = '{"id":4,"method":"tools/call","params":{"name":"pay","arguments":{"n":9007199254740993}}}';
   const input = [`[{"id":3,${PAY}}]`, rounded, `{${PAY}}`, ...passed, hidden].join('\n');
   const { code, stdout, stderr } = await project().run(await proxyArgs(ECHO), { input });

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
+import type { Agent } from '../../core/agent/agent.js';
 import { CountersignError, messageOf } from '../../core/base/errors.js';
 import { isObject, type JsonObject } from '../../core/base/json.js';
 import { visibleLine } from '../../core/base/visible.js';
@@ -36,10 +37,11 @@ function announce({ modelLines, warnings }: LoadedAgent): void {
   for (const warning of warnings) printProblem('warning', warning);
 }
 
-function nextSteps(url: string, data: string, hasAgent: boolean): string {
-  const steps = hasAgent
+function nextSteps(url: string, data: string, agent?: Agent): string {
+  const steps = agent?.model
     ? [`Open ${url}/ to chat and approve in the console, or in another terminal:`, `  npx countersign run --url ${url}`]
     : [`Open ${url}/ for the console. To ask for an approval:`, `  npx countersign gate deploy --url ${url}`];
+  if (agent?.expose) steps.push(`MCP clients find the exposed tools at ${url}/agent/mcp.`);
   return [
     '',
     ...steps,
@@ -101,7 +103,7 @@ export async function dev(file: string | undefined, flags: DevFlags): Promise<Ex
   if (flags.webhook && !process.env.COUNTERSIGN_WEBHOOK_SECRET) {
     print(`Webhooks are signed with the secret in ${join(data, 'webhook-secret')}.`);
   }
-  print(nextSteps(local.url, data, loaded !== undefined));
+  print(nextSteps(local.url, data, loaded?.agent));
 
   await once(signal, 'abort');
   watcher.close();

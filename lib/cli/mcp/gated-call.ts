@@ -88,7 +88,7 @@ class GatedCall {
       caller.answer({
         result: waitOver.aborted ? notFinished(name, run, 'proxy') : lostContact(name, messageOf(error)),
       });
-      if (caller.withdraws && caller.cancelled.aborted) await this.withdraw(run);
+      if (caller.withdraws && caller.cancelled.aborted) this.withdraw(run);
     }
   }
 
@@ -135,10 +135,13 @@ class GatedCall {
     );
   }
 
-  private async withdraw(run: Run): Promise<void> {
+  private withdraw(run: Run): void {
     const { client, receipts } = this.keeper;
-    const latest = await client.cancel(run).catch(() => undefined);
-    if (latest && guardResultOf(latest)?.status === 'denied') receipts.send(run.run_id);
+    const withdrawing = client.cancel(run).then((latest) => guardResultOf(latest)?.status === 'denied');
+    receipts.send(
+      run.run_id,
+      withdrawing.catch(() => false),
+    );
   }
 }
 

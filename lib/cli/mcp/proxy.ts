@@ -22,7 +22,7 @@ export interface ProxyOptions {
   readonly allowed: ReadonlySet<string>;
 }
 
-const PASSED_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+const PASSED_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
 /** After the server's exit, a process that it started may keep its output open. */
 const LAST_OUTPUT_MS = 2_000;
 const LAST_REPORTS_MS = 5_000;
@@ -58,7 +58,8 @@ class Relay {
   async run(): Promise<Exit> {
     const { server, receipts } = this.keeper;
     const passSignal = (signal: NodeJS.Signals): void => {
-      this.clientLeft();
+      // A server may well outlive the other signals.
+      if (signal === 'SIGTERM') this.clientLeft();
       server.process.kill(signal);
     };
     for (const signal of PASSED_SIGNALS) process.on(signal, passSignal);
@@ -150,11 +151,10 @@ class Relay {
     for await (const line of linesOf(server.process.stdout)) {
       const text = line.toString();
       const message = parsed(text);
-      if (typeof message !== 'object' || message === null) {
-        if (text.trim() !== '') printAside(text);
-      } else if (!server.take(fieldsOf(message), text)) {
-        await writeLine(process.stdout, this.withTasksOffered(fieldsOf(message)) ?? line);
-      }
+      if (server.take(fieldsOf(message), text)) continue;
+      const isProtocol = 'jsonrpc' in fieldsOf([message].flat()[0]);
+      if (isProtocol) await writeLine(process.stdout, this.withTasksOffered(fieldsOf(message)) ?? line);
+      else if (text.trim() !== '') printAside(text);
     }
   }
 

@@ -13,8 +13,9 @@ export class Receipts {
     this.client = client;
   }
 
-  send(runId: string): void {
-    const attempt = this.post(runId);
+  /** `isDue` is for a result that is still being made. Later calls wait for it too. */
+  send(runId: string, isDue = Promise.resolve(true)): void {
+    const attempt = isDue.then((due) => (due ? this.post(runId) : void this.owed.delete(runId)));
     this.owed.set(runId, attempt);
     attempt.catch(() => undefined);
   }
