@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { buildUi } from './build-ui.mjs';
 import { buildCommonJs } from './commonjs.mjs';
+import { bundleHook } from './hook.mjs';
 import { prebuildLambda } from './lambda.mjs';
 import { checkImports } from './modules.mjs';
 import { writeNotices } from './notices.mjs';
@@ -26,7 +27,8 @@ compile();
 // Lambda's bundles come first: they take the libraries as installed, and so shake out more than a vendored copy allows.
 const inLambda = await prebuildLambda();
 const [inLibraries, inSandbox] = await Promise.all([vendorLibraries(), vendorSandbox()]);
+const inHook = await bundleHook();
 await checkImports();
 const inCommonJs = await buildCommonJs();
 // The console's script has Preact inside it.
-writeNotices(['node_modules/preact/package.json', ...inLambda, ...inLibraries, ...inSandbox, ...inCommonJs]);
+writeNotices(['node_modules/preact/package.json', ...inLambda, ...inLibraries, ...inSandbox, ...inHook, ...inCommonJs]);

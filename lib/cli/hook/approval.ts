@@ -1,0 +1,61 @@
+import { claimableGateInput, claimMethods, type GuardRequest } from '../../client/claims.js';
+import { guardResultOf } from '../../client/guard.js';
+import { startRun } from '../../client/runs.js';
+import type { Transport } from '../../client/transport.js';
+import { runPath } from '../../client/waiting.js';
+import { ApiError, CountersignError } from '../../core/base/errors.js';
+import { isObject } from '../../core/base/json.js';
+import type { GateOutput, Run } from '../../core/wire/types.js';
+
+const { randomUUID } = process.getBuiltinModule('node:crypto');
+
+/** People, or the stack's rule, said no. */
+export class Refusal extends Error {}
+
+/** The answers to a claim which mean that the run has moved on, so that reading it again tells what to do. */
+const MOVED_ON = ['lapsed', 'not_approved'];
+
+/** One gate run, from its opening to its claim. It is `client.guard` without the action, which the host performs. */
+export class Approval {
+  readonly claimId = randomUUID();
+  private readonly opening: Promise<Run>;
+
+  constructor(
+    private readonly api: Transport,
+    request: GuardRequest,
+  ) {
+    const input = { ...claimableGateInput(request), report_optional: true };
+    // No signal: only its answer names the run to withdraw.
+    this.opening = startRun(api, '/agent/gates', input, { idempotencyKey: randomUUID() });
+  }
+
+  /** Waits for the decision and uses the approval up. Throws unless the call may run. */
+  async claim(signal: AbortSignal): Promise<{ runId: string; output: GateOutput }> {
+    const claims = claimMethods(this.api);
+    let run = await this.opening;
+    for (;;) {
+      if (!run.run_id) throw new CountersignError('bad_reply', "The reply is not Countersign's; check the URL");
+      run = await claims.waitToAct(run, { signal });
+      const result = guardResultOf(run);
+      if (result) throw new Refusal('reason' in result && result.reason ? result.reason : 'No reason was given');
+      try {
+        const claimed = await claims.claim(run, this.claimId, { signal });
+        if (claimed.status === 'complete' && claimed.claim?.status === 'running' && isObject(claimed.output))
+          return { runId: claimed.run_id, output: claimed.output as GateOutput };
+        throw new CountersignError('not_claimed', `The claim of ${run.run_id} is over already; make the call again`);
+      } catch (error) {
+        if (!(error instanceof ApiError && MOVED_ON.includes(error.code))) throw error;
+        if (error.code === 'lapsed') throw new Refusal(error.message);
+        // The stack asks its rule again at the claim, which may deny the call or send it back to people.
+        run = await this.api.json<Run>('GET', runPath(run), { signal });
+      }
+    }
+  }
+
+  /** Tells the stack that the call will not run: withdraws the request, or closes a claim that was already stored. */
+  async abandon(reason: string): Promise<void> {
+    const run = await this.api.json<Run>('POST', runPath(await this.opening, '/cancel'));
+    if (run.status === 'complete' && run.claim?.status === 'running')
+      await claimMethods(this.api).report(run, { claim_id: this.claimId, status: 'error', reason });
+  }
+}
