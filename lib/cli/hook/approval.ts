@@ -7,7 +7,15 @@ import { ApiError, CountersignError } from '../../core/base/errors.js';
 import { isObject } from '../../core/base/json.js';
 import type { GateOutput, Run } from '../../core/wire/types.js';
 
-const { randomUUID } = process.getBuiltinModule('node:crypto');
+/** Loading `node:crypto` would take a tenth of the time that a hook has. */
+function randomId(): string {
+  if (process.platform === 'win32') return crypto.randomUUID();
+  const { closeSync, openSync, readSync } = process.getBuiltinModule('node:fs');
+  const [bytes, source] = [Buffer.alloc(16), openSync('/dev/urandom', 'r')];
+  readSync(source, bytes);
+  closeSync(source);
+  return bytes.toString('hex');
+}
 
 /** People, or the stack's rule, said no. */
 export class Refusal extends Error {}
@@ -17,7 +25,7 @@ const MOVED_ON = ['lapsed', 'not_approved'];
 
 /** One gate run, from its opening to its claim. It is `client.guard` without the action, which the host performs. */
 export class Approval {
-  readonly claimId = randomUUID();
+  readonly claimId = randomId();
   private readonly opening: Promise<Run>;
 
   constructor(
@@ -26,7 +34,7 @@ export class Approval {
   ) {
     const input = { ...claimableGateInput(request), report_optional: true };
     // No signal: only its answer names the run to withdraw.
-    this.opening = startRun(api, '/agent/gates', input, { idempotencyKey: randomUUID() });
+    this.opening = startRun(api, '/agent/gates', input, { idempotencyKey: randomId() });
   }
 
   /** Waits for the decision and uses the approval up. Throws unless the call may run. */

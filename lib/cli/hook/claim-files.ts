@@ -6,7 +6,6 @@ import type { ToolCall } from './event.js';
  * Each day has a folder, so that claims which no hook came for are cheap to find and remove.
  */
 
-const { hash } = process.getBuiltinModule('node:crypto');
 const { mkdirSync, readdirSync, readFileSync, rmSync, unlinkSync, writeFileSync } = process.getBuiltinModule('node:fs');
 const { join } = process.getBuiltinModule('node:path');
 
@@ -20,12 +19,17 @@ export interface KeptClaim {
 
 const DAY_MS = 86_400_000;
 
+/** FNV-1a, which spares loading `node:crypto`. It serves only the report, and no approval depends on it. */
 export function digestOf(value: Json): string {
-  return hash('sha256', canonicalJson(value));
+  const text = canonicalJson(value);
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return (hash >>> 0).toString(16);
 }
 
 function root(): string {
-  const state = process.env.XDG_STATE_HOME || join(process.getBuiltinModule('node:os').homedir(), '.local', 'state');
+  const { XDG_STATE_HOME, HOME } = process.env;
+  const state = XDG_STATE_HOME || join(HOME || process.getBuiltinModule('node:os').homedir(), '.local', 'state');
   return join(state, 'countersign', 'hooks');
 }
 

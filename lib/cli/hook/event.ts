@@ -25,7 +25,7 @@ export function readInput(): Promise<string> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let size = 0;
-    process.stdin.on('error', reject).on('end', () => resolve(new TextDecoder().decode(Buffer.concat(chunks))));
+    process.stdin.on('error', reject).on('end', () => resolve(Buffer.concat(chunks).toString()));
     process.stdin.on('data', (chunk: Buffer) => {
       size += chunk.length;
       if (size <= EVENT_BYTES) return void chunks.push(chunk);
@@ -37,7 +37,8 @@ export function readInput(): Promise<string> {
 
 export function parseObject(what: string, text: string): JsonObject {
   try {
-    const value: unknown = JSON.parse(text);
+    // Trimming also removes the byte order mark that Cursor writes on Windows.
+    const value: unknown = JSON.parse(text.trim());
     if (isObject(value)) return value as JsonObject;
   } catch {
     // The message below covers this too.

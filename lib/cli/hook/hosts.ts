@@ -74,7 +74,7 @@ const gemini: Host = {
     matcher: '*',
     hooks: [{ name: 'countersign', type: 'command', command, timeout: seconds * 1000 }],
   }),
-  // Gemini CLI merges the new arguments into the old, so an argument that the approver removed would stay.
+  // Its manual says that it merges the new arguments into the old, so one that the approver removed might stay.
   canReplace: ({ args }, edited) => Object.keys(args).every((key) => Object.hasOwn(edited, key)),
   allow: ({ edited }) =>
     edited && { decision: 'allow', hookSpecificOutput: { hookEventName: 'BeforeTool', tool_input: edited } },

@@ -1,6 +1,5 @@
 import { describe, InvalidInputError, messageOf } from '../../core/base/errors.js';
 import { checkNumbers, type JsonObject } from '../../core/base/json.js';
-import { visible } from '../../core/base/visible.js';
 import { EXIT } from '../exit.js';
 import { Refusal } from './approval.js';
 import { decide } from './decide.js';
@@ -47,7 +46,7 @@ async function afterCall(event: JsonObject, flags: HookFlags | Error, watchdog: 
     await watchdog.within(REPORT_SECONDS, 'The stack did not answer in time', reportResult(event, flags));
     return {};
   } catch (error) {
-    return { stderr: `Countersign could not report the call's result: ${messageOf(error)}` };
+    return { stderr: `Countersign could not report the call's result: ${JSON.stringify(messageOf(error))}` };
   }
 }
 
@@ -74,6 +73,8 @@ async function answerEvent(host: Host, args: string[]): Promise<Answer> {
     return printed(host.allow(await decide(host, callOf(event), flags, watchdog)));
   } catch (error) {
     const lead = error instanceof Refusal ? 'Countersign denied this call' : 'Countersign did not let this call run';
+    // Loaded here because reading its pattern takes a tenth of the time that a hook has.
+    const { visible } = await import('../../core/base/visible.js');
     return printed(host.deny(visible(`${lead}: ${messageOf(error)}`)));
   }
 }
@@ -112,7 +113,7 @@ function writeLine(stream: NodeJS.WriteStream, text: string): Promise<boolean> {
 /** Answers one event, and ends the process. `args` are the words after `countersign hook`. */
 export async function hook(args: readonly string[]): Promise<never> {
   const { stdout, stderr, code = EXIT.ok } = await answer(args);
-  if (stderr) await writeLine(process.stderr, visible(stderr));
+  if (stderr) await writeLine(process.stderr, stderr);
   if (!stdout || (await writeLine(process.stdout, stdout))) process.exit(code);
   // Silence would pass for consent to the call as it was proposed.
   await writeLine(process.stderr, 'Countersign could not write its answer.');

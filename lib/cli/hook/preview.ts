@@ -46,6 +46,14 @@ function withNote(note: string, preview: Preview): Preview {
   return typeof preview === 'string' ? `${note}\n${preview}` : { diff: `${note}\n${preview.diff}` };
 }
 
+/** The library would write a path such as /home/zoë in octal escapes, so its two header lines are replaced. */
+async function fileDiff(path: string, before: string, after: string, isNew: boolean): Promise<Preview> {
+  const name = oneLine(path);
+  const preview = await diffOf(name, changeBetween(before, after), isNew);
+  if (typeof preview === 'string') return preview;
+  return { diff: preview.diff.replace(/^[^\n]*\n[^\n]*/, () => `--- ${isNew ? '/dev/null' : name}\n+++ ${name}`) };
+}
+
 function commandPreview({ args, cwd }: ToolCall): Preview {
   const folder = resolve(cwd, textOf(args.dir_path ?? args.working_directory ?? args.cwd));
   return `# in ${oneLine(folder)}\n${args.command}`;
@@ -53,7 +61,7 @@ function commandPreview({ args, cwd }: ToolCall): Preview {
 
 async function writePreview(call: ToolCall, path: string, content: string): Promise<Preview> {
   const before = presentText(call, path);
-  const diff = await diffOf(oneLine(path), changeBetween(before ?? '', content), before === null);
+  const diff = await fileDiff(path, before ?? '', content, before === null);
   return before === undefined
     ? withNote('This replaces the whole file, whose present text cannot be shown.', diff)
     : diff;
@@ -75,12 +83,12 @@ async function editPreview(call: ToolCall, path: string): Promise<Preview> {
   const present = presentText(call, path);
   const before = present === null ? '' : present;
   const after = edits.reduce(applyEdit, before);
-  if (after !== undefined) return diffOf(oneLine(path), changeBetween(before ?? '', after), present === null);
+  if (after !== undefined) return fileDiff(path, before ?? '', after, present === null);
   // Hosts also match loosely, each in its own way, so the edit may still be made.
   const all = (key: string): string => edits.map((edit) => `${isObject(edit) ? textOf(edit[key]) : ''}\n`).join('');
   return withNote(
     'The text to replace could not be placed in the file, so this shows the edit alone, without its line numbers.',
-    await diffOf(oneLine(path), changeBetween(all('old_string'), all('new_string')), false),
+    await fileDiff(path, all('old_string'), all('new_string'), false),
   );
 }
 
