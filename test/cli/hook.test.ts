@@ -144,6 +144,18 @@ describe('a wait that ends undecided denies and withdraws its request', () => {
     await isWithdrawn(hook, request);
   });
 
+  test('when the shell that started it is stopped', async () => {
+    const hook = await openHook('gemini');
+    const words = [process.execPath, await bundledCommand(), 'hook', 'gemini', '--url', hook.url];
+    const shell = spawn('sh', ['-c', '"$@" || exit 2', 'sh', ...words], { env: CLEAN_ENV });
+    shell.stdin.end(hook.event(PUSH));
+    const answer = text(shell.stdout);
+    const request = await hook.asked();
+    shell.kill();
+    expect(await answer).toContain('The host has stopped waiting');
+    await isWithdrawn(hook, request);
+  });
+
   test('when the host has gone', async () => {
     const hook = await openHook('claude');
     const { child, ended } = hook.start(hook.event(PUSH));

@@ -6,8 +6,9 @@ import { promisify } from 'node:util';
 import { test } from 'vitest';
 import { bundledCommand } from '../cli/hook-harness.js';
 
-/** The namespace has only loopback, so the agents can reach nothing but the stub model and local mode. */
-const IN_NAMESPACE = ['--map-root-user', '--net', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
+/** With only loopback, an agent reaches nothing but the stub model and local mode. No process outlives the scenario. */
+const NAMESPACES = ['--map-root-user', '--net', '--pid', '--mount-proc', '--kill-child'];
+const IN_NAMESPACE = [...NAMESPACES, 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
 
 test.concurrent.for(['claude', 'codex', 'gemini'])(
   '%s runs what was approved, as it was approved, and nothing else',
@@ -20,12 +21,6 @@ test.concurrent.for(['claude', 'codex', 'gemini'])(
     const { code, stderr, files, told, previews, rows, open } = JSON.parse(
       readFileSync(join(home, 'result.json'), 'utf8'),
     );
-    if (process.env.DUMP)
-      console.log(
-        host,
-        told,
-        rows.map((r) => [r.name, r.status, r.reason]),
-      );
 
     expect(code, stderr).toBe(0);
     // Claude Code alone runs with its own prompts on. Nobody answers them, so it refuses what the rule lets through.

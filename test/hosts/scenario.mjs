@@ -52,7 +52,7 @@ const model = await startModel(host, [
 const local = await startLocal({
   agent: defineAgent({
     name: 'rules',
-    gates: { '*': ({ command }) => !command?.endsWith('free') && { approvers: 'leads', allowEdit: true } },
+    gates: { '*': ({ command }) => command !== 'echo ran >> free' && { approvers: 'leads', allowEdit: true } },
   }),
   approvers: { leads: [LEAD] },
   auditors: [LEAD],

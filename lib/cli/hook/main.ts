@@ -11,7 +11,7 @@ import { settingsFor } from './settings.js';
 import { Watchdog } from './watchdog.js';
 
 /*
- * `countersign hook`. The build makes one file of this module and all that it imports (scripts/hook.mjs). Files in
+ * `countersign hook`. The build makes one file of this module and what it imports (scripts/hook.mjs). Files in
  * this folder take Node's modules from `getBuiltinModule`, because an `import` of one also loads its lazy parts.
  */
 
