@@ -19,7 +19,7 @@ export async function handler(event: Refund | SNSEvent): Promise<GuardResult<str
   }
   // SNS sends one message an invocation, and may send it twice.
   const { type, data }: Announcement = JSON.parse(event.Records[0]?.Sns.Message ?? '{}');
-  // The topic tells of every run, and `tryGuard` acts on whichever run it is given.
+  // The topic tells of every run.
   if (type !== 'approval.decided' || data.tools[0]?.name !== 'refund') return undefined;
-  return countersign.tryGuard(data.run_id, pay);
+  return countersign.tryGuard({ run_id: data.run_id, name: 'refund' }, pay);
 }
