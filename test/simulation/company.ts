@@ -65,6 +65,7 @@ export function factsFor(tool: string, amount: number, { price, drawn }: Conditi
   return tool === 'draw' ? { 'Drawn so far': drawn } : undefined;
 }
 
+/** Where a deployment has a default group, that is finance. */
 export function membersOf(group: string): string[] {
-  return GROUPS[group] ?? [REQUESTER];
+  return GROUPS[group === 'default' ? 'finance' : group] ?? [REQUESTER];
 }

@@ -6,7 +6,7 @@ import type { Hazards } from './scenario.js';
 import { Store } from './store.js';
 
 /** Each function's hard timeout, in seconds. */
-export const LIFETIMES = { api: 29, model: 120, tools: 90, control: 120, relay: 60 };
+export const LIFETIMES = { api: 29, model: 120, tools: 90, control: 120, relay: 60, action: 90 };
 export type Role = keyof typeof LIFETIMES;
 
 /** Faults run out, since no promise of progress can hold while they go on for ever. */
@@ -16,8 +16,8 @@ const MOST_FAULTS = 8;
 export class Deployment {
   readonly kernel: Kernel;
   readonly store: Store;
-  /** Waits that ran their whole length. */
-  readonly timeouts: { requestId: string; since: number; time: number }[] = [];
+  /** Waits that ran their whole length. A wait for a run's opener has the run's id as its `requestId`. */
+  readonly timeouts: { requestId: string; dueAt: number; since: number; time: number }[] = [];
   /** Runs whose execution was aborted or failed. */
   readonly stopped = new Set<string>();
   /** Errors that the simulation did not cause. */

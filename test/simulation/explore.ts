@@ -3,14 +3,19 @@ import { type BudgetScenario, budgetScenarios } from './budgets/scenario.js';
 import { runBudgetSchedule } from './budgets/schedule.js';
 import type { Deployment } from './deployment.js';
 import type { Violation } from './oracle/judge.js';
+import { type OutsideScenario, outsideScenarios } from './outside/scenario.js';
+import { runOutsideSchedule } from './outside/schedule.js';
 import { type Scenario, scenarios } from './scenario.js';
 import { runSchedule, type Verdict } from './schedule.js';
 
-type AnyScenario = Scenario | BudgetScenario;
+export type AnyScenario = Scenario | BudgetScenario | OutsideScenario;
+
+/** One session with a model; several sessions that share budgets; or outside agents and guards. */
+const SCENARIOS = { agent: scenarios, budget: budgetScenarios, outside: outsideScenarios };
+export type Kind = keyof typeof SCENARIOS;
 
 export interface Search {
-  /** Plays schedules of several sessions that share budgets, where otherwise each has one session. */
-  readonly budgets?: boolean;
+  readonly kind?: Kind;
   readonly seed: number;
   readonly schedules: number;
   /** Stops at the first failure as it is, where otherwise it is made as small as possible. */
@@ -38,14 +43,15 @@ export function reportOf({ violations, world }: Verdict<Deployment>): string {
   ].join('\n');
 }
 
-/** Plays a scenario of either kind. */
+/** Plays a scenario of any kind. */
 export function play(scenario: AnyScenario): Promise<Verdict<Deployment>> {
+  if ('proposals' in scenario) return runOutsideSchedule(scenario);
   return 'runs' in scenario ? runBudgetSchedule(scenario) : runSchedule(scenario);
 }
 
 export async function explore(search: Search): Promise<Findings> {
-  const { budgets, seed, schedules, skipShrinking, only, given, onProgress } = search;
-  const drawn: fc.Arbitrary<AnyScenario> = budgets ? budgetScenarios : scenarios;
+  const { kind = 'agent', seed, schedules, skipShrinking, only, given, onProgress } = search;
+  const drawn: fc.Arbitrary<AnyScenario> = SCENARIOS[kind];
   const coverage = new Map<string, number>();
   let played = 0;
   let portCalls = 0;

@@ -17,10 +17,9 @@ export class Feed {
     private readonly services: InputServices,
     isStreamed: (event: JournalEvent) => boolean,
   ) {
-    world.store.onInsert = (sessionId, event) => {
+    world.store.onInsert = (sessionId, event, NewImage) => {
       if (!isStreamed(event) || world.loses('stream record')) return;
       const Keys = { pk: { S: partitionKey('journal', sessionId) }, sk: { S: String(event.seq) } };
-      const NewImage = { type: { S: event.type }, event: { S: JSON.stringify(event) } };
       this.deliver(`relay#${event.seq}`, { eventName: 'INSERT', dynamodb: { Keys, NewImage } });
     };
   }

@@ -9,8 +9,8 @@ if (chosen.length === 0) throw new Error(`No mutant's name holds "${process.argv
 const { explore, play, reportOf, replacing } = await loadSimulation(REPLACED);
 
 /** Says how the mutant was caught. Throws if it was not, or if the failure is not the mutant's doing. */
-async function catchMutant({ replace, caughtBy, given, budgets }: Mutant): Promise<string> {
-  const search = { budgets, seed: 1, schedules: MOST_SCHEDULES, only: caughtBy, given, skipShrinking: true };
+async function catchMutant({ replace, caughtBy, given, kind }: Mutant): Promise<string> {
+  const search = { kind, seed: 1, schedules: MOST_SCHEDULES, only: caughtBy, given, skipShrinking: true };
   const { failure, schedules } = await replacing(replace, () => explore(search));
   if (!failure) throw new Error(`SURVIVED ${schedules} schedules`);
   const { violations, scenario } = failure;

@@ -79,8 +79,8 @@ export class Machine {
         kernel.outside(0, () => resolve(value && { value }));
       };
       const cancelTimer = kernel.alarm(payload.seconds * 1000, () => {
-        const { requestId, runId } = payload;
-        if (this.executions.get(runId)?.running) world.timeouts.push({ requestId, since, time: kernel.now });
+        const { runId, requestId = runId, dueAt } = payload;
+        if (this.executions.get(runId)?.running) world.timeouts.push({ requestId, dueAt, since, time: kernel.now });
         leave('expire');
       });
       tokens.set(token, () => leave('tools'));

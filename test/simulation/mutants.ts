@@ -1,7 +1,7 @@
 import { BUDGET_MUTANTS } from './budgets/mutants.js';
-import type { BudgetScenario } from './budgets/scenario.js';
+import type { AnyScenario, Kind } from './explore.js';
 import type { Replacements } from './load.js';
-import type { Scenario } from './scenario.js';
+import { OUTSIDE_MUTANTS } from './outside/mutants.js';
 
 export interface Mutant {
   /** The safeguard that is taken out. */
@@ -10,9 +10,9 @@ export interface Mutant {
   readonly caughtBy: RegExp;
   readonly replace: Replacements;
   /** What the model and the people do, where random draws would take thousands of schedules to hit on it. */
-  readonly given?: Partial<Scenario | BudgetScenario>;
-  /** It is looked for in budget schedules. */
-  readonly budgets?: boolean;
+  readonly given?: Partial<AnyScenario>;
+  /** The schedules in which it is looked for. */
+  readonly kind?: Kind;
 }
 
 export const MUTANTS: readonly Mutant[] = [
@@ -239,7 +239,8 @@ export const MUTANTS: readonly Mutant[] = [
   {
     without: 'the warning on a repeat after an unknown outcome',
     caughtBy: /^promise 2: .* whose outcome is unknown, .* not warned/,
-    replace: { repeatWarning: () => undefined },
+    // The last check would notice the missing warning, and ask again until the call is denied.
+    replace: { repeatWarning: () => undefined, hasNewDoubt: () => false },
   },
   {
     without: 'asking again when the same call ends unknown earlier in its request',
@@ -257,7 +258,8 @@ export const MUTANTS: readonly Mutant[] = [
     caughtBy: /^trimmed prompt/,
     replace: { mustBeRemembered: () => false },
   },
-  ...BUDGET_MUTANTS.map((mutant) => ({ ...mutant, budgets: true })),
+  ...BUDGET_MUTANTS.map((mutant) => ({ ...mutant, kind: 'budget' as const })),
+  ...OUTSIDE_MUTANTS.map((mutant) => ({ ...mutant, kind: 'outside' as const })),
 ];
 
 /** Every function of the product that some mutant replaces. */

@@ -1,11 +1,12 @@
 import { checkEdit } from '../../lib/workflow/calls/edit.js';
+import { claimGate } from '../../lib/workflow/calls/gate-run.js';
 import type { Deployment } from './deployment.js';
 import type { Feed } from './feed.js';
 import { Injected } from './kernel.js';
 import type { Machine, Services } from './machine.js';
 
 function unused(): never {
-  throw new Error('Named models, retention and failed batches are not simulated');
+  throw new Error('Named models, toolsets, retention and failed batches are not simulated');
 }
 
 /** The product's ports. They are built once, and `current` gives the parts of the schedule that is being played. */
@@ -13,6 +14,18 @@ export function simulatedServices(
   current: () => { world: Deployment; machine: Machine; feed: Feed },
   own: Pick<Services, 'tree' | 'directory' | 'mailer' | 'log'>,
 ): Services {
+  /** The API invokes the tools' function, which goes on if the API dies. */
+  function askTools<T>(name: string, work: () => Promise<T>): Promise<T> {
+    const { world } = current();
+    const { kernel } = world;
+    const asker = kernel.current;
+    return new Promise((resolve, reject) => {
+      void world
+        .invoke('tools', name, work, asker)
+        .then((done) => kernel.later(0, () => (done ? resolve(done.value) : reject(new Injected('died'))), asker));
+    });
+  }
+
   const services: Services = {
     ...own,
     get journals() {
@@ -38,23 +51,16 @@ export function simulatedServices(
     },
     exclusive: false,
     rootAgent: 'desk',
-    offers: { prompts: true, exposed: [], exposesToolsets: false },
+    offers: { prompts: true, exposed: [...own.tree.exposure.agents.keys()], exposesToolsets: false },
     links: { baseUrl: () => 'http://localhost', keys: async () => ['simulated key'] },
     resolveModel: unused,
     table: { put: unused },
     readBatch: unused,
+    listExposedTools: unused,
     control: { tell: async () => {} },
     defer: (job) => current().world.kernel.call('queue', () => current().feed.enqueue(job)),
-    checkEdit(query) {
-      const { world } = current();
-      const { kernel } = world;
-      const asker = kernel.current;
-      return new Promise((resolve, reject) => {
-        void world
-          .invoke('tools', 'check-edit', () => checkEdit(services, query), asker)
-          .then((done) => kernel.later(0, () => (done ? resolve(done.value) : reject(new Injected('died'))), asker));
-      });
-    },
+    checkEdit: (query) => askTools('check-edit', () => checkEdit(services, query)),
+    claimGate: (query) => askTools('claim', () => claimGate(services, query)),
   };
   return services;
 }

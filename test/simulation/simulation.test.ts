@@ -9,6 +9,8 @@ import { COMMON_SITUATIONS } from './coverage.js';
 import { FAULTS } from './kernel.js';
 import { findDeclarations, loadSimulation } from './load.js';
 import { MUTANTS, REPLACED } from './mutants.js';
+import { COMMON_OUTSIDE_SITUATIONS } from './outside/coverage.js';
+import { outsideScenarios } from './outside/scenario.js';
 import { type Action, type Scenario, scenarios } from './scenario.js';
 
 // Throws if a mutant names a function that is gone.
@@ -18,23 +20,27 @@ const FAULTLESS = { seed: 1, faultRate: 0, repeatRate: 0, lossRate: 0, sharing: 
 const STRUCK_PORTS = ['journal write', 'record write', 'record delete', 'mail', 'wake-up', 'start', 'tool effect'];
 
 test.each([
-  { kind: 'schedules', budgets: false, situations: COMMON_SITUATIONS },
-  { kind: 'budget schedules', budgets: true, situations: COMMON_BUDGET_SITUATIONS },
-])('the promises hold in random $kind, and these reach every common situation', async ({ budgets, situations }) => {
-  let unreached = situations;
-  // Any change to the product reshuffles the schedules, so the rarest situations get more time when they need it.
-  for (let seed = 1; seed <= 2 || (unreached.length > 0 && seed <= 30); seed += 1) {
-    const { failure, coverage } = await explore({ budgets, seed, schedules: 100 });
-    if (failure) expect.fail(failure.report);
-    unreached = unreached.filter((situation) => !coverage.has(situation));
-  }
-  expect(unreached).toEqual([]);
-});
+  { kind: 'agent', situations: COMMON_SITUATIONS },
+  { kind: 'budget', situations: COMMON_BUDGET_SITUATIONS },
+  { kind: 'outside', situations: COMMON_OUTSIDE_SITUATIONS },
+] as const)(
+  'the promises hold in random $kind schedules, and these reach every common situation',
+  async ({ kind, situations }) => {
+    let unreached = situations;
+    // Any change to the product reshuffles the schedules, so the rarest situations get more time when they need it.
+    for (let seed = 1; seed <= 2 || (unreached.length > 0 && seed <= 30); seed += 1) {
+      const { failure, coverage } = await explore({ kind, seed, schedules: 100 });
+      if (failure) expect.fail(failure.report);
+      unreached = unreached.filter((situation) => !coverage.has(situation));
+    }
+    expect(unreached).toEqual([]);
+  },
+);
 
 test('a scenario plays the same way every time', async () => {
   const traceOf = async (scenario) => (await play(scenario)).world.kernel.trace.join('\n').replace(/[\da-f]{24,}/g, '');
 
-  for (const scenario of fc.sample(fc.oneof(scenarios, budgetScenarios), { seed: 2, numRuns: 24 })) {
+  for (const scenario of fc.sample(fc.oneof(scenarios, budgetScenarios, outsideScenarios), { seed: 2, numRuns: 24 })) {
     expect(await traceOf(scenario)).toBe(await traceOf(scenario));
   }
 });

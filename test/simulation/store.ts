@@ -8,6 +8,8 @@ import type { JournalEvent } from '../../lib/core/journal/events.js';
 import type { Blobs, JournalStore, Records } from '../../lib/workflow/ports.js';
 import type { Kernel, Task } from './kernel.js';
 
+type Item = NonNullable<PutItemCommand['input']['Item']>;
+
 function summary(event: JournalEvent): string {
   const { v, seq, at, nonce, prev, hash, type, usage, requester, run_started_at, idempotency, ...rest } = event as any;
   return `#${seq} ${type} ${JSON.stringify(rest)}`;
@@ -28,7 +30,7 @@ export class Store {
   readonly budgetWrites: { journalId: string; entry: BudgetEntry; time: number }[] = [];
   readonly collections = new Map<string, Map<string, string>>();
   readonly connections = new Map<Task, AbortController>();
-  onInsert: (sessionId: string, event: JournalEvent) => void = () => {};
+  onInsert: (sessionId: string, event: JournalEvent, item: Item) => void = () => {};
   onBudgetWrite: (entry: BudgetEntry) => void = () => {};
   /** What each budget's journal holds when the schedule begins. */
   budgetHistory: readonly BudgetEntry[] = [];
@@ -65,7 +67,7 @@ export class Store {
     this.items(id).set(event.seq, text);
     this.kernel.log(`${id.slice(0, 11)} ${summary(event)}`);
     if (isBudget(id)) this.acceptEntry(id, event as unknown as BudgetEntry);
-    else this.acceptEvent(id, event);
+    else this.acceptEvent(id, event, Item!);
     return undefined;
   }
 
@@ -74,13 +76,13 @@ export class Store {
     this.onBudgetWrite(entry);
   }
 
-  private acceptEvent(sessionId: string, event: JournalEvent): void {
+  private acceptEvent(sessionId: string, event: JournalEvent, item: Item): void {
     const deletedAt = this.deletedAt.get(sessionId) ?? 0;
     // Such a write is in nobody's history, but what its writer does next is judged.
     if (event.seq < deletedAt) this.kernel.note('write landed behind a deletion');
     else this.written.push({ sessionId, event, time: this.kernel.now, task: this.kernel.current! });
     if (event.type === 'session_deleted') this.deletedAt.set(sessionId, Math.max(deletedAt, event.seq));
-    this.onInsert(sessionId, event);
+    this.onInsert(sessionId, event, item);
   }
 
   private readonly client = {

@@ -1,17 +1,19 @@
 import * as z from 'zod';
 import { defineAgent } from '../../../lib/core/agent/agent.js';
 import type { Budget } from '../../../lib/core/agent/budget.js';
+import type { GateAnswer } from '../../../lib/core/agent/gate.js';
+import type { GateRule } from '../../../lib/core/agent/gate-rules.js';
 import type { Model } from '../../../lib/core/agent/model.js';
 import { defineTool } from '../../../lib/core/agent/tool.js';
 import { type AgentTree, buildTree } from '../../../lib/core/agent/tree.js';
 import { OutcomeUnknownError } from '../../../lib/core/base/errors.js';
 import { LIFETIMES } from '../deployment.js';
-import { type BudgetName, LIMITS, type Limit, TOOLS, type ToolName, type ToolRules } from './company.js';
+import { Injected } from '../kernel.js';
+import { type BudgetName, LIMITS, type Limit, POLICIES, TOOLS, type ToolName, type ToolRules } from './company.js';
 import { BEHAVIOURS } from './scenario.js';
-import type { Args, BudgetWorld } from './world.js';
+import type { Args, BudgetWorld, Entry } from './world.js';
 
 const TOOL_SECONDS = 10;
-const GATES = { finance: { approvers: 'finance', allowEdit: true }, policy: () => ({ approve: 'Small change' }) };
 
 const parameters = z.object({
   ref: z.string(),
@@ -30,20 +32,22 @@ function quote(world: BudgetWorld, { ref, amount }: Args): number {
 }
 
 /** It keeps its side of the promise: it throws a plain error only where it has had no effect. */
-async function execute(world: BudgetWorld, tool: ToolName, args: Args): Promise<string> {
+export async function execute(world: BudgetWorld, entry: Omit<Entry, 'time'>): Promise<string> {
   const { kernel } = world;
-  const task = kernel.current!;
-  const does = world.started.has(args.ref) ? kernel.pick(['return', 'throw', 'act slowly'] as const) : args.does;
-  world.started.add(args.ref);
+  const { tool, args, task } = entry;
+  const { began } = kernel.current!;
+  const isRepeat = world.entries.some((earlier) => earlier.args.ref === args.ref);
+  const does = isRepeat ? kernel.pick(['return', 'throw', 'act slowly'] as const) : args.does;
+  world.entries.push({ ...entry, time: kernel.now });
   if (does === 'act slowly') await kernel.sleep(TOOL_SECONDS * 500);
   if (does === 'act late' || does === 'throw late') await kernel.sleep(TOOL_SECONDS * 4_000);
   if (does === 'throw' || does === 'throw late') throw new Error('The bank said no');
   if (does === 'lose the request') throw new OutcomeUnknownError('The connection dropped');
   const act = (): boolean => {
     // No code outlives the timeout of the function that started it.
-    if (kernel.now > task.began + LIFETIMES.tools * 1000) return false;
+    if (kernel.now > began + LIFETIMES.tools * 1000) return false;
     const cost = world.quotes.get(task)?.get(args.ref) ?? args.amount;
-    world.effects.push({ tool, args, cost, task, time: kernel.now });
+    world.effects.push({ ...entry, cost, time: kernel.now });
     kernel.log(`EFFECT ${tool} ${args.ref} ${cost}`);
     return true;
   };
@@ -71,8 +75,23 @@ function budgetsOf(world: () => BudgetWorld, { budgets, converts }: ToolRules): 
   });
 }
 
-/** A prompt is the number of a planned run. The model makes that run's calls, and then answers. */
+function shiftingGate({ kernel, policy, rulings }: BudgetWorld): GateAnswer {
+  rulings.push({ task: kernel.current!, policy, time: kernel.now });
+  const answer = POLICIES[policy];
+  if (answer === undefined) throw new Injected('The gate failed');
+  return answer;
+}
+
+/**
+ * A prompt is the number of a planned run. The model makes that run's calls, and then answers. Every tool is also
+ * exposed, and its gate and budgets are the rule for gate runs of its name.
+ */
 export function budgetedTree(world: () => BudgetWorld): AgentTree {
+  const gateOf = {
+    finance: { approvers: 'finance', allowEdit: true },
+    policy: () => ({ approve: 'Small change' }),
+    shifting: () => shiftingGate(world()),
+  };
   const tools = Object.entries<ToolRules>(TOOLS).map(([name, rules]) =>
     defineTool({
       name,
@@ -80,9 +99,10 @@ export function budgetedTree(world: () => BudgetWorld): AgentTree {
       parameters,
       timeoutSeconds: TOOL_SECONDS,
       idempotent: rules.idempotent,
-      requireConfirmation: rules.gate && GATES[rules.gate],
+      requireConfirmation: rules.gate && gateOf[rules.gate],
       budgets: budgetsOf(world, rules),
-      execute: (args) => execute(world(), name as ToolName, args),
+      execute: (args, { runId }) =>
+        execute(world(), { runId, tool: name as ToolName, args, task: world().kernel.current! }),
     }),
   );
   const model: Model = {
@@ -90,12 +110,15 @@ export function budgetedTree(world: () => BudgetWorld): AgentTree {
     async generate({ messages }) {
       const last = messages.at(-1);
       if (last?.role !== 'user') return { text: 'Done.', calls: [] };
-      const calls = world().scenario.runs[Number(last.text)]!.map(({ tool, ...args }, index) => ({
+      const calls = world().scenario.runs![Number(last.text)]!.map(({ tool, ...args }, index) => ({
         name: tool,
         arguments: JSON.stringify({ ref: `${last.text}.${index}`, memo: '', ...args }),
       }));
       return { text: '', calls };
     },
   };
-  return buildTree(defineAgent({ name: 'desk', model, tools, approvalTimeoutSeconds: 900 }));
+  const gates = Object.fromEntries(
+    tools.map(({ name, requireConfirmation: gate, budgets }) => [name, { ...(gate && { gate }), budgets } as GateRule]),
+  );
+  return buildTree(defineAgent({ name: 'desk', model, tools, expose: true, gates, approvalTimeoutSeconds: 900 }));
 }

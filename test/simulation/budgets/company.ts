@@ -28,7 +28,8 @@ export interface Over {
 export interface ToolRules {
   /** Who may approve an excess of each of its budgets. Nobody may for a hard limit. */
   readonly budgets: Partial<Record<BudgetName, Over | 'hard'>>;
-  readonly gate?: 'finance' | 'policy';
+  /** A `shifting` gate is a function, whose answer changes while calls wait. */
+  readonly gate?: 'finance' | 'policy' | 'shifting';
   readonly idempotent?: boolean;
   /** What a call adds is its amount times the exchange rate of the moment. */
   readonly converts?: boolean;
@@ -36,6 +37,20 @@ export interface ToolRules {
 
 const FINANCE = { approvers: 'finance' };
 const SECURITY = { approvers: 'security' };
+
+/** What a `shifting` gate can answer. It throws where that is `undefined`. */
+export const POLICIES = {
+  'ask nobody': false,
+  approve: { approve: 'Routine' },
+  'ask finance': { ...FINANCE, allowEdit: true },
+  'ask two': { ...FINANCE, quorum: 2, allowEdit: true },
+  'ask security': { ...SECURITY, allowEdit: true },
+  'ask the owner': { approvers: 'owner' },
+  deny: { deny: 'Not now' },
+  throw: undefined,
+};
+
+export type Policy = keyof typeof POLICIES;
 
 export const TOOLS = {
   pay: { budgets: { rolling: 'hard' } },
@@ -46,6 +61,9 @@ export const TOOLS = {
   wire: { budgets: { lifetime: SECURITY }, gate: 'finance' },
   grant: { budgets: { lifetime: FINANCE, rate: SECURITY }, gate: 'finance' },
   convert: { budgets: { lifetime: FINANCE }, converts: true },
+  note: { budgets: {} },
+  deploy: { budgets: {}, gate: 'shifting' },
+  order: { budgets: { lifetime: FINANCE }, gate: 'shifting' },
 } satisfies Record<string, ToolRules>;
 
 export type ToolName = keyof typeof TOOLS;

@@ -1,5 +1,5 @@
 import type { BudgetEntry } from '../../../lib/core/journal/budget-total.js';
-import type { CallResult, Reservation } from '../../../lib/core/journal/events.js';
+import type { CallResult, ModelReplied, Reservation, RunStarted, Stored } from '../../../lib/core/journal/events.js';
 import type { Task } from '../kernel.js';
 import type { ToolName } from './company.js';
 import type { Args, BudgetWorld, Effect } from './world.js';
@@ -9,6 +9,7 @@ import type { Args, BudgetWorld, Effect } from './world.js';
 export interface Call {
   readonly ref: string;
   readonly sessionId: string;
+  readonly runId: string;
   readonly id: string;
   readonly tool: ToolName;
   /** As the model wrote them, or as they were last edited. */
@@ -27,21 +28,27 @@ export interface Call {
   dismissal?: { by: string; time: number; inLog?: boolean };
 }
 
+function proposedIn(event: Stored<ModelReplied | RunStarted>): { id: string; name: string; args: Args }[] {
+  if (event.type === 'model_replied') return event.calls.map((call) => ({ ...call, args: JSON.parse(call.arguments) }));
+  const own = event.call ?? event.gate;
+  return own ? [{ id: `call_${event.seq}_0`, name: own.name, args: own.args as Args }] : [];
+}
+
 export function callsIn({ store, effects, logWrites }: BudgetWorld): Call[] {
   const calls: Call[] = [];
   for (const { sessionId, event, time, task } of store.written) {
     const find = (id: string) => calls.find((call) => call.sessionId === sessionId && call.id === id)!;
-    if (event.type === 'model_replied') {
-      for (const { id, name, arguments: text } of event.calls) {
-        const args: Args = JSON.parse(text);
+    const runId = `run_${'run' in event ? event.run : event.seq}_${sessionId}`;
+    if (event.type === 'model_replied' || event.type === 'run_started') {
+      for (const { id, name, args } of proposedIn(event)) {
         const { ref } = args;
-        const own = effects.filter((effect) => effect.args.ref === ref);
+        const own = effects.filter((effect) => effect.runId === runId && effect.args.ref === ref);
         const proposal = { tool: name as ToolName, args, proposedAt: event.at, proposedTime: time };
-        calls.push({ ref, sessionId, id, ...proposal, effects: own, claims: [], reservations: [] });
+        calls.push({ ref, sessionId, runId, id, ...proposal, effects: own, claims: [], reservations: [] });
       }
     } else if (event.type === 'approval_decided') {
       for (const { edit } of event.votes) {
-        if (edit) calls.find(({ ref }) => ref === edit.args.ref)!.args = edit.args as Args;
+        if (edit) calls.find((call) => call.runId === runId && call.ref === edit.args.ref)!.args = edit.args as Args;
       }
     } else if (event.type === 'call_reserving') {
       for (const reservation of event.reservations) {

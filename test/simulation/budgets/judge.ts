@@ -50,7 +50,8 @@ function isExcessApproved({ approvals }: BudgetWorld, effect: Effect, budget: Bu
   const over = (TOOLS[effect.tool] as ToolRules).budgets[budget]!;
   if (over === 'hard') return false;
   const informed = approvals.filter(
-    ({ person, shown, time }) =>
+    ({ person, runId, shown, time }) =>
+      runId === effect.runId &&
       time <= effect.time &&
       membersOf(over.approvers).includes(person) &&
       isDeepStrictEqual({ ...shown.args }, { ...effect.args }) &&
@@ -90,10 +91,10 @@ function* neverOverspent({ spendings }: History) {
     const inWindow = spendings
       .filter(({ total, time }) => total === last.total && time <= last.time && time > last.time - windowMsOf(limit))
       .filter(({ isExcessApproved, time }) => !isExcessApproved || time < last.call.proposedTime);
-    const byCall = new Map(inWindow.map(({ call, cents }) => [call.ref, cents]));
+    const byCall = new Map(inWindow.map(({ call, cents }) => [call, cents]));
     const spent = sumOf(byCall.values());
     if (spent <= centsOf(limit.max)) continue;
-    const refs = [...byCall.keys()].join(' and ');
+    const refs = [...byCall.keys()].map(({ ref }) => ref).join(' and ');
     yield `Calls ${refs} spent ${spent / 100} of ${last.total}, and nobody approved an excess for ${last.call.tool} ${last.call.ref}`;
   }
 }
@@ -149,7 +150,8 @@ function* nothingWasted({ world, calls }: History) {
   world.kernel.seen.add('no faults');
   for (const call of calls) {
     const { ref, result, effects, dismissal } = call;
-    const mayHaveActed = effects.length > 0 || (result?.status === 'unknown' && !dismissal);
+    const mayHaveActed =
+      effects.length > 0 || (['ok', 'unknown', 'unreported'].includes(result?.status ?? '') && !dismissal);
     const claimed = call.claims[0]?.reservations ?? [];
     for (const { id, budget, writes } of call.reservations) {
       const isHeld = writes.length > 0 && writes.at(-1)!.entry.type !== 'budget_given_back';
@@ -161,8 +163,9 @@ function* nothingWasted({ world, calls }: History) {
     if (result?.budget && fits(result.budget, call.args.amount, result.time)) {
       yield `Call ${ref} was denied, though it fitted ${result.budget}`;
     }
-    for (const { event, time } of world.store.written) {
-      const asked = event.type === 'approval_requested' ? event.calls.find(({ args }) => args.ref === ref) : undefined;
+    for (const { sessionId, event, time } of world.store.written) {
+      const isOwn = event.type === 'approval_requested' && sessionId === call.sessionId;
+      const asked = isOwn ? event.calls.find(({ id }) => id === call.id) : undefined;
       const needless = asked?.budgets?.find(({ excess, name, asked }) => excess && fits(name, asked, time));
       if (needless) yield `Call ${ref} was shown as an excess, though it fitted ${needless.name}`;
     }

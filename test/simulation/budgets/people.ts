@@ -23,6 +23,16 @@ import { type BudgetWorld, sessionOf } from './world.js';
 
 const REFUSALS = [ConflictError, ForbiddenError, GoneError, InvalidInputError, NotFoundError];
 
+/** The runs that have not ended. */
+export function openRuns({ store }: BudgetWorld): { sessionId: string; runId: string }[] {
+  const open = new Map<string, string>();
+  for (const { event, sessionId } of store.written) {
+    if (event.type === 'run_started') open.set(sessionId, `run_${event.seq}_${sessionId}`);
+    if (event.type === 'run_finished') open.delete(sessionId);
+  }
+  return [...open].map(([sessionId, runId]) => ({ sessionId, runId }));
+}
+
 /** What people do. They peek at the journals to find something worth doing, and call the functions behind the routes. */
 export class People {
   private runs = 0;
@@ -52,33 +62,29 @@ export class People {
   }
 
   prompt() {
-    if (this.runs === this.world.scenario.runs.length) return;
+    if (this.runs === this.world.scenario.runs?.length) return;
     const input = { prompt: String(this.runs), session_id: sessionOf(this.runs++) };
     return this.send(REQUESTER, 'prompt', (caller) => startRun(this.services, caller, input, { seconds: 0 }));
   }
 
-  /** One of the runs that have not ended. */
   pickRun(): { sessionId: string; runId: string } | undefined {
-    const { store, kernel } = this.world;
-    const ended = store.written.filter(({ event }) => event.type === 'run_finished').map(({ sessionId }) => sessionId);
-    const open = store.written.filter(
-      ({ event, sessionId }) => event.type === 'run_started' && !ended.includes(sessionId),
-    );
-    if (open.length === 0) return undefined;
-    const { event, sessionId } = kernel.pick(open);
-    return { sessionId, runId: `run_${event.seq}_${sessionId}` };
+    const open = openRuns(this.world);
+    return open.length > 0 ? this.world.kernel.pick(open) : undefined;
   }
 
   async cancel(thenDelete: boolean) {
     const run = this.pickRun();
     if (!run) return;
     await this.send(REQUESTER, `cancel ${run.runId}`, (_, viewer) => cancelRun(this.services, viewer, run.runId));
-    if (thenDelete)
-      await this.send(REQUESTER, 'delete', (caller) => deleteSession(this.services, caller, run.sessionId));
+    if (thenDelete) await this.delete(run.sessionId);
   }
 
-  /** Reads the newest request of an open run, and decides the calls that it lets them decide. */
-  async vote(approved: boolean, edit?: { amount: number } | { memo: string }) {
+  delete(sessionId: string) {
+    return this.send(REQUESTER, 'delete', (caller) => deleteSession(this.services, caller, sessionId));
+  }
+
+  /** Reads the newest request of an open run, and decides the calls that it lets them decide. An `intruder` tries all. */
+  async vote(approved: boolean, edit?: { amount: number } | { memo: string }, intruder?: string) {
     const { world, services } = this;
     const { kernel } = world;
     const sessionId = this.pickRun()?.sessionId;
@@ -91,16 +97,16 @@ export class People {
     );
     const group = kernel.chance(0.05) ? kernel.pick(Object.keys(GROUPS)) : kernel.pick(request.calls).approvers;
     // An edit puts the call to the tool's gate, and no gate here asks security.
-    const person = kernel.pick(membersOf(wasEdited && kernel.chance(0.8) ? 'finance' : group));
+    const person = intruder ?? kernel.pick(membersOf(wasEdited && kernel.chance(0.8) ? 'finance' : group));
     const view = await this.send(person, `read ${id}`, async (_, viewer) => {
       const found = await locateRequest(services, viewer, id);
       return found && showRequest(services, found);
     });
-    const calls = view?.tools.filter(({ can_decide }) => can_decide) ?? [];
+    const calls = view?.tools.filter(({ can_decide }) => can_decide || intruder) ?? [];
     if (calls.length === 0) return;
     const decisions = calls.map((shown, index) => {
       const args = edit && index === 0 ? { ...shown.args, ...edit } : undefined;
-      if (approved) world.approvals.push({ person, shown, time: kernel.now });
+      if (approved) world.approvals.push({ person, runId: view!.run_id, shown, edit: args, time: kernel.now });
       return { id: shown.id, approved, args };
     });
     await this.sendPerhapsTwice(person, `decide ${JSON.stringify(decisions)}`, async (_, viewer) => {

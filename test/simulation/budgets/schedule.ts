@@ -14,7 +14,7 @@ import type { Action, BudgetScenario, Deed } from './scenario.js';
 import { BudgetWorld } from './world.js';
 
 /* Building the agent takes longer than a schedule, so it is built once and looks these up. */
-let world: BudgetWorld;
+let world: BudgetWorld<BudgetScenario>;
 let machine: Machine;
 let feed: Feed;
 

@@ -2,7 +2,7 @@ import { SESSION } from '../world.js';
 import { type History, settlingVote } from './history.js';
 
 /** Longer than every fault of a schedule can delay a wake-up, and shorter than any wait. */
-const PATIENCE_MS = 1_200_000;
+export const PATIENCE_MS = 1_200_000;
 
 export function* noRunIsStranded({ world, events }: History) {
   let open: number | undefined;
