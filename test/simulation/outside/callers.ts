@@ -2,7 +2,8 @@ import { claimableGateInput, claimMethods } from '../../../lib/client/claims.js'
 import { guardMethods } from '../../../lib/client/guard.js';
 import { runMethods, startRun } from '../../../lib/client/runs.js';
 import { sessionMethods } from '../../../lib/client/sessions.js';
-import type { CallOutput } from '../../../lib/core/wire/types.js';
+import { saysOutcomeUnknown } from '../../../lib/core/base/errors.js';
+import type { CallOutput, GateOutput } from '../../../lib/core/wire/types.js';
 import { execute } from '../budgets/agent.js';
 import type { ToolName } from '../budgets/company.js';
 import type { Args } from '../budgets/world.js';
@@ -85,6 +86,18 @@ export class Callers {
     } else if (way === 'joined gate') {
       const input = { ...claimableGateInput({ ...gate, ...terms }), join: 'client', report_optional: reportOptional };
       const run = await client.waitToAct(await startRun(line, '/agent/gates', input, {}));
+      ({ status } = await client.tryGuard(run.run_id, action));
+    } else if (way === 'early claim') {
+      const input = { ...claimableGateInput({ ...gate, ...terms }), claim_id: processName };
+      const opened = await startRun(line, '/agent/gates', input, { idempotencyKey: processName });
+      const run = await client.wait(opened);
+      if (run.status === 'complete' && run.claim?.status === 'running') {
+        const result = await action((run.output as GateOutput).args as Args).then(
+          () => ({ status: 'ok' as const }),
+          (error) => ({ status: saysOutcomeUnknown(error) ? ('unknown' as const) : ('error' as const) }),
+        );
+        await client.report(run, { claim_id: processName, ...result });
+      }
       ({ status } = await client.tryGuard(run.run_id, action));
     } else {
       const answer = await client.requestApproval({ ...gate, ...key });

@@ -29,6 +29,7 @@ export const OUTSIDE_SITUATIONS = [
   'killed after its action',
   ...['lapsed', 'not_approved', 'forbidden'].map((code) => `refused: ${code}`),
   'guard withdrew',
+  'claimed at once',
   'requestApproval acted',
   'claimable ran as edited',
   'call ran as edited',
@@ -64,6 +65,7 @@ export function noteSituations({ kernel, told, stopped }: OutsideWorld, runs: re
     note(`${kind} ran as an excess`, effects[0] && requests.at(-1)?.calls[0]?.budgets?.some(({ excess }) => excess));
     note(`${kind} ran as edited`, effects[0] && approvals.some(({ edit }) => edit));
     note(`killed ${effects[0] ? 'after' : 'before'} its action`, isSilent);
+    note('claimed at once', claim && !cleared[0] && effects[0]);
     note('late report', claim && run.events('late_result')[0]);
     note('claim sent back to people', sentBack);
     note('claim met an excess', sentBack?.calls[0]?.only_excess);
@@ -77,7 +79,10 @@ export function noteSituations({ kernel, told, stopped }: OutsideWorld, runs: re
     note('claimed run aborted', claim && stopped.has(run.runId));
     note('joined before the receipt', way.startsWith('joined') && told.filter(({ runId }) => runId === run.runId)[1]);
     note(hadReceipt ? 'new run after a receipt' : 'new run an hour later', earlier[0]);
-    note('new run after a deletion', !earlier[0] && runs.find(({ ref }) => ref === run.ref) !== run);
+    note(
+      'new run after a deletion',
+      way !== 'early claim' && !earlier[0] && runs.find(({ ref }) => ref === run.ref) !== run,
+    );
     note('agent tried to vote', run.isOutside && approvals.some(({ shown }) => !shown.can_decide));
   }
 }

@@ -51,7 +51,9 @@ export function runsIn(world: OutsideWorld): Run[] {
       isOutside: kind === 'call' || (kind === 'claimable' && outsideAgent),
       entries: world.entries.filter(isOwn),
       approvals: world.approvals.filter(isOwn),
-      earlier: runs.filter(({ ref, deletedTime }) => ref === call.ref && deletedTime > call.proposedTime),
+      earlier: runs.filter(
+        ({ ref, deletedTime }) => way !== 'early claim' && ref === call.ref && deletedTime > call.proposedTime,
+      ),
       deletedTime: later.find(({ event }) => event.type === 'session_deleted')?.time ?? NEVER,
       events: (...types) => own.filter(({ event }) => (types as Type[]).includes(event.type)) as never,
       sentTime: (what) => world.sent.find((sent) => isOwn(sent) && sent.what === what)?.time ?? NEVER,

@@ -63,7 +63,7 @@ const onlyAsApproved: Check = function* (run, world) {
 const neverAfterARefusal: Check = function* (run) {
   if (run.entries.length === 0) return;
   const [claim] = run.claims;
-  const cleared = run.events('call_cleared').at(-1)?.time ?? -NEVER;
+  const cleared = run.events('call_cleared').at(-1)?.time ?? NEVER;
   const end = run.events('run_finished')[0]?.event;
   if (run.events('approval_decided').some(({ event }) => event.votes[0]?.approved === false))
     yield 'was entered after a denial';
@@ -118,6 +118,10 @@ const resultsAreTrue: Check = function* (run, { told, stopped }) {
       yield `was entered, and ${who} ${status}`;
     if (status === 'ok' && effects.length === 0) yield `had no effect, and ${who} ok`;
     if (status === 'error' && effects.length > 0 && claims.length === 1) yield `took effect, and ${who} error`;
+  }
+  const wasAsked = run.events('approval_requested').length > 0;
+  if (kind === 'claimable' && wasAsked && claims[0] && run.sentTime('claim') === NEVER) {
+    yield 'was claimed, and its opener never came back for that';
   }
   if (kind !== 'claimable' || !claims[0] || !result || run.sentTime('result') <= result.time) return;
   const isOptional = proposal.reportOptional && run.way === 'joined gate';

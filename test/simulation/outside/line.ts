@@ -22,7 +22,7 @@ function serve(services: Services, path: string, body: any, idempotencyKey?: str
   const viewer = apiViewer(services.directory, caller);
   if (resource === 'calls') return startCall(services, caller, body, { seconds: 0, idempotencyKey });
   if (resource === 'gates') return startGate(services, caller, body, { seconds: 0, idempotencyKey });
-  if (verb === 'claim') return claimRun(services, viewer, runId, body.claim_id);
+  if (verb === 'claim') return claimRun(services, viewer, runId, body);
   if (verb === 'result') return reportResult(services, viewer, runId, body);
   if (verb === 'receipt') return confirmReceipt(services, viewer, runId);
   return verb === 'cancel' ? cancelRun(services, viewer, runId) : getRun(services, viewer, runId, { seconds: 0 });

@@ -42,7 +42,9 @@ export const OUTSIDE_MUTANTS: readonly Mutant[] = [
   {
     without: 'tying a claim to its claim_id',
     caughtBy: ENTERED_TWICE,
-    replace: { claimRun: (original, services, viewer, runId) => original(services, viewer, runId, 'any') },
+    replace: {
+      claimRun: (original, services, viewer, runId) => original(services, viewer, runId, { claim_id: 'any' }),
+    },
   },
   {
     without: "a guard's claim",
@@ -56,6 +58,15 @@ export const OUTSIDE_MUTANTS: readonly Mutant[] = [
     },
   },
   {
+    without: 'leaving the claim to the opener once people have been asked',
+    caughtBy: /^results: .* was claimed, and its opener never/,
+    replace: {
+      leaveToOpener: (original, step, gate, watched) =>
+        original({ claimant: gate.claim?.claimant, ...step }, gate, watched),
+    },
+    given: story({ way: 'early claim' }, 'approve'),
+  },
+  {
     without: 'the lapse of an approval',
     caughtBy: /^promise 1: .* after its approval lapsed/,
     replace: storing('call_cleared', { claim_by: '2030-01-02T00:00:00.000Z' }),
@@ -64,10 +75,10 @@ export const OUTSIDE_MUTANTS: readonly Mutant[] = [
     without: 'storing a lapse before telling a caller of it',
     caughtBy: /^results: .* was entered, and a caller was told expired/,
     replace: {
-      async claimRun(original, services, viewer, runId, claimId) {
+      async claimRun(original, services, viewer, runId, input) {
         const { run } = (await services.journals.session(runId.split('_')[2])).state;
         if (!(services.clock.now() >= Date.parse(run?.claim?.cleared.claim_by)) || run.claim.started) {
-          return original(services, viewer, runId, claimId);
+          return original(services, viewer, runId, input);
         }
         return { status: 'complete', run_id: runId, output: run.claim.cleared.output, claim: { status: 'expired' } };
       },

@@ -5,8 +5,11 @@ import { each, type Hazards, type Weights, weighted } from '../scenario.js';
 
 /* What fast-check draws and shrinks for a schedule in which callers propose their own calls. */
 
-/** A joined call or gate has `join`, and every other way has an idempotency key. */
-export type Way = 'call' | 'joined call' | 'guard' | 'tryGuard' | 'joined gate' | 'requestApproval';
+/**
+ * A joined call or gate has `join`. An early claim sends its `claim_id` as it opens the gate, so each of its processes
+ * has a run of its own. The processes of every other way share an idempotency key.
+ */
+export type Way = 'call' | 'joined call' | 'guard' | 'tryGuard' | 'joined gate' | 'early claim' | 'requestApproval';
 
 export interface Proposal extends Omit<PlannedCall, 'account'> {
   readonly way: Way;
@@ -70,11 +73,20 @@ const APPROVE = doing(1, ['approve'], 'quiet');
 const SHIFTS = Object.keys(POLICIES).map((policy) => `policy: ${policy}` as Deed);
 const UPSETS = doing(1, ['withdraw', 'cancel', 'cancel and delete', 'abort', 'outage', 'jump'], 12, 30, 'quiet');
 const MOSTLY_RETURN: Weights<Behaviour> = [[12, 'return'], ...each(1, ...BEHAVIOURS)];
-const EVERY_WAY = each<Way>(1, 'call', 'joined call', 'guard', 'tryGuard', 'joined gate', 'requestApproval');
+const EVERY_WAY = each<Way>(
+  1,
+  'call',
+  'joined call',
+  'guard',
+  'tryGuard',
+  'joined gate',
+  'early claim',
+  'requestApproval',
+);
 
 /** Processes race for one claim, and against its lapse and its withdrawal. */
 const CLAIMS: Mix = {
-  ways: [[2, 'tryGuard'], ...each<Way>(1, 'guard')],
+  ways: [[2, 'tryGuard'], ...each<Way>(1, 'guard', 'early claim')],
   tools: each(1, 'note', 'pay', 'tip', 'refund'),
   behaviours: [[3, 'return'], ...each(1, ...BEHAVIOURS)],
   proposals: 1,
