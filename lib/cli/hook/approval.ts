@@ -2,7 +2,7 @@ import { claimableGateInput, claimMethods, type GuardRequest } from '../../clien
 import { guardResultOf } from '../../client/guard.js';
 import { startRun } from '../../client/runs.js';
 import type { Transport } from '../../client/transport.js';
-import { runPath } from '../../client/waiting.js';
+import { hasEnded, poll, runPath } from '../../client/waiting.js';
 import { ApiError, CountersignError } from '../../core/base/errors.js';
 import { isObject } from '../../core/base/json.js';
 import type { GateOutput, Run } from '../../core/wire/types.js';
@@ -32,7 +32,7 @@ export class Approval {
     private readonly api: Transport,
     request: GuardRequest,
   ) {
-    const input = { ...claimableGateInput(request), report_optional: true };
+    const input = { ...claimableGateInput(request), report_optional: true, claim_id: this.claimId };
     // No signal: only its answer names the run to withdraw.
     this.opening = startRun(api, '/agent/gates', input, { idempotencyKey: randomId() });
   }
@@ -43,19 +43,21 @@ export class Approval {
     let run = await this.opening;
     for (;;) {
       if (!run.run_id) throw new CountersignError('bad_reply', "The reply is not Countersign's; check the URL");
-      run = await claims.waitToAct(run, { signal });
+      run = await poll(this.api, run, hasEnded, { until: 'end' }, signal);
+      // The stack has taken our claim: with the opening if a rule let the call through, or else below.
+      if (run.status === 'complete' && run.claim?.status === 'running' && isObject(run.output))
+        return { runId: run.run_id, output: run.output as GateOutput };
       const result = guardResultOf(run);
       if (result) throw new Refusal('reason' in result && result.reason ? result.reason : 'No reason was given');
       try {
-        const claimed = await claims.claim(run, this.claimId, { signal });
-        if (claimed.status === 'complete' && claimed.claim?.status === 'running' && isObject(claimed.output))
-          return { runId: claimed.run_id, output: claimed.output as GateOutput };
-        throw new CountersignError('not_claimed', `The claim of ${run.run_id} is over already; make the call again`);
+        run = await claims.claim(run, this.claimId, { signal });
       } catch (error) {
         if (!(error instanceof ApiError && MOVED_ON.includes(error.code))) throw error;
         if (error.code === 'lapsed') throw new Refusal(error.message);
         // The stack asks its rule again at the claim, which may deny the call or send it back to people.
-        run = await this.api.json<Run>('GET', runPath(run), { signal });
+        const latest = await this.api.json<Run>('GET', runPath(run), { signal });
+        if (latest.status === 'complete' && latest.claim?.status === 'running') throw error;
+        run = latest;
       }
     }
   }
