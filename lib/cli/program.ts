@@ -1,6 +1,7 @@
 import { Command, Option } from 'commander';
 import { LIMITS } from '../core/base/limits.js';
 import { EXIT, type ExitCode, UsageError } from './exit.js';
+import { addHookCommand } from './hook/command.js';
 import { readManifest } from './manifest.js';
 import { collect, time, wholeNumber } from './parse.js';
 
@@ -196,6 +197,8 @@ export function buildProgram(onExit: (code: ExitCode) => void): Command {
       .option('--allow <TOOL>', 'with COMMAND: a tool that needs no approval; repeatable', collect),
     async () => (await import('./commands/mcp.js')).mcp,
   );
+
+  addHookCommand(program);
 
   define(
     program
