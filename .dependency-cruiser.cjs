@@ -23,7 +23,8 @@ const MAY_IMPORT = {
   service: [...CORE, 'workflow'],
   slack: [...CORE, 'workflow', 'service', 'notify'],
   ui: CORE,
-  api: [...PORTS, 'service', 'slack', 'ui'],
+  mcp: CORE,
+  api: [...PORTS, 'service', 'slack', 'ui', 'mcp'],
 
   client: CORE,
   integrations: CORE,

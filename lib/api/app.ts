@@ -7,6 +7,7 @@ import type { SlackClicks } from '../slack/answer.js';
 import type { ApiServices } from '../workflow/services.js';
 import { inboxRoutes } from './inbox/routes.js';
 import { addLogRoutes } from './log-routes.js';
+import { addMcpRoutes } from './mcp/routes.js';
 import { serveOpenApi } from './openapi.js';
 import { linkRoutes } from './page/routes.js';
 import { routeAdder } from './route.js';
@@ -53,6 +54,7 @@ export function createApi(services: ApiServices, { identify, slack }: ApiOptions
   addRunRoutes(addRoute);
   addSessionRoutes(addRoute);
   addLogRoutes(addRoute);
+  addMcpRoutes(app as Hono, addRoute);
   serveOpenApi(app, () => services.links.baseUrl());
   app.route('/approvals', linkRoutes(services));
   if (slack) app.route('/slack', slackRoutes(services, slack));

@@ -1,10 +1,14 @@
 import { Command, Option } from 'commander';
 import { LIMITS } from '../core/base/limits.js';
 import { EXIT, type ExitCode, UsageError } from './exit.js';
+import { addHookCommand } from './hook/command.js';
 import { readManifest } from './manifest.js';
 import { collect, time, wholeNumber } from './parse.js';
 
 const DEFAULT_PORT = 4747;
+
+/** Many MCP clients give up after 60 seconds, and a call that is approved late still needs time to run. */
+const DEFAULT_HOLD_SECONDS = 45;
 
 const EXIT_CODES = `
 Exit codes:
@@ -184,6 +188,24 @@ export function buildProgram(onExit: (code: ExitCode) => void): Command {
       .option('--idempotency-key <KEY>', 'the same key finds the same request again'),
     async () => (await import('./commands/gate.js')).gate,
   );
+
+  define(
+    remote(program.command('mcp'))
+      .description("serve the exposed tools to an MCP client on stdio; with COMMAND, gate that MCP server's tools")
+      .usage('[options] [-- COMMAND...]')
+      .argument('[COMMAND...]', 'after --, the command that starts a stdio MCP server')
+      .option(
+        '--hold <SECONDS>',
+        'how long a call waits before it answers that it has not run yet',
+        wholeNumber('--hold', 0, 86_400),
+        DEFAULT_HOLD_SECONDS,
+      )
+      .option('--approvers <GROUP>', 'with COMMAND: who decides (default: the group "default")')
+      .option('--allow <TOOL>', 'with COMMAND: a tool that needs no approval; repeatable', collect),
+    async () => (await import('./commands/mcp.js')).mcp,
+  );
+
+  addHookCommand(program);
 
   define(
     program

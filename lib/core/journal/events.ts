@@ -226,6 +226,8 @@ export interface ClaimTerms {
   /** From the claim to the last moment for its report. */
   readonly action_seconds: number;
   readonly report_optional?: boolean;
+  /** The hash of the `claim_id` under which the run is claimed at once, if nobody has to be asked. */
+  readonly claimant?: string;
 }
 
 export interface GateRequest extends ProposedCall, Pick<AskedCall, 'title' | 'preview' | 'preview_format'> {
@@ -373,6 +375,8 @@ export interface CallStarted extends OfCall, StoredArgs, ToolMarks {
   /** The hash of the `claim_id`, where the run's opener acts. */
   readonly claimant?: string;
   readonly report_optional?: boolean;
+  /** Set where a gate run is claimed at once, with no `call_cleared` before. */
+  readonly output?: GateOutput;
 }
 
 export interface CallFinished extends OfCall, CallResult, Effects {
@@ -430,6 +434,8 @@ export type RunFinished = OfRun &
     readonly reply?: { readonly raw?: RawReply };
     /** The request that was still open. */
     readonly request?: number;
+    /** The run was waiting for its opener's claim or report. */
+    readonly awaited_opener?: boolean;
     /** What was reserved for calls that never started. */
     readonly give_back?: readonly Reservation[];
     /** Results for the calls that were still open: `unknown` for those that had started. */

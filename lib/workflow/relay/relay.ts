@@ -34,7 +34,7 @@ export const RELAYED_TYPES: readonly JournalEvent['type'][] = [
 /** Whether an attempt to claim a gate run wrote the event, so that the run's wait for that claim has to end. */
 export function followsClaim(event: JournalEvent): boolean {
   if (event.type === 'approval_requested') return event.before_claim === true;
-  return event.type === 'call_started' && event.claimant !== undefined;
+  return event.type === 'call_started' && event.claimant !== undefined && !event.output;
 }
 
 /** Most results need nothing to follow them, so `call_finished` is relayed only where it is news. */
@@ -76,6 +76,8 @@ export async function relay(services: RelayServices, sessionId: string, event: J
   if (event.type === 'session_deleted') return purge(services, sessionId, event);
   if (followsClaim(event)) return resumeWaits(services, runIdOf(sessionId, runSeqOf(event) ?? 0));
   if ('give_back' in event) await giveBack(services, event.give_back);
+  if (event.type === 'run_finished' && event.awaited_opener)
+    return resumeWaits(services, runIdOf(sessionId, event.run));
   if (event.type !== 'approval_decided' && event.type !== 'approval_expired' && event.type !== 'run_finished') return;
   if (event.request === undefined) return;
   const opened = await services.journals.request({ sessionId, seq: event.request });
