@@ -6,6 +6,7 @@ import { clip } from '../../core/base/limits.js';
 import type { JournalEvent } from '../../core/journal/events.js';
 import type { PartialRun } from '../../core/journal/run.js';
 import type { Announcement, ApprovalAnnouncement } from '../../core/wire/types.js';
+import { addUnknownRows } from '../approvals/history-rows.js';
 import type { JournalStore } from '../ports.js';
 import type { AnnounceServices } from '../services.js';
 import { eventAt } from '../store/call-stories.js';
@@ -99,6 +100,10 @@ export async function announce(services: AnnounceServices, sessionId: string, se
   if (!event || !('run' in event) || event.run === undefined) return;
   const { run } = event;
   const outcomes = await outcomeNewsOf(services, sessionId, event);
+  await addUnknownRows(
+    services.records,
+    outcomes.map(({ announcement }) => announcement.data.call),
+  );
   const announcements = [
     ...(await announcementsOf(journals.store, sessionId, event)),
     ...outcomes.map(({ announcement }) => announcement),
