@@ -2,6 +2,7 @@ import { afterEach, beforeAll, expect, test } from 'vitest';
 import { type SlackStub, startSlack } from '../support/slack-stub.js';
 import { type Cloud, startCloud } from './harness/cloud.js';
 import type { Blueprint } from './harness/synth.js';
+import { inboxChecks } from './inbox-checks.js';
 import { pageChecks } from './page-checks.js';
 import { PEOPLE_PROPS } from './people-stack.js';
 import { oidcChecks, SIGN_IN_SECRETS, signInChecks } from './sign-in-checks.js';
@@ -23,6 +24,7 @@ beforeAll(async () => {
 afterEach(() => cloud.settle());
 
 signInChecks(() => cloud);
+inboxChecks(() => cloud);
 slackChecks(
   () => cloud,
   () => slack,

@@ -132,9 +132,9 @@ export async function fillCompany({ clock, ask, refund, invoice, decide }: Compa
   }
   await decide(CFO, await refund('LOST-2291', 180), true);
   await decide(CFO, await refund('BAD-7310', 95), true);
-  await decide(CFO, await refund('A5120', 300), true, {
-    args: { order: 'A5120', dollars: 150 },
-    reason: 'One of two items.',
+  await decide(CFO, await refund('A5120', 290), true, {
+    args: { order: 'A5120', dollars: 210 },
+    reason: 'Less the mug, which arrived whole.',
   });
   await ask([['refund', { order: 'B4207', dollars: 620 }]], 'The espresso machine leaks. Please refund order B4207.');
   clock.advance(2 * HOUR);

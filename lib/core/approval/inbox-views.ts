@@ -16,6 +16,9 @@ export interface ShownCall {
   readonly call: CallView;
 }
 
+/** A call with no more than this left is due soon. */
+export const SOON_HOURS = 4;
+
 export const WAITING_FLAGS = ['soon', 'budget', 'again', 'second'] as const;
 export type WaitingFlag = (typeof WAITING_FLAGS)[number];
 

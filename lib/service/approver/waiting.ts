@@ -1,5 +1,11 @@
 import { Access, groupsOf, type Viewer } from '../../core/approval/access.js';
-import type { ShownCall, WaitingFilter, WaitingFlag, WaitingList } from '../../core/approval/inbox-views.js';
+import {
+  type ShownCall,
+  SOON_HOURS,
+  type WaitingFilter,
+  type WaitingFlag,
+  type WaitingList,
+} from '../../core/approval/inbox-views.js';
 import { requestView } from '../../core/approval/views.js';
 import { sha256 } from '../../core/base/hash.js';
 import type { CallApproval } from '../../core/journal/request.js';
@@ -15,10 +21,9 @@ const READS_AT_ONCE = 32;
 const READING_MS = 12_000;
 /** How often a page is filled up again after some of its calls turned out to be settled. */
 const MOST_ROUNDS = 4;
-const SOON_MS = 4 * 3_600_000;
 
 const FLAGS: Record<WaitingFlag, (approval: CallApproval, now: number) => boolean> = {
-  soon: ({ asked }, now) => Date.parse(asked.expires_at) - now <= SOON_MS,
+  soon: ({ asked }, now) => Date.parse(asked.expires_at) - now <= SOON_HOURS * 3_600_000,
   budget: ({ asked }) => asked.budgets?.some(({ excess }) => excess) ?? false,
   again: ({ asked }) => asked.again !== undefined,
   second: ({ votes }) => votes.length > 0,

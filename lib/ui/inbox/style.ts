@@ -26,14 +26,14 @@ export const INBOX_STYLE = `${STYLE}
 kbd { padding: 0 .3em; border: 1px solid var(--edge); border-radius: 4px; font-family: var(--mono); }
 .inbox summary { width: fit-content; padding: .4rem 0; color: var(--accent); font-size: .85rem; font-weight: 600; cursor: pointer; }
 .inbox .badge { display: inline-block; }
-.chips a.button, .row > a.button { margin: 0; padding: .55rem 1rem; border: 1px solid var(--edge); border-radius: 10px;
+.chips a.button, .row > a.button { margin: 0; padding: .35rem .9rem; border: 1px solid var(--edge); border-radius: 10px;
   background: var(--card); color: inherit; font-size: .9rem; font-weight: 600; text-decoration: none; }
 input[type=checkbox] { width: 1.25rem; height: 1.25rem; margin: 0; padding: 0; accent-color: var(--accent); }
 
 .top { display: flex; flex-wrap: wrap; gap: 0 1rem; align-items: center; padding: .35rem max(1rem, 50% - 37rem) 0;
   border-bottom: 1px solid var(--line); background: var(--card); }
-.top nav { display: flex; order: 1; gap: 0 .75rem; width: 100%; padding-right: 1.75rem; }
-.top nav a { position: relative; padding: .6rem 0; border-bottom: 2px solid transparent; color: var(--soft); font-size: min(.925rem, 3.35vw);
+.top nav { display: flex; order: 1; gap: 0 1.25rem; width: 100%; padding-right: 1.75rem; }
+.top nav a { position: relative; padding: .6rem 0; border-bottom: 2px solid transparent; color: var(--soft); font-size: .925rem;
   font-weight: 600; text-decoration: none; white-space: nowrap; }
 .top nav a:hover { color: var(--ink); }
 .top nav a[aria-current] { border-color: var(--accent); color: var(--ink); }
@@ -50,8 +50,8 @@ input[type=checkbox] { width: 1.25rem; height: 1.25rem; margin: 0; padding: 0; a
 .filters label { margin: 0 0 .15rem; color: var(--soft); font-size: .8rem; }
 .filters :is(input, select, button) { height: 2.6rem; min-height: 0; padding-block: 0; }
 .chips { display: flex; flex-wrap: wrap; gap: .4rem; margin: .75rem 0; }
-.chips a:not(.button) { padding: .3rem .7rem; border: 1px solid var(--line); border-radius: 1rem; background: var(--card);
-  color: var(--ink); font-size: .85rem; text-decoration: none; }
+.chips a:not(.button) { padding: .3rem .55rem; border: 1px solid var(--line); border-radius: 1rem; background: var(--card);
+  color: var(--ink); font-size: .8rem; text-decoration: none; }
 .chips a[aria-current]:not(.button) { border-color: var(--accent); background: var(--accent-bg); color: var(--accent); font-weight: 600; }
 .tools { display: flex; gap: .5rem; align-items: center; height: 2.25rem; margin: .5rem 0 -.4rem; white-space: nowrap; }
 #all { display: flex; flex: 1; gap: .75rem; align-items: center; margin: 0; padding-left: calc(1rem + 1px); font-size: .85rem; font-weight: 500; }
@@ -140,12 +140,16 @@ input[type=checkbox] { width: 1.25rem; height: 1.25rem; margin: 0; padding: 0; a
 .is-expired { --tone: var(--c-expired); } .is-open, .is-plain { --tone: var(--c-open); }
 .legend { display: flex; flex-wrap: wrap; gap: 0 .9rem; margin: .25rem 0; padding: 0; list-style: none; font-size: .8rem; }
 .legend li::before { content: ""; display: inline-block; width: .65rem; height: .65rem; margin-right: .3rem; border-radius: 2px; background: var(--tone); }
-.numbers { width: 100%; border-spacing: 0; font-size: .75rem; font-variant-numeric: tabular-nums; }
+.chart details { overflow-x: auto; }
+.numbers { width: 100%; overflow-wrap: normal; border-spacing: 0; font-size: .75rem; font-variant-numeric: tabular-nums; }
 .numbers :is(th, td) { padding: .2rem .15rem; border-top: 1px solid var(--line); font-weight: 400; text-align: right; }
 .numbers th:first-child { text-align: left; }
-.numbers thead th { color: var(--soft); font-weight: 600; }
+.numbers tbody th { white-space: nowrap; }
+.numbers thead th { color: var(--soft); font-size: .7rem; }
 
 @media (max-width: 51.99rem) {
+  .top nav:has(> :nth-child(5)) { gap: 0 2.5vw; }
+  .top nav:has(> :nth-child(5)) a { font-size: min(.925rem, 3.3vw); }
   .filters .wide ~ div { order: 1; }
   .list thead { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
   .list tbody tr { display: grid; gap: .2rem; padding: .75rem 1rem; }

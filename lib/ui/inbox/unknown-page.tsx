@@ -77,10 +77,10 @@ function Outcome({
         />
         <div class="buttons">
           <button {...submit} value="true">
-            It took effect
+            Took effect
           </button>
           <button {...submit} value="false">
-            It had no effect
+            No effect
           </button>
         </div>
         {page && (

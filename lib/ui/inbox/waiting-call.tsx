@@ -1,7 +1,7 @@
 /** @jsxRuntime automatic @jsxImportSource preact */
 import type { VNode } from 'preact';
 import { ASKED_AGAIN, awaitsConfirmation, headingOf } from '../../core/approval/call-wording.js';
-import type { ShownCall } from '../../core/approval/inbox-views.js';
+import { type ShownCall, SOON_HOURS } from '../../core/approval/inbox-views.js';
 import { clip, LIMITS } from '../../core/base/limits.js';
 import { Evidence, Votes } from '../components/call-parts.js';
 import { hasPrompt } from '../components/call-status.js';
@@ -13,7 +13,6 @@ import { CsrfField, type Visit } from './layout.js';
 import { markupThatFits } from './parts.js';
 import { keyOf, requestPath, withQuery } from './paths.js';
 
-const URGENT_MS = 4 * 3_600_000;
 const CONTEXT_CHARS = 600;
 
 /** All that the approval page shows of the call itself. */
@@ -106,7 +105,7 @@ export function WaitingCall({ request, call, visit, action, bulkForm, selected }
   const key = keyOf({ requestId: request.request_id, callId: call.id });
   const isWhole = fitsList({ request, call });
   const page = requestPath(request.request_id);
-  const isUrgent = Date.parse(call.expires_at) - visit.now <= URGENT_MS;
+  const isUrgent = Date.parse(call.expires_at) - visit.now <= SOON_HOURS * 3_600_000;
   const submit = { type: 'submit', name: 'decision', 'aria-describedby': key } as const;
   return (
     <article class="card item" data-call={key} aria-labelledby={key} tabindex={-1}>

@@ -1,6 +1,12 @@
 /** @jsxRuntime automatic @jsxImportSource preact */
 import type { VNode } from 'preact';
-import type { Standing, WaitingFilter, WaitingFlag, WaitingList } from '../../core/approval/inbox-views.js';
+import {
+  SOON_HOURS,
+  type Standing,
+  type WaitingFilter,
+  type WaitingFlag,
+  type WaitingList,
+} from '../../core/approval/inbox-views.js';
 import { count } from '../components/wording.js';
 import { CsrfField, renderInboxPage, type Visit } from './layout.js';
 import { Choice, Empty, Pager, Problem } from './parts.js';
@@ -11,7 +17,7 @@ import { Reason, WaitingCall } from './waiting-call.js';
 const BULK_FORM = 'bulk';
 
 const FLAG_LABELS: Record<WaitingFlag, string> = {
-  soon: 'Due within 4 hours',
+  soon: `Due within ${SOON_HOURS} hours`,
   budget: 'Over a budget',
   again: 'Asked again',
   second: 'Partly approved',
@@ -65,7 +71,10 @@ function Filters({ visit, list, filter }: WaitingPage & { readonly visit: Visit 
   );
 }
 
-/** Its first button is disabled, which stops Enter on a checkbox from sending the form. */
+/**
+ * Enter on a checkbox presses the form's first button, so that one does nothing: outside a dialog, the method `dialog`
+ * sends no form. A disabled button would not do, since for a checkbox Chromium passes over it and presses Approve.
+ */
 function BulkForm({
   visit,
   action,
@@ -77,7 +86,7 @@ function BulkForm({
 }): VNode {
   return (
     <form id={BULK_FORM} method="post" action={action} aria-label="Decide the selected calls">
-      <button type="submit" disabled hidden />
+      <button type="submit" formmethod="dialog" hidden />
       <CsrfField visit={visit} />
       <p>
         <b id="selected">Selected calls</b> <button type="reset">Clear</button>
@@ -98,7 +107,7 @@ function BulkForm({
 function summaryOf({ total, matching, dueSoon }: WaitingList): string {
   if (total === 0) return 'Nothing to decide';
   if (matching < total) return `${matching.toLocaleString('en-US')} of ${count(total, 'call')} match`;
-  return `${count(total, 'call')}${dueSoon > 0 ? `, ${dueSoon.toLocaleString('en-US')} due within 4 hours` : ''}`;
+  return `${count(total, 'call')}${dueSoon > 0 ? `, ${dueSoon.toLocaleString('en-US')} due within ${SOON_HOURS} hours` : ''}`;
 }
 
 function Results({

@@ -55,7 +55,7 @@ export function LogFilters({ path, query, now, isBrief }: LogFiltersProps): VNod
               href={withQuery(path, { ...query, from, to: undefined })}
               aria-current={query.from === from && !query.to ? 'true' : undefined}
             >
-              {days === 1 ? 'Today' : `${days} days`}
+              {{ 1: 'Today', 365: '1 year' }[days] ?? `${days} days`}
             </a>
           );
         })}

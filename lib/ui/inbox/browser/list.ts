@@ -36,24 +36,24 @@ export function showSelection(): void {
 }
 
 /** Puts a receipt in the place of the card's buttons. A reason that was typed and not recorded stays, to be copied. */
-function close(card: HTMLElement, receipt: HTMLElement, wasSent: boolean): void {
+function close(card: HTMLElement, receipt: HTMLElement, sent?: HTMLFormElement): void {
   const hadFocus = card.contains(document.activeElement);
   const reason = one<HTMLTextAreaElement>('textarea', card);
   card.style.height = `${card.getBoundingClientRect().height}px`;
   card.classList.add('closed');
   one('.pick input', card)?.remove();
   one('.buttons', card)?.replaceWith(receipt);
-  if (reason?.value && !(wasSent && receipt.dataset.state === 'yours')) reason.readOnly = true;
+  if (reason?.value && !(reason.form === sent && receipt.dataset.state === 'yours')) reason.readOnly = true;
   else one('.reason', card)?.remove();
   if (hadFocus && !card.contains(document.activeElement)) card.focus({ preventScroll: true });
 }
 
 /** Shows in each card what its receipt says, and returns the receipts of the calls that are still open. */
-export function applyReceipts(page: Document, wasSent: boolean): HTMLElement[] {
+export function applyReceipts(page: Document, sent?: HTMLFormElement): HTMLElement[] {
   const receipts = all('[data-receipt]', page);
   for (const receipt of receipts) {
     const card = cardFor(receipt.dataset.receipt);
-    if (card?.matches(':not(.closed)') && receipt.dataset.state !== 'open') close(card, receipt, wasSent);
+    if (card?.matches(':not(.closed)') && receipt.dataset.state !== 'open') close(card, receipt, sent);
   }
   showSelection();
   return receipts.filter(({ dataset }) => dataset.state === 'open');
@@ -103,7 +103,7 @@ export async function merge(page: Document): Promise<void> {
   const receipts = missing.length > 0 && (await fetchPage(`${PATHS.receipts}?${new URLSearchParams(missing)}`));
   if (receipts) {
     // Someone who is looking gets a moment to see what became of these calls.
-    if (applyReceipts(receipts, false).length < missing.length) noteUse();
+    if (applyReceipts(receipts).length < missing.length) noteUse();
   }
   const arrived = fresh.filter(({ dataset }) => !cardFor(dataset.call)).slice(0, MOST_AT_ONCE - openCards().length);
   if (!one('.pager:hover')) one('#calls')?.append(...arrived.map((card) => document.importNode(card, true)));

@@ -11,13 +11,14 @@ async function send(form: HTMLFormElement, fields: URLSearchParams): Promise<voi
   if (!page) return;
   const summary = one('#receipts h2', page)?.textContent ?? '';
   const isPartial = one('.refused', page) !== null;
-  const [open] = applyReceipts(page, true);
+  const isRecorded = one('[data-state=yours]', page) !== null;
+  const [open] = applyReceipts(page, form);
   const isBulk = form.id === 'bulk';
   // In a long list, a refusal could be out of sight.
   warn(isBulk && isPartial ? `${summary}. Each call says where it stands.` : (open?.textContent ?? ''));
   setText(one('#news'), summary);
   if (isBulk && !open) {
-    form.reset();
+    if (isRecorded) form.reset();
     (one('.closed:has(.refused)') ?? all('.closed').at(-1))?.focus({ preventScroll: !isPartial });
   }
   noteUse();
@@ -29,7 +30,7 @@ function onSubmit(event: SubmitEvent): void {
   const form = event.target as HTMLFormElement;
   if (!form.matches('#bulk, [data-call] form')) return;
   event.preventDefault();
-  if (form.ariaBusy) return;
+  if (form.ariaBusy || event.submitter?.hidden) return;
   const fields = new URLSearchParams([...new FormData(form, event.submitter)] as string[][]);
   form.ariaBusy = 'true';
   warn('');
@@ -64,6 +65,10 @@ function onChange({ target }: Event): void {
 localize(document);
 document.body.classList.add('has-script');
 document.addEventListener('submit', onSubmit);
+// The second half of a double click could land on a button that the first half has uncovered.
+document.addEventListener('click', (event) => {
+  if (event.detail > 1 && (event.target as Element).closest('[name=decision]')) event.preventDefault();
+});
 document.addEventListener('keydown', onKey);
 document.addEventListener('change', onChange);
 // The event comes before the form is cleared.
