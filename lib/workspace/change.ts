@@ -95,13 +95,13 @@ function lineCounter(text: string): (offset: number) => number {
 export async function diffOf(path: string, change: Change, isNew: boolean): Promise<Preview> {
   const { before, after } = change;
   if (before === after && !isNew) return `${path} stays as it is.`;
-  const { structuredPatch, formatPatch, FILE_HEADERS_ONLY } = await import('diff');
+  const { structuredPatch, formatPatch, OMIT_HEADERS } = await import('diff');
   const tooLarge = `Rewrites ${path}: too many lines change to show a diff, or they are too long. Read the arguments.`;
   const regions = wholeLines(change, CONTEXT_LINES);
   const chars = regions.reduce((sum, { start, end, newStart, newEnd }) => sum + end - start + newEnd - newStart, 0);
   if (chars > DIFF_CHARS) return tooLarge;
 
-  const patch = structuredPatch(isNew ? '/dev/null' : path, path, '', '');
+  const patch = structuredPatch('', '', '', '');
   const [oldLines, newLines] = [lineCounter(before), lineCounter(after)];
   // With nothing to compare, the diff is linear and needs no deadline, however long the file.
   const deadline = before ? Date.now() + DIFF_MS : Infinity;
@@ -117,5 +117,8 @@ export async function diffOf(path: string, change: Change, isNew: boolean): Prom
       });
     }
   }
-  return { diff: formatPatch(patch, FILE_HEADERS_ONLY) };
+  // The library's own header would write a name that is not ASCII in octal escapes.
+  const name = /[\n\r]/.test(path) ? JSON.stringify(path) : path;
+  const hunks = patch.hunks.length > 0 ? formatPatch(patch, OMIT_HEADERS) : '';
+  return { diff: `--- ${isNew ? '/dev/null' : name}\n+++ ${name}\n${hunks}` };
 }

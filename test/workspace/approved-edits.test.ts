@@ -143,3 +143,10 @@ test('every diff, applied to the file, gives what is stored', async () => {
     { seed: 1, numRuns: 2_000 },
   );
 });
+
+test('a diff names its file as people write it, and a line break in the name cannot add a line', async () => {
+  const headerOf = async (path) =>
+    ((await diffOf(path, changeBetween('a\n', 'b\n'), false)) as any).diff.split('\n@@')[0];
+  expect(await headerOf('reçu 報告.txt')).toBe('--- reçu 報告.txt\n+++ reçu 報告.txt');
+  expect(await headerOf('a\n+b')).toBe('--- "a\\n+b"\n+++ "a\\n+b"');
+});

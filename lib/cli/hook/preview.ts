@@ -47,11 +47,8 @@ function withNote(note: string, preview: Preview): Preview {
 }
 
 /** The library would write a path such as /home/zoë in octal escapes, so its two header lines are replaced. */
-async function fileDiff(path: string, before: string, after: string, isNew: boolean): Promise<Preview> {
-  const name = oneLine(path);
-  const preview = await diffOf(name, changeBetween(before, after), isNew);
-  if (typeof preview === 'string') return preview;
-  return { diff: preview.diff.replace(/^[^\n]*\n[^\n]*/, () => `--- ${isNew ? '/dev/null' : name}\n+++ ${name}`) };
+function fileDiff(path: string, before: string, after: string, isNew: boolean): Promise<Preview> {
+  return diffOf(oneLine(path), changeBetween(before, after), isNew);
 }
 
 function commandPreview({ args, cwd }: ToolCall): Preview {
