@@ -309,3 +309,20 @@ test('on a phone, an option of a command stays whole, and a wrapped line of a di
   expect((await page.locator('main').innerText()).split('total_39')).toHaveLength(2);
   await expectAccessible(page, 'code');
 });
+
+test("Enter in a field of one card's edit does not press another card's Approve", async () => {
+  const { shop, run, ran, linkOf } = await paused(
+    [{ dollars: 40 }, { dollars: 50, rush: false }],
+    { requireConfirmation: ({ dollars }: any) => (dollars > 40 ? EDITABLE : FINANCE) },
+    SERVED,
+  );
+  const page = await open(await linkOf(), NO_SCRIPT);
+  await press(page, 'Edit');
+  await page.getByLabel('dollars').press('Enter');
+  await page.getByLabel('rush').press('Enter');
+  await page.keyboard.press('Escape');
+  await press(page, 'Discard changes');
+  await press(page, 'Deny all 2');
+  await shop.end(run);
+  expect(ran).toEqual([]);
+});

@@ -58,6 +58,19 @@ export function Form({ target = { action: '?' }, scope, class: name, children }:
   );
 }
 
+/**
+ * The one form around all the cards of a page. For Enter in a list of choices, Chromium passes over a disabled button
+ * and presses the next one. That must not be another card's Approve, so it is one that sends nothing.
+ */
+export function PageForm({ hidden, children }: Pick<FormTarget, 'hidden'> & Pick<FormProps, 'children'>): VNode {
+  return (
+    <Form target={{ action: '?', hidden }}>
+      <button type="submit" formmethod="dialog" hidden />
+      {children}
+    </Form>
+  );
+}
+
 interface TextAreaProps extends TextareaHTMLAttributes<HTMLTextAreaElement> {
   readonly text: string;
   readonly leastRows: number;

@@ -8,7 +8,7 @@ import { CallCard, type CallCardProps } from '../components/call-card.js';
 import { statusLabelOf } from '../components/call-status.js';
 import { Conversation, Origin } from '../components/context.js';
 import { renderHtml } from '../components/document.js';
-import { Form, HiddenFields } from '../components/form-parts.js';
+import { HiddenFields, PageForm } from '../components/form-parts.js';
 import { AllAtOnceForm } from '../components/forms.js';
 import { Name, TextBlock } from '../components/text.js';
 import { count } from '../components/wording.js';
@@ -166,7 +166,7 @@ export function requestPage(reading: Reading, state: PageState): { title: string
           Each call is decided on its own. One that is approved runs even if an earlier one is denied or fails.
         </p>
       )}
-      {open.length > 0 ? <Form target={{ action: '?', hidden }}>{content}</Form> : content}
+      {open.length > 0 ? <PageForm hidden={hidden}>{content}</PageForm> : content}
       {!review && behindSignIn.length > 0 && <SignInCard {...reading} />}
       {mayChange && open.length === 0 && (
         <p class="links">
