@@ -10,7 +10,7 @@ import { cardIdOf, requestPage, reviewFits } from '../../ui/page/request-page.js
 import type { ApiServices } from '../../workflow/services.js';
 import { download } from '../download.js';
 import { readForm } from './read-form.js';
-import { seal, unseal } from './sealed-state.js';
+import { sealState, unsealState } from './sealed-state.js';
 import { refusal, type Submitted, submitForm, withReview } from './submit.js';
 
 /* The GET and the POST of one request's page, whether a mailed link or the inbox leads to it. */
@@ -50,13 +50,13 @@ async function addressOf(
   { state, status }: Submitted,
 ): Promise<string | undefined> {
   const carried: Carried = { ...state, drafts: state.drafts.map(String), status, acts: actsOf(found) };
-  const sealed = seal(await links.keys(), subjectOf(found), JSON.stringify(carried));
+  const sealed = sealState(await links.keys(), subjectOf(found), JSON.stringify(carried));
   return sealed && `?s=${sealed}${state.focus ? `#${cardIdOf(state.focus)}` : ''}`;
 }
 
 async function stateAt({ links }: ApiServices, found: FoundRequest, query: URLSearchParams): Promise<Submitted> {
   const sealed = query.get('s');
-  const text = sealed && unseal(await links.keys(), subjectOf(found), sealed);
+  const text = sealed && unsealState(await links.keys(), subjectOf(found), sealed);
   if (!text) {
     const editing = editingOf(query);
     const drafts = editing

@@ -17,7 +17,7 @@ function keyFor(linkKey: string, subject: string): Buffer {
 }
 
 /** `text`, for an address. It opens only for the same `subject`. `undefined` if it is too long. */
-export function seal([linkKey]: readonly string[], subject: string, text: string): string | undefined {
+export function sealState([linkKey]: readonly string[], subject: string, text: string): string | undefined {
   if (!linkKey) throw new Error('There is no link key');
   const iv = randomBytes(IV_BYTES);
   const cipher = createCipheriv(CIPHER, keyFor(linkKey, subject), iv);
@@ -26,8 +26,8 @@ export function seal([linkKey]: readonly string[], subject: string, text: string
   return sealed.length <= MOST_CHARS ? sealed : undefined;
 }
 
-/** `undefined` for anything that `seal` did not make for `subject`. */
-export function unseal(linkKeys: readonly string[], subject: string, sealed: string): string | undefined {
+/** `undefined` for anything that `sealState` did not make for `subject`. */
+export function unsealState(linkKeys: readonly string[], subject: string, sealed: string): string | undefined {
   const bytes = Buffer.from(sealed, 'base64url');
   for (const linkKey of linkKeys) {
     try {
