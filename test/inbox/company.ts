@@ -46,7 +46,7 @@ export async function openCompany(options: LocalOptions = {}) {
       description: 'Pay a supplier.',
       parameters: z.object({ invoice: z.string(), dollars: z.number(), iban: z.string() }),
       title: (args) => `Pay ${dollars(args.dollars)} on invoice ${args.invoice}`,
-      facts: () => ({ Supplier: 'Example Packaging Ltd', 'Matches its order': true }),
+      facts: () => ({ Supplier: 'Example Packaging Ltd', 'On contract': true }),
       sensitive: ['iban'],
       requireConfirmation: { approvers: 'finance', quorum: 2, allowEdit: true, timeoutSeconds: 3 * HOUR },
       execute,

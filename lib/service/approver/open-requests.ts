@@ -20,6 +20,8 @@ import { followRow, type InboxRow } from '../inbox.js';
 export interface CallOutline {
   /** With the call's terms and votes, and without its content. */
   readonly approval: CallApproval;
+  /** In epoch milliseconds. */
+  readonly deadline: number;
   /** What a search looks through, in lower case. */
   readonly text: string;
 }
@@ -75,6 +77,7 @@ function outlineCalls(services: ApiServices, { run, request }: FoundRequest): Ca
     const votes = approval.votes.map((vote) => ({ ...vote, reason: undefined }));
     return {
       approval: { ...approval, asked, original: asked, edits: [], votes, mailed: new Set(approval.mailed) },
+      deadline: Date.parse(asked.expires_at),
       text: foldCase(words.join('\n').slice(0, SEARCHED_CHARS)),
     };
   });

@@ -38,6 +38,7 @@ export class Waiting {
   private readonly outlines = new Map<InboxRow, RequestOutline | undefined>();
   private readonly now: number;
   private unread = 0;
+  private sorted?: WaitingCall[];
 
   private constructor(
     private readonly services: ApiServices,
@@ -64,18 +65,20 @@ export class Waiting {
   private async readAgain(row: InboxRow): Promise<RequestView | undefined> {
     const read = await readOutline(this.services, this.viewer, row);
     this.outlines.set(row, read?.outline);
+    this.sorted = undefined;
     return read && requestView(read.found.access(), read.found.request);
   }
 
   /** Soonest deadline first. The sort is stable, so calls with one deadline stay oldest first. */
   private calls(): WaitingCall[] {
+    if (this.sorted) return this.sorted;
     const calls = [...this.outlines].flatMap(([row, outline]) => {
       if (!outline) return [];
       const access = new Access(this.services.directory, outline.run, this.viewer, this.now);
       return outline.calls.filter(({ approval }) => access.canDecide(approval)).map((call) => ({ ...call, row }));
     });
-    const deadline = ({ approval }: WaitingCall): number => Date.parse(approval.asked.expires_at);
-    return calls.sort((a, b) => deadline(a) - deadline(b));
+    this.sorted = calls.sort((a, b) => a.deadline - b.deadline);
+    return this.sorted;
   }
 
   private matching(calls: WaitingCall[], { search = '', tool, group, flag }: WaitingFilter): WaitingCall[] {
