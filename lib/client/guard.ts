@@ -78,11 +78,18 @@ export function guardResultOf(run: Run): GuardResult | undefined {
 
 type Attempt<Value> = { status: 'ok'; value: Value } | { status: 'error' | 'unknown'; reason: string };
 
+/** The API refuses a number past the safe integers, such as a time in nanoseconds, so it goes as text. */
+function withSafeNumbers(_key: string, item: Json): Json {
+  return typeof item === 'number' && Math.abs(item) > Number.MAX_SAFE_INTEGER ? String(item) : item;
+}
+
 function reportOf(result: Attempt<unknown>): Omit<ReportInput, 'claim_id'> {
   if (result.status !== 'ok') return result;
   if (result.value === undefined) return { status: 'ok' };
   try {
-    const value = toJson(result.value, 'The value', (unfit) => `[${unfit}, not kept]`);
+    // Wrapped as it is in the report, so that its depth counts as the API will count it.
+    const copy = toJson({ value: result.value }, 'The value', (unfit) => `[${unfit}, not kept]`);
+    const { value } = JSON.parse(JSON.stringify(copy), withSafeNumbers);
     if (jsonBytes(value) <= LIMITS.outputBytes) return { status: 'ok', value };
   } catch {
     // The action has happened, and must be reported whatever it returned.

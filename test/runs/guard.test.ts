@@ -159,10 +159,14 @@ test('whatever an action returns, it is reported', async () => {
   const { shop, logged } = await open({ '*': false });
   const circular: any = {};
   circular.self = circular;
-  for (const value of [undefined, circular, 'x'.repeat(3_000_000), 10n]) {
+  const nested = [63, 64, 65].map((depth) => JSON.parse('['.repeat(depth) + ']'.repeat(depth)));
+  for (const value of [undefined, circular, 'x'.repeat(3_000_000), 10n, ...nested]) {
     expect(await shop.client.guard({ name: 'any' }, () => value)).toEqual({ status: 'ok', value });
   }
-  await logged(Array(4).fill({ status: 'ok', gate: 'free' }));
+  const stamp = () => shop.client.guard({ name: 'any', idempotencyKey: 'k' }, () => ({ ns: 1.7e18, n: 2 }));
+  expect(await stamp()).toEqual({ status: 'ok', value: { ns: 1.7e18, n: 2 } });
+  expect(await stamp()).toEqual({ status: 'ok', value: { ns: '1700000000000000000', n: 2 } });
+  await logged(Array(8).fill({ status: 'ok', gate: 'free' }));
 });
 
 test('a rule that asks or denies sets the terms alone, and one that asks nobody frees only what is claimed', async () => {
