@@ -5,9 +5,10 @@ import type { ToolContext } from '../core/agent/context.js';
 import { CountersignError, describe, messageOf, OutcomeUnknownError } from '../core/base/errors.js';
 import { isObject, type JsonObject } from '../core/base/json.js';
 import { LIMITS } from '../core/base/limits.js';
+import { NO_ANSWER_CODES } from './mcp-error-codes.js';
 import type { McpServer } from './mcp-server.js';
 import { inSession, reasonOf } from './mcp-session.js';
-import { NO_ANSWER_CODES, originalOf } from './mcp-transport.js';
+import { originalOf } from './mcp-transport.js';
 
 export interface ListedTool {
   readonly name: string;

@@ -1,9 +1,10 @@
 import { Client, type ClientOptions, ProtocolError, SdkHttpError } from '@modelcontextprotocol/client';
 import { CountersignError, describe, messageOf } from '../core/base/errors.js';
 import { clip } from '../core/base/limits.js';
+import { CONNECTION_CLOSED } from './mcp-error-codes.js';
 import { type McpCommand, type McpEndpoint, type McpServer, resolveMcpServer } from './mcp-server.js';
 import { StdioTransport } from './mcp-stdio.js';
-import { CONNECTION_CLOSED, LenientTransport } from './mcp-transport.js';
+import { LenientTransport } from './mcp-transport.js';
 
 const GOODBYE_MS = 1_000;
 /** Revisions up to 2025-11-25 open with `initialize`. */

@@ -1,8 +1,9 @@
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
 import { isObject } from '../core/base/json.js';
+import { CONNECTION_CLOSED } from './mcp-error-codes.js';
 import { ServerProcess } from './mcp-process.js';
 import type { McpCommand } from './mcp-server.js';
-import { CONNECTION_CLOSED, neutralMessage } from './mcp-transport.js';
+import { neutralMessage } from './mcp-transport.js';
 
 /** For one message. A server that writes without end would otherwise use up this process's memory. */
 const MOST_MEBIBYTES = 64;

@@ -2,6 +2,7 @@ import { StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { type EventSourceMessage, EventSourceParserStream } from 'eventsource-parser/stream';
 import { messageOf } from '../core/base/errors.js';
 import { isObject } from '../core/base/json.js';
+import { CONNECTION_CLOSED } from './mcp-error-codes.js';
 import type { McpEndpoint } from './mcp-server.js';
 
 /**
@@ -18,11 +19,6 @@ const NEUTRAL_RESULT = {
   cacheScope: 'private',
 };
 const INTERNAL_ERROR = -32603;
-export const CONNECTION_CLOSED = -32000;
-const REQUEST_TIMEOUT = -32001;
-
-/** JSON-RPC errors that say only that no answer came, whether from this transport or from a proxy on the way. */
-export const NO_ANSWER_CODES: readonly number[] = [CONNECTION_CLOSED, REQUEST_TIMEOUT];
 
 /** The result as the server sent it, given what the SDK returned for a request on one of our transports. */
 export function originalOf(result: unknown): Record<string, unknown> {

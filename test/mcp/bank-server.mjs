@@ -22,6 +22,11 @@ serveStdio(() => {
     });
   tool('pay', () => says('paid'));
   tool('decline', () => ({ ...says('Card declined'), isError: true }));
+  // As a relay to a remote server would, it passes on that server's JSON-RPC error.
+  tool('relay', ({ code }, { mcpReq }) => {
+    console.log(JSON.stringify({ jsonrpc: '2.0', id: mcpReq.id, error: { code, message: 'From afar' } }));
+    return new Promise(() => {});
+  });
   tool('crash', () => process.exit(7));
   tool('hang', (_, ctx) => new Promise(() => ctx.mcpReq.signal.addEventListener('abort', () => record('stopped', {}))));
   tool('ask', (_, { mcpReq }) => {

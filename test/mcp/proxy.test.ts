@@ -107,6 +107,22 @@ test('a call that is cancelled at work, or whose server dies, has an unknown out
   expect(effects()).toEqual(['hang {}', 'stopped {}', 'crash {}']);
 });
 
+test("a relay's timeout is an unknown outcome, and a rule's approvers are told which server is called", async () => {
+  const { shop, bank, effects, proxied, logs } = await openStack({ pay: true, '*': false });
+  const { call } = await connect(OLD, proxied(bank, '--hold', '0'));
+  for (const code of [-32001, -32602]) await expect(call('relay', { code })).rejects.toThrow(/From afar/);
+  await logs('unknown', 'error');
+  for (const [name, args] of [
+    ['relay', { code: -32001 }],
+    ['pay', {}],
+  ] as const) {
+    expect(textOf(await call(name, args))).toMatch(/has not run yet/);
+  }
+  expect(effects()).toHaveLength(2);
+  const asked = (await shop.local.clientFor(CFO).approvals()).map(({ tools }) => tools[0]?.preview);
+  expect(asked).toEqual(Array(2).fill('A call to the MCP server "bank"'));
+});
+
 test("one approval covers a call's rounds of input, and no other call", async () => {
   const { bank, effects, proxied, decide, logs } = await openStack();
   const { client, call } = await connect(NEW, proxied(bank), givesMemo);

@@ -1,7 +1,8 @@
 import { guardResultOf } from '../../client/guard.js';
 import type { ActionContext, Client, GateOutput, GuardResult, Run } from '../../client/index.js';
-import { describe, messageOf } from '../../core/base/errors.js';
+import { describe, messageOf, OutcomeUnknownError } from '../../core/base/errors.js';
 import { isObject, type JsonObject, sameJson } from '../../core/base/json.js';
+import { NO_ANSWER_CODES } from '../../integrations/mcp-error-codes.js';
 import { didNotRun, editNote, finished, lostContact, notFinished } from '../../mcp/results.js';
 import type { Caller } from './caller.js';
 import { forward } from './forward.js';
@@ -24,12 +25,15 @@ export interface Gatekeeper {
 /** Opening a request is not cut short by the hold, or a short hold would never ask anyone. */
 const OPEN_MS = 30_000;
 
-/** The text of a reply that says that the tool failed. */
-function failureOf({ result, error }: Reply): string | undefined {
-  if (error) return String(error.message);
+/** What a reply says went wrong. A server that relays calls may only have lost the answer, and the call may have run. */
+function failureOf({ result, error }: Reply): Error | undefined {
+  if (error) {
+    const message = String(error.message);
+    return NO_ANSWER_CODES.includes(Number(error.code)) ? new OutcomeUnknownError(message) : new Error(message);
+  }
   if (!result?.isError) return undefined;
   const texts = [result.content].flat().flatMap((block) => fieldsOf(block).text ?? []);
-  return texts.join('\n') || 'The server gave no reason';
+  return new Error(texts.join('\n') || 'The server gave no reason');
 }
 
 function withNote({ result, error }: Reply, note: string): Reply {
@@ -99,7 +103,8 @@ class GatedCall {
       name: this.name,
       args: this.args,
       ...(approvers !== undefined && { approvers }),
-      hint: `A call to the MCP server ${describe(server.name)}`,
+      // Not a hint, which a rule's terms would replace.
+      preview: `A call to the MCP server ${describe(server.name)}`,
       allowEdit: true,
       outsideAgent: true,
       join,
@@ -122,7 +127,7 @@ class GatedCall {
     this.sentArgs = args;
     this.reply = await forward({ server, caller: this.caller, signal: AbortSignal.any([signal, closing]) }, args);
     const failure = failureOf(this.reply);
-    if (failure !== undefined) throw new Error(failure);
+    if (failure) throw failure;
     return this.reply.result;
   }
 
