@@ -1,4 +1,4 @@
-import { defineAgent } from 'countersign-cdk';
+import { defineAgent, OutcomeUnknownError } from 'countersign-cdk';
 import { startLocal } from 'countersign-cdk/local';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
@@ -173,6 +173,18 @@ test('after an unknown outcome the same call goes to a person, even where the to
     { approvers: 'finance', warning: expect.stringMatching(/its outcome is unknown/) },
   ]);
   await expect(shop.client.confirmReceipt(repeat)).rejects.toMatchObject({ code: 'no_result' });
+});
+
+test('a repeat that no group is there to decide is denied, and the reason says why it needed one', async () => {
+  const { tool, ran } = recorder();
+  const execute = () => Promise.reject(new OutcomeUnknownError('No answer'));
+  const approvers = { finance: [CFO], legal: [CFO] };
+  const shop = await withoutModel({ tools: [tool('send', { execute })], expose: true }, { approvers });
+  await shop.client.confirmReceipt(await shop.client.call('send', {}, { join: 'x' }));
+  expect(await shop.client.call('send', {}, { join: 'x' })).toMatchObject({
+    output: { status: 'denied', reason: expect.stringMatching(/^The same call has an unknown outcome.*"default"/) },
+  });
+  expect(ran).toHaveLength(1);
 });
 
 test("a call run leaves its session's conversation alone", async () => {

@@ -158,6 +158,9 @@ async function applyGate(step: StepContext, parsedCall: ParsedCall, input: JsonO
   let answer = await gateCall(step, parsedCall);
   if (mayHaveRun && needsPersonToRepeat(step.run.kind, answer.kind, gateOf(node, tool), tool)) {
     answer = askOrDeny(step, parsedCall, termsForRepeat(step));
+    if (answer.kind === 'deny') {
+      return deniedByPolicy(`The same call has an unknown outcome, so its repeat needs a person. ${answer.reason}`);
+    }
   }
   switch (answer.kind) {
     case 'free':
