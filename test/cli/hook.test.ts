@@ -341,3 +341,18 @@ test('the help lists the flags that the hook reads', () => {
   const listed = program.commands[0]!.options.map((option) => option.name());
   expect([...listed, 'json'].sort()).toEqual(Object.keys(OPTIONS).sort());
 });
+
+test('an approval that another process has claimed does not let the call run too', async () => {
+  const hook = await openHook('claude');
+  const slowRelay = createServer(async (request, response) => {
+    if (request.method === 'GET') {
+      const approved = await hook.lead.decide(await hook.asked(), [{ approved: true }]);
+      await hook.local.client.claim(await hook.local.client.wait(approved.run_id), 'another');
+    }
+    const body = (await text(request)) || undefined;
+    const reply = await hook.local.fetch(request.url!, { method: request.method, body });
+    response.writeHead(reply.status).end(await reply.text());
+  });
+  const { ended } = hook.start(hook.event(PUSH), ['--url', await listening(slowRelay)]);
+  expect(hook.denial(await ended)).toMatch(/was claimed .* with another claim_id/);
+});

@@ -4,7 +4,6 @@ import { startRun } from '../../client/runs.js';
 import type { Transport } from '../../client/transport.js';
 import { hasEnded, poll, runPath } from '../../client/waiting.js';
 import { ApiError, CountersignError } from '../../core/base/errors.js';
-import { isObject } from '../../core/base/json.js';
 import type { GateOutput, Run } from '../../core/wire/types.js';
 
 /** Loading `node:crypto` would take a tenth of the time that a hook has. */
@@ -22,6 +21,11 @@ export class Refusal extends Error {}
 
 /** The answers to a claim which mean that the run has moved on, so that reading it again tells what to do. */
 const MOVED_ON = ['lapsed', 'not_approved'];
+
+/** The output of a run that is claimed and has no result yet. */
+function claimedOutput(run: Run): GateOutput | undefined {
+  return run.status === 'complete' && run.claim?.status === 'running' ? (run.output as GateOutput) : undefined;
+}
 
 /** One gate run, from its opening to its claim. It is `client.guard` without the action, which the host performs. */
 export class Approval {
@@ -44,20 +48,17 @@ export class Approval {
     for (;;) {
       if (!run.run_id) throw new CountersignError('bad_reply', "The reply is not Countersign's; check the URL");
       run = await poll(this.api, run, hasEnded, { until: 'end' }, signal);
-      // The stack has taken our claim: with the opening if a rule let the call through, or else below.
-      if (run.status === 'complete' && run.claim?.status === 'running' && isObject(run.output))
-        return { runId: run.run_id, output: run.output as GateOutput };
       const result = guardResultOf(run);
       if (result) throw new Refusal('reason' in result && result.reason ? result.reason : 'No reason was given');
       try {
-        run = await claims.claim(run, this.claimId, { signal });
+        // The opening has claimed a run that nobody decided. Any other claim may be that of another process.
+        if (claimedOutput(run)?.decided_by.length !== 0) run = await claims.claim(run, this.claimId, { signal });
+        const output = claimedOutput(run);
+        if (output) return { runId: run.run_id, output };
       } catch (error) {
         if (!(error instanceof ApiError && MOVED_ON.includes(error.code))) throw error;
-        if (error.code === 'lapsed') throw new Refusal(error.message);
         // The stack asks its rule again at the claim, which may deny the call or send it back to people.
-        const latest = await this.api.json<Run>('GET', runPath(run), { signal });
-        if (latest.status === 'complete' && latest.claim?.status === 'running') throw error;
-        run = latest;
+        run = await this.api.json<Run>('GET', runPath(run), { signal });
       }
     }
   }
@@ -65,7 +66,7 @@ export class Approval {
   /** Tells the stack that the call will not run: withdraws the request, or closes a claim that was already stored. */
   async abandon(reason: string): Promise<void> {
     const run = await this.api.json<Run>('POST', runPath(await this.opening, '/cancel'));
-    if (run.status === 'complete' && run.claim?.status === 'running')
+    if (claimedOutput(run))
       await claimMethods(this.api).report(run, { claim_id: this.claimId, status: 'error', reason });
   }
 }
