@@ -3,8 +3,10 @@ import { LIMITS } from '../core/base/limits.js';
 import type { Infer } from '../core/wire/infer.js';
 import * as inputs from '../core/wire/inputs.js';
 import * as replies from '../core/wire/replies.js';
+import { sessionKind, sessionPage } from '../core/wire/sessions.js';
 import * as files from '../service/files.js';
 import { pageOf } from '../service/pagination.js';
+import { listSessions } from '../service/session-list.js';
 import { deleteSession, getSession, listEvents } from '../service/sessions.js';
 import { readBytes } from './body.js';
 import { download } from './download.js';
@@ -39,6 +41,18 @@ async function downloadFile({ services, caller, param }: CheckedRequest, path: s
 }
 
 export function addSessionRoutes(addRoute: AddRoute): void {
+  addRoute(
+    {
+      method: 'get',
+      path: '/agent/sessions',
+      operationId: 'listSessions',
+      summary: "List the caller's own sessions, the one with the latest run or upload first.",
+      request: { query: queries.page.extend({ kind: sessionKind.optional() }) },
+      responses: { 200: jsonReply(sessionPage) },
+    },
+    ({ services, caller, query }) => listSessions(services, caller, query),
+  );
+
   addRoute(
     {
       method: 'get',

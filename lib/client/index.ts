@@ -42,13 +42,16 @@ export type {
   RequestView,
   Resolution,
   Run,
+  SessionEntry,
   SessionMessage,
+  SessionPage,
   SessionView,
 } from '../core/wire/types.js';
 export type { GuardRequest, ToolCallOptions } from './claims.js';
 export type { Action, ActionContext, GuardPending, GuardResult } from './guard.js';
 export type { LogQuery } from './log.js';
 export type { Decider, RunToEndOptions } from './run-to-end.js';
+export type { SessionQuery } from './sessions.js';
 export type { ApprovalRequest, ClientOptions, Download, Identity, RunOptions, Upload, Verdict } from './types.js';
 export type { StoppedRun } from './waiting.js';
 

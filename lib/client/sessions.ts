@@ -3,11 +3,28 @@ import { checkSessionId } from '../core/base/ids.js';
 import { checkLimit, LIMITS } from '../core/base/limits.js';
 import { isText } from '../core/base/media-types.js';
 import type { JournalEvent } from '../core/journal/events.js';
-import type { ArtifactInfo, EventPage, FileInfo, SessionView, UploadTarget } from '../core/wire/types.js';
+import type {
+  ArtifactInfo,
+  EventPage,
+  FileInfo,
+  SessionEntry,
+  SessionPage,
+  SessionView,
+  UploadTarget,
+} from '../core/wire/types.js';
 import { type Exchange, type Received, sendPresigned, type Transport } from './transport.js';
 import type { CallOptions, Download } from './types.js';
 
+export interface SessionQuery extends CallOptions {
+  /** Only sessions whose latest run is of this kind. `agent` leaves out those of single calls and gates. */
+  readonly kind?: SessionEntry['kind'];
+}
+
 export interface SessionMethods {
+  /** The caller's own sessions, latest first. Pages are fetched as they are needed. */
+  sessions(query?: SessionQuery): AsyncGenerator<SessionEntry>;
+  /** One page of the same. A page can be short or empty while `next_cursor` is set. */
+  sessionPage(query?: SessionQuery & { cursor?: string; limit?: number }): Promise<SessionPage>;
   /** The session with all its messages. */
   getSession(sessionId: string, options?: CallOptions): Promise<SessionView>;
   /** The session's whole audit trail. */
@@ -75,7 +92,21 @@ export function sessionMethods(api: Transport): SessionMethods {
     return { ...first, bytes: last.bytes, type: last.headers.get('content-type') ?? ANY_BYTES };
   }
 
+  const sessionPage: SessionMethods['sessionPage'] = ({ kind, cursor, limit, signal } = {}) =>
+    api.json('GET', '/agent/sessions', { query: { kind, cursor, limit }, signal });
+
   return {
+    sessionPage,
+
+    async *sessions(query): AsyncGenerator<SessionEntry> {
+      let cursor: string | undefined;
+      do {
+        const page = await sessionPage({ ...query, cursor });
+        yield* page.sessions;
+        cursor = page.next_cursor ?? undefined;
+      } while (cursor);
+    },
+
     getSession: async (sessionId, options) => {
       const pages = await api.pages<SessionView>(sessionPath(sessionId), options);
       return { ...(pages.at(-1) ?? pages[0]), messages: pages.flatMap((page) => page.messages) };

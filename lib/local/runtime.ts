@@ -18,6 +18,7 @@ import { localChannels } from './channels.js';
 import type { Database } from './database.js';
 import type { LoadedTree } from './deployment.js';
 import { Driver, type StepServices } from './driver.js';
+import { listEarlierSessions } from './earlier-sessions.js';
 import { FollowUps } from './follow-ups.js';
 import { SqliteJournal } from './journal.js';
 import { LogFeed } from './log-feed.js';
@@ -128,6 +129,7 @@ export async function createRuntime(site: Site, first: LoadedTree, options: Loca
     claimGate: (claim) => claimGate(services, claim),
     listExposedTools: () => listExposedTools(services),
   };
+  await listEarlierSessions(database, services);
   journal.onAppend((sessionId, event) => {
     const runId = timetable.follow(sessionId, event);
     if (runId) void driver.nudge(runId);

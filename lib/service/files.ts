@@ -8,6 +8,7 @@ import { checkArtifactSize } from '../core/journal/artifacts.js';
 import type { BlobRef } from '../core/journal/events.js';
 import type { SessionState } from '../core/journal/session.js';
 import type { ArtifactInfo, FileInfo, UploadTarget } from '../core/wire/types.js';
+import { addSessionRow } from '../workflow/approvals/session-rows.js';
 import type { ApiServices } from '../workflow/services.js';
 import { type NewArtifact, recordArtifact, reserveArtifact } from '../workflow/store/artifacts.js';
 import type { SessionJournal } from '../workflow/store/journal-cache.js';
@@ -44,14 +45,16 @@ function uploadBy(caller: Caller, { epoch }: SessionState, { name, mime_type }: 
  * Whichever comes second sees the other, so no bytes outlive their session.
  */
 async function recordUpload(
-  { blobs }: ApiServices,
+  { blobs, records }: ApiServices,
   journal: SessionJournal,
   artifact: NewArtifact,
   blob: BlobRef,
   isStillNeeded = (): boolean => false,
 ): Promise<number> {
   try {
-    return await recordArtifact(await journal.refresh(), artifact, blob);
+    return await recordArtifact(await journal.refresh(), artifact, blob, (event) =>
+      addSessionRow(records, journal.state, event),
+    );
   } catch (error) {
     if (error instanceof ApiError && !isStillNeeded()) await blobs.remove(blob);
     throw error;

@@ -12,6 +12,7 @@ import type { RunState } from '../core/journal/run.js';
 import type { SessionState } from '../core/journal/session.js';
 import { isShared, StateDraft } from '../core/journal/state.js';
 import type { CallInput, GateInput, Run, RunInput } from '../core/wire/types.js';
+import { addSessionRow } from '../workflow/approvals/session-rows.js';
 import { firstStep } from '../workflow/relay/relay.js';
 import type { ApiServices } from '../workflow/services.js';
 import { ownScopes } from '../workflow/store/shared-state.js';
@@ -63,7 +64,7 @@ async function start(
   const sessionId = joinedSession ?? input.session_id ?? idempotency?.key.slice(0, 24) ?? randomId();
   const journal = await findOrMakeSession(services, caller, sessionId);
   let seq = 0;
-  const event = await journal.commit((session, next): RunStarted | undefined => {
+  const draft = (session: SessionState, next: number): RunStarted | undefined => {
     checkOwner(session, caller);
     const earlier = idempotency && session.idempotency.get(idempotency.key);
     const joined = joinedSession ? runToJoin(session, services.clock.now()) : undefined;
@@ -84,7 +85,8 @@ async function start(
       joinable: joinedSession ? true : undefined,
       idempotency,
     };
-  });
+  };
+  const event = await journal.commit(draft, (started) => addSessionRow(services.records, journal.state, started));
   const [found] = await Promise.all([
     findRun(services, apiViewer(services.directory, caller), runIdOf(sessionId, seq)),
     // The run is in the journal, so it has been accepted: if this fails, the relay starts it.

@@ -75,6 +75,7 @@ test('every operation of the OpenAPI document takes and answers what it says', a
   await call('getRequestUpload', 404, [request_id, '0']);
   await call('startRun', 200, [], { body: { prompt: 'This one fails', session_id: 's' } });
   for (const id of ['getSession', 'listEvents', 'listOrGetArtifacts', 'listOrGetFiles']) await call(id, 200, ['s']);
+  await call('listSessions', 200, []);
   await call('getArtifact', 200, ['s', 'a.txt']);
   await call('getFile', 200, ['s', 'a/b.txt']);
   await call('getCaller', 200);

@@ -20,7 +20,7 @@ test('one approval cycle uses what docs/cost.md prices', () => {
     transitions: 11,
     apiRequests: 2,
     invocations: { Api: 2, Control: 4, Model: 2, Relay: 4, Tools: 2 },
-    writeUnits: 14,
+    writeUnits: 16,
     readUnits: 19,
     publishes: 4,
     mails: 1,

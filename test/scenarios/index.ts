@@ -3,6 +3,7 @@ import { approvalScenarios } from './approvals.js';
 import { channelScenarios } from './channels.js';
 import { peopleScenarios } from './people.js';
 import { recheckScenarios } from './rechecks.js';
+import { sessionScenarios } from './sessions.js';
 import type { Stage } from './stage.js';
 import { steeringScenarios } from './steering.js';
 
@@ -12,5 +13,6 @@ export function scenarios(stage: Stage) {
   describe('steering', () => steeringScenarios(stage));
   describe('rechecks', () => recheckScenarios(stage));
   describe('people', () => peopleScenarios(stage));
+  describe('sessions', () => sessionScenarios(stage));
   describe('channels', () => channelScenarios(stage));
 }

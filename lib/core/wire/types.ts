@@ -7,6 +7,7 @@ import type { Infer } from './infer.js';
 import type * as inputs from './inputs.js';
 import type * as log from './log.js';
 import type * as replies from './replies.js';
+import type * as sessions from './sessions.js';
 
 /*
  * The JSON that the API, webhooks and the client exchange. Only the API loads the schemas; all other code imports
@@ -74,6 +75,11 @@ export interface UploadTarget extends Infer<typeof replies.uploadTarget> {}
 
 /** One of a call's budgets, as it stood when people were asked. */
 export interface BudgetView extends Infer<typeof replies.budgetView> {}
+
+/** One session in the list of a caller's own. */
+export interface SessionEntry extends Infer<typeof sessions.sessionEntry> {}
+
+export interface SessionPage extends Infer<typeof sessions.sessionPage> {}
 
 /** One call in the log across sessions. */
 export interface LogRow extends Infer<typeof log.logRow> {}

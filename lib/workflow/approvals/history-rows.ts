@@ -4,6 +4,7 @@ import { requestIdOf } from '../../core/base/ids.js';
 import type { ApprovalDecided, JournalEvent, SessionDeleted, Stored } from '../../core/journal/events.js';
 import type { LogRow } from '../../core/wire/types.js';
 import type { JournalStore, RecordRow, Records } from '../ports.js';
+import { isActivity, removeSessionRow } from './session-rows.js';
 
 /*
  * Rows that lead an approver to their past decisions and to unknown outcomes, with or without a log. They hold ids and
@@ -78,6 +79,7 @@ export function removeUnknownRow(records: Records, logId: string): Promise<void>
 }
 
 async function removeRowsOf(records: Records, sessionId: string, event: JournalEvent): Promise<void> {
+  if (isActivity(event)) return removeSessionRow(records, sessionId, event);
   if (event.type === 'approval_decided') return removeDecisionRow(records, sessionId, event);
   const results = event.type === 'call_finished' ? [event] : event.type === 'run_finished' ? (event.closed ?? []) : [];
   for (const { status, call } of results) {

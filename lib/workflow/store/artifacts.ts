@@ -1,6 +1,6 @@
 import { randomId } from '../../core/base/ids.js';
 import { checkArtifact } from '../../core/journal/artifacts.js';
-import type { ArtifactSaved, BlobRef } from '../../core/journal/events.js';
+import type { ArtifactSaved, BlobRef, JournalEvent } from '../../core/journal/events.js';
 import { blobFolder, type SessionState } from '../../core/journal/session.js';
 import type { Blobs } from '../ports.js';
 import type { SessionJournal } from './journal-cache.js';
@@ -11,7 +11,12 @@ export interface NewArtifact extends Pick<ArtifactSaved, 'name' | 'mime_type' | 
 }
 
 /** Records stored bytes as the next version of a name. The journal hands out versions, so racing writers differ. */
-export async function recordArtifact(journal: SessionJournal, artifact: NewArtifact, blob: BlobRef): Promise<number> {
+export async function recordArtifact(
+  journal: SessionJournal,
+  artifact: NewArtifact,
+  blob: BlobRef,
+  prepare?: (event: JournalEvent) => Promise<void>,
+): Promise<number> {
   const { guard, ...fields } = artifact;
   let version = 0;
   await journal.commit((session): ArtifactSaved | undefined => {
@@ -20,7 +25,7 @@ export async function recordArtifact(journal: SessionJournal, artifact: NewArtif
     if (recorded) return undefined;
     guard(session);
     return { type: 'artifact_saved', ...fields, version, blob };
-  });
+  }, prepare);
   return version;
 }
 
