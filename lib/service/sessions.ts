@@ -1,8 +1,10 @@
 import type { Caller } from '../core/agent/people.js';
 import { SESSION_ID } from '../core/base/ids.js';
+import type { JsonObject } from '../core/base/json.js';
 import type { SessionDeleted } from '../core/journal/events.js';
 import { GATE_RUN_LABELS } from '../core/journal/events.js';
 import type { HistoryEntry } from '../core/journal/history.js';
+import { emptySession } from '../core/journal/session.js';
 import type { EventPage, SessionMessage, SessionView } from '../core/wire/types.js';
 import { purge } from '../workflow/relay/relay.js';
 import type { ApiServices } from '../workflow/services.js';
@@ -40,6 +42,12 @@ export async function getSession(
     run_id: session.run?.id ?? null,
     next_cursor,
   };
+}
+
+/** The `user:` and `app:` state that a new session of the caller's would start with. */
+export async function getSharedState({ records }: ApiServices, caller: Caller): Promise<JsonObject> {
+  const { user, app } = await loadScopes(records, { ...emptySession(''), owner: caller.id });
+  return Object.fromEntries([...user, ...app]);
 }
 
 /** The audit trail, read from the store each time and never from memory, so that `--verify` sees what is stored. */

@@ -42,7 +42,7 @@ test('the first run: ask, switch to the approver, lower the refund, switch back 
   await page.getByRole('link', { name: 'Edit' }).click();
   await page.getByLabel('dollars').fill('-1');
   await press(page, 'Review changes');
-  await page.getByRole('alert').filter({ hasText: 'dollars' }).waitFor();
+  await page.locator('.field', { hasText: 'dollars' }).locator('[aria-invalid]:focus').waitFor();
   expect(await page.getByLabel('dollars').inputValue()).toBe('-1');
   await expectAccessible(page, 'console-inbox');
   await page.getByLabel('dollars').fill('25');
@@ -140,17 +140,17 @@ test('an edit is reviewed, and one that is stored with no vote is shown and conf
   await page.getByRole('link', { name: 'Edit' }).click();
   await page.getByLabel('amount').fill('123456789012345.678');
   await press(page, 'Review changes');
-  await sees(page, 'kept exactly');
+  await sees(page, 'keep exactly');
   await page.getByLabel('order').fill('A18\n');
   await page.getByLabel('amount').fill('4000');
   await page.getByLabel('Reason').fill('Agreed by phone');
   await press(page, 'Review changes');
-  await sees(page, /Was\s+9000 /);
+  await sees(page, /Was\s+9000\b/);
   total = 24_000;
   await press(page, 'Approve with these changes');
 
   await sees(page, 'not approved yet');
-  await sees(page, '400000');
+  await sees(page, '400,000');
   expect([paid(), await page.getByLabel('Reason').inputValue()]).toEqual([[], 'Agreed by phone']);
   await press(page, 'Approve');
   await sees(page, 'All done');
@@ -169,7 +169,7 @@ test('the review of an edit shows its new preview and facts, so one confirmation
   await page.getByLabel('dollars').fill('25');
   await press(page, 'Review changes');
   await sees(page, 'Refund $25');
-  expect(await page.getByRole('group', { name: 'Facts' }).innerText()).toMatch(/Was\s+60 .*Now\s+75/s);
+  expect(await page.getByRole('group', { name: 'Facts' }).innerText()).toMatch(/Was\s+60\s+Now\s+75/s);
   await expectAccessible(page, 'console-review');
 
   await press(page, 'Back to editing');
@@ -207,7 +207,7 @@ test('a call that is asked again shows Was and Now', async () => {
   await press(page, 'Approve');
   await sees(page, 'Approved, then asked again');
   await sees(page, 'its facts changed');
-  expect(await page.getByRole('group', { name: 'Facts' }).last().innerText()).toMatch(/Was\s+240 .*Now\s+24000/s);
+  expect(await page.getByRole('group', { name: 'Facts' }).last().innerText()).toMatch(/Was\s+240\s+Now\s+24,000/s);
   expect(paid()).toEqual([]);
 });
 

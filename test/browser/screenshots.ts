@@ -13,7 +13,9 @@ const local = await startLocal({ agent: { ...agent, model: scripted }, approvers
 const company = await openCompany({ port: 0 });
 const browser = await launch();
 try {
-  const desktop = await browser.newPage({ viewport: { ...DESKTOP, width: 1120 } });
+  const earlier = await local.client.run('Order B42 never came. Please refund it.');
+  await local.clientFor('cfo@example.com').decide(earlier, [{ approved: false, reason: 'It arrives tomorrow.' }]);
+  const desktop = await browser.newPage({ viewport: DESKTOP });
   await desktop.goto(local.url);
   await desktop.getByLabel('Message to the agent').fill('The kettle arrived dented. Please refund order A17.');
   await desktop.getByRole('button', { name: 'Send' }).click();

@@ -7,16 +7,18 @@ import { CountersignError } from '../../core/base/errors.js';
 import { isObject, type JsonObject } from '../../core/base/json.js';
 import { decide, reviewEdit } from '../../service/decide.js';
 import { type FoundRequest, findRequest } from '../../service/find.js';
+import { getSharedState } from '../../service/sessions.js';
 import { renderConsoleDocument } from '../../ui/console/document.js';
 import type { ConsoleInfo, ConsoleMail, ConsoleReview } from '../../ui/console/info.js';
 import { CONSOLE_STYLE } from '../../ui/console/style.js';
 import type { ApiServices } from '../../workflow/services.js';
 import { readJson, validate } from '../body.js';
 import { pageHeaders } from '../page/headers.js';
+import { mailLinkOf } from './mail-links.js';
 
 export interface ConsoleSources {
   /** The latest mails, oldest first. */
-  outbox(): Promise<readonly ConsoleMail[]>;
+  outbox(): Promise<readonly (Omit<ConsoleMail, 'link'> & { readonly link: string })[]>;
   /** The ids of the models in use. */
   readonly models: readonly string[];
 }
@@ -40,7 +42,7 @@ export function consoleRoutes(services: ApiServices, sources: ConsoleSources, id
   const { rootAgent, directory } = services;
   const app = new Hono();
   const groups = Object.fromEntries(directory.groupNames.map((group) => [group, directory.members(group)]));
-  const info: ConsoleInfo = { agent: rootAgent, models: sources.models, groups };
+  const info: ConsoleInfo = { agent: rootAgent, takesPrompts: services.offers.prompts, models: sources.models, groups };
   const headers = pageHeaders(CONSOLE_STYLE, "script-src 'self'", "connect-src 'self'");
 
   app.get('/', (c) => c.body(renderConsoleDocument(info, SCRIPT_PATH), 200, headers));
@@ -48,7 +50,14 @@ export function consoleRoutes(services: ApiServices, sources: ConsoleSources, id
     c.body(await readScript(), 200, { 'content-type': 'text/javascript; charset=utf-8' }),
   );
   app.get('/console/info', (c) => c.json(info));
-  app.get('/console/outbox', async (c) => c.json({ mails: await sources.outbox() }));
+  app.get('/console/outbox', async (c) => {
+    const mails = (await sources.outbox()).map(
+      async (mail): Promise<ConsoleMail> => ({ ...mail, link: await mailLinkOf(services, mail.link) }),
+    );
+    return c.json({ mails: await Promise.all(mails) });
+  });
+  // The public API shows `user:` and `app:` state only with a session, and a new session does not exist yet.
+  app.get('/console/state', async (c) => Response.json(await getSharedState(services, identify(c))));
 
   // The public API has no review of an edit, so these two routes give the console the one that the approval page has.
   const edit = z.strictObject({ id: z.string(), args: z.custom<JsonObject>(isObject, 'expected an object') });

@@ -5,6 +5,8 @@ import type { Review } from '../forms/form-state.js';
 export interface ConsoleInfo {
   /** Missing when only gates are served. */
   readonly agent?: string;
+  /** False when the agent has no model, and only its tools and gates are served. */
+  readonly takesPrompts: boolean;
   readonly models: readonly string[];
   /** Each group's members. */
   readonly groups: Readonly<Record<string, readonly string[]>>;
@@ -15,9 +17,15 @@ export interface ConsoleReview {
   readonly review?: Omit<Review, 'typed'>;
 }
 
+export interface MailLink {
+  readonly path: string;
+  /** A `settled` link still shows its request, but its holder has nothing to decide. A `dead` one shows nothing. */
+  readonly state: 'waiting' | 'settled' | 'sign-in' | 'dead';
+}
+
 export interface ConsoleMail {
   readonly to: string;
   readonly subject: string;
   readonly text: string;
-  readonly link: string;
+  readonly link?: MailLink;
 }

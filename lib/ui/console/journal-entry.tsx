@@ -4,6 +4,7 @@ import type { Json } from '../../core/base/json.js';
 import type { CallFinished, JournalEvent, LateResult, ResultStatus, RunFinished } from '../../core/journal/events.js';
 import { BoldName, Name, TextBlock, VisibleText } from '../components/text.js';
 import { jsonText } from '../forms/fields.js';
+import type { TransferOutcome } from './transfers.js';
 
 const RESULTS: Record<ResultStatus, [tone: string, label: string]> = {
   ok: ['good', 'done'],
@@ -13,6 +14,13 @@ const RESULTS: Record<ResultStatus, [tone: string, label: string]> = {
   skipped: ['quiet', 'skipped'],
   unknown: ['warn', 'outcome unknown'],
   unreported: ['quiet', 'not reported'],
+};
+
+const TRANSFERS: Record<TransferOutcome, [before: string, after: string]> = {
+  done: ['Transferred to', ''],
+  waiting: ['Will transfer to', ' once the other calls have finished'],
+  overridden: ['Did not transfer to', ': a later call asked for a transfer too'],
+  dropped: ['Did not transfer to', ': the run ended first'],
 };
 
 const MAILS = { approval_notified: 'Mailed', approval_reminded: 'Reminded', approval_escalated: 'Escalated to' };
@@ -51,17 +59,33 @@ function Message({
   );
 }
 
+/** A note says what the tool asked for and did not get, such as a transfer to an agent that does not exist. */
 function Result({ event }: { readonly event: CallFinished | LateResult }): VNode {
-  const [tone, label] = RESULTS[event.status];
+  const [tone, label] = event.status === 'ok' && event.notes ? ['warn', 'ran, with a problem'] : RESULTS[event.status];
   return (
-    <Step detail={event.reason ?? textOf(event.value ?? null)}>
-      {event.type === 'late_result' ? 'Late result of' : 'Result of'} <BoldName name={event.name} />{' '}
-      <span class={`badge ${tone}`}>{label}</span>
-    </Step>
+    <>
+      <Step detail={event.reason ?? textOf(event.value ?? null)}>
+        {event.type === 'late_result' ? 'Late result of' : 'Result of'} <BoldName name={event.name} />{' '}
+        <span class={`badge ${tone}`}>{label}</span>
+      </Step>
+      {event.notes?.map((note) => (
+        <Step>
+          <VisibleText text={note} />
+        </Step>
+      ))}
+    </>
   );
 }
 
-function Effects({ event: { state = [], files = [], transfer_to } }: { readonly event: CallFinished }): VNode {
+function Effects({
+  event,
+  transfer = 'waiting',
+}: {
+  readonly event: CallFinished;
+  readonly transfer?: TransferOutcome;
+}): VNode {
+  const { state = [], files = [], transfer_to } = event;
+  const [before, after] = TRANSFERS[transfer];
   return (
     <>
       {state.map(([key, value]) =>
@@ -82,7 +106,8 @@ function Effects({ event: { state = [], files = [], transfer_to } }: { readonly 
       ))}
       {transfer_to && (
         <Step>
-          Transferred to <BoldName name={transfer_to} />
+          {before} <BoldName name={transfer_to} />
+          {after}
         </Step>
       )}
     </>
@@ -111,11 +136,24 @@ function RunEnd({ event }: { readonly event: RunFinished }): VNode {
   );
 }
 
+interface EntryProps {
+  readonly event: JournalEvent;
+  readonly owner: string;
+  /** What came of the transfer that the event asks for. */
+  readonly transfer?: TransferOutcome;
+}
+
 /** One event of `owner`'s session. Requests, decisions and expiries give nothing: they show on the request's cards. */
-export function JournalEntry({ event, owner }: { readonly event: JournalEvent; readonly owner: string }): VNode | null {
+export function JournalEntry({ event, owner, transfer }: EntryProps): VNode | null {
   switch (event.type) {
     case 'run_started':
-      return <Message side="mine" from={owner} text={(event.gate ?? event.call)?.name ?? event.prompt} />;
+      return (
+        <Message
+          side="mine"
+          from={owner}
+          text={event.gate?.title || (event.gate ?? event.call)?.name || event.prompt}
+        />
+      );
     case 'model_replied':
       return (
         <>
@@ -167,7 +205,7 @@ export function JournalEntry({ event, owner }: { readonly event: JournalEvent; r
       return (
         <>
           <Result event={event} />
-          <Effects event={event} />
+          <Effects event={event} transfer={transfer} />
         </>
       );
     case 'late_result':

@@ -4,7 +4,7 @@ import { BoldName, Name } from '../components/text.js';
 import type { ConsoleInfo } from './info.js';
 
 function Model({ id }: { readonly id: string }): VNode {
-  if (id === 'scripted') return <span class="badge warn">Scripted model: canned replies, no real model</span>;
+  if (id === 'scripted') return <span class="badge warn">Scripted model: canned replies</span>;
   return (
     <span class="badge quiet">
       <Name name={id} />
@@ -32,7 +32,7 @@ export function TopBar({
               Agent <BoldName name={info.agent} />
             </span>
             {info.models.map((id) => (
-              <Model id={id} />
+              <Model key={id} id={id} />
             ))}
           </>
         )}

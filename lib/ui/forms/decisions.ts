@@ -1,5 +1,4 @@
 import { describe, InvalidInputError } from '../../core/base/errors.js';
-import type { JsonObject } from '../../core/base/json.js';
 import type { Decision } from '../../core/wire/types.js';
 import { type Editable, withLineFeeds } from './fields.js';
 import { readEdit } from './read-edit.js';
@@ -42,13 +41,4 @@ export function readDecisions(
     remember: choice === 'remember' || undefined,
     args: isEdit ? readEdit(startOf(id), form) : undefined,
   }));
-}
-
-/** As `readDecisions`, for a caller that has only a call's arguments. */
-export function decisionsOf(
-  form: URLSearchParams,
-  unnamed: readonly string[],
-  argsOf: (id: string) => JsonObject,
-): ReturnType<typeof readDecisions> {
-  return readDecisions(form, unnamed, (id) => ({ args: argsOf(id) }));
 }

@@ -3,24 +3,34 @@ import { messageOf } from '../../../core/base/errors.js';
 import { sameJson } from '../../../core/base/json.js';
 import { checkLimit, LIMITS } from '../../../core/base/limits.js';
 import type { CallView, RequestView } from '../../../core/wire/types.js';
-import { decisionsOf } from '../../forms/decisions.js';
+import { readDecisions } from '../../forms/decisions.js';
 import { editableArgs } from '../../forms/fields.js';
-import { type FormState, reasonFor, reopened } from '../../forms/form-state.js';
+import { type FormState, reasonFor, refused, reopened } from '../../forms/form-state.js';
 import type { ConsoleReview } from '../info.js';
-import { get, post, send } from './api.js';
+import { get, NoAnswerError, post, send } from './api.js';
 import { saveFile } from './dom.js';
 import type { ConsoleState } from './state.js';
 
-export async function ask(state: ConsoleState, prompt: string): Promise<void> {
-  await post(state.user, '/agent/run', { prompt, session_id: state.sessionId });
-  state.rememberSession();
+export function ask(state: ConsoleState, prompt: string): Promise<void> {
+  return state.write(post(state.user, '/agent/run', { prompt, session_id: state.sessionId }));
 }
 
-export async function upload(state: ConsoleState, file: File): Promise<void> {
-  checkLimit(file.name, file.size, LIMITS.artifactBytes, 'bytes', 'split or compress the file');
+async function uploadOne(state: ConsoleState, file: File): Promise<void> {
+  checkLimit('The file', file.size, LIMITS.artifactBytes, 'bytes', 'split or compress it');
   const path = `${state.path}/artifacts?${new URLSearchParams({ name: file.name })}`;
-  await send(state.user, path, { method: 'PUT', body: file });
-  state.rememberSession();
+  await state.write(send(state.user, path, { method: 'PUT', body: file }));
+}
+
+/** Tries every file, and then says which ones failed. */
+export async function upload(state: ConsoleState, files: readonly File[]): Promise<void> {
+  const failures: string[] = [];
+  for (const file of files) {
+    await uploadOne(state, file).catch((error) => {
+      const why = error instanceof NoAnswerError ? 'No answer came for it' : messageOf(error);
+      failures.push(`${file.name} was not uploaded. ${why}.`);
+    });
+  }
+  if (failures.length > 0) throw new Error(failures.join('\n'));
 }
 
 export async function download(state: ConsoleState, name: string, url: string): Promise<void> {
@@ -41,7 +51,7 @@ interface Card {
 /** Does what the pressed button asks, and returns the form that the card shows next. */
 async function sendForm(user: string, { requestId, call }: Card, form: URLSearchParams): Promise<FormState> {
   if (form.get('decision') === 'revise') return reopened(form);
-  const decisions = decisionsOf(form, [], () => editableArgs(call));
+  const decisions = readDecisions(form, [], () => call);
   const edit = decisions[0];
   if (!edit?.args) {
     await post(user, `/agent/approve/${requestId}`, decisions);
@@ -61,13 +71,16 @@ async function sendForm(user: string, { requestId, call }: Card, form: URLSearch
   return stored ? reasonFor(stored, form) : {};
 }
 
-/** A refusal is shown under the request's cards, and the card's fields stay as typed. */
+/** A refusal is shown at its fields or else under the request's cards, and the card's fields stay as typed. */
 export async function submitCard(state: ConsoleState, card: Card, form: URLSearchParams): Promise<void> {
+  state.refusals.delete(card.requestId);
   try {
     state.forms.set(card.id, await sendForm(state.user, card, form));
-    state.refusals.delete(card.requestId);
   } catch (error) {
-    state.forms.set(card.id, reopened(form));
-    state.refusals.set(card.requestId, messageOf(error));
+    const next = refused(card.call, form, error);
+    state.forms.set(card.id, next);
+    // The controller shows this one, and takes it away when the server is back.
+    if (error instanceof NoAnswerError) throw error;
+    if (!next.errors) state.refusals.set(card.requestId, messageOf(error));
   }
 }

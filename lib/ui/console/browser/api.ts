@@ -1,18 +1,29 @@
 import { ApiError } from '../../../core/base/errors.js';
 
+/** A read that takes this long is given up, so that a connection which hangs does not hold up all that follows. */
+const READ_MS = 15_000;
+
+export class NoAnswerError extends Error {
+  constructor() {
+    super('The server does not answer; check that countersign dev is still running');
+  }
+}
+
+function noAnswer(): never {
+  throw new NoAnswerError();
+}
+
 /** A request to the server as `user`. A refusal is thrown. */
 export async function send(user: string, path: string, init: RequestInit = {}): Promise<Response> {
   const headers = { ...init.headers, 'x-countersign-user': encodeURIComponent(user.toWellFormed()) };
-  const response = await fetch(path, { ...init, headers }).catch(() => {
-    throw new Error('The server does not answer; check that countersign dev is still running');
-  });
+  const response = await fetch(path, { ...init, headers }).catch(noAnswer);
   if (response.ok) return response;
-  const { error } = await response.json();
+  const { error } = await response.json().catch(noAnswer);
   throw new ApiError(response.status, error.code, error.message);
 }
 
 export async function get<T>(user: string, path: string): Promise<T> {
-  return (await send(user, path)).json();
+  return (await send(user, path, { signal: AbortSignal.timeout(READ_MS) })).json().catch(noAnswer);
 }
 
 /** Does not wait for the run, whose progress the timeline shows. */
@@ -23,4 +34,10 @@ export function post(user: string, path: string, body?: unknown): Promise<Respon
 
 export function isMissing(error: unknown): boolean {
   return error instanceof ApiError && error.status === 404;
+}
+
+/** As `Promise.all`, but it waits for every part, so that one which fails leaves no other half done. */
+export async function allOf(parts: readonly Promise<unknown>[]): Promise<void> {
+  const failed = (await Promise.allSettled(parts)).find((result) => result.status === 'rejected');
+  if (failed) throw failed.reason;
 }

@@ -2,11 +2,14 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { VisibleText } from '../../components/text.js';
+import { INBOX_PATH } from '../../sign-in/paths.js';
 import { TopBar } from '../top-bar.js';
 import { ask, cancel, upload } from './actions.js';
 import type { ConsoleProps } from './controller.js';
 import { Panels, peopleOf } from './panels.js';
+import { DEFAULT_USER } from './place.js';
 import { Inbox } from './requests.js';
+import { Sessions } from './sessions.js';
 import { Timeline } from './timeline.js';
 
 function UserSwitch({ controller }: ConsoleProps): VNode {
@@ -18,7 +21,7 @@ function UserSwitch({ controller }: ConsoleProps): VNode {
 
   function onSubmit(event: Event): void {
     event.preventDefault();
-    controller.switchUser(field.current?.value.trim() || 'local');
+    controller.switchUser(field.current?.value.trim() || DEFAULT_USER);
   }
 
   return (
@@ -74,13 +77,11 @@ function Composer({ controller }: ConsoleProps): VNode {
   function onFilesChosen({ currentTarget: field }: { currentTarget: HTMLInputElement }): void {
     const files = [...(field.files ?? [])];
     field.value = '';
-    controller.act(async (state) => {
-      for (const file of files) await upload(state, file);
-    });
+    controller.act((state) => upload(state, files));
   }
 
   return (
-    <form id="composer" hidden={controller.info.agent === undefined} onSubmit={onSubmit}>
+    <form id="composer" hidden={!controller.info.takesPrompts} onSubmit={onSubmit}>
       <textarea
         ref={promptField}
         id="prompt"
@@ -105,36 +106,33 @@ function Composer({ controller }: ConsoleProps): VNode {
 }
 
 export function Console({ controller }: ConsoleProps): VNode {
-  const { state, info, problem } = controller;
+  const { state, info, problem, notice } = controller;
   return (
     <>
       <TopBar info={info}>
         <UserSwitch controller={controller} />
       </TopBar>
       <div class="columns">
+        <Sessions controller={controller} />
         <main>
           <section aria-labelledby="inbox-title">
-            <h2 id="inbox-title">Inbox</h2>
+            <div class="row">
+              <h2 id="inbox-title">To decide</h2>
+              <a href={INBOX_PATH} target="_blank" rel="noopener">
+                Open the inbox
+              </a>
+            </div>
             <div id="inbox">
               <Inbox key={state.user} controller={controller} />
             </div>
           </section>
-          <section aria-labelledby="session-title" hidden={info.agent === undefined}>
-            <div class="row">
-              <h2 id="session-title">
-                Session{' '}
-                <code id="session" class="type">
-                  {state.sessionId}
-                </code>
-              </h2>
-              <button
-                type="button"
-                class="small"
-                onClick={() => controller.switchUser(state.user, { newSession: true })}
-              >
-                New session
-              </button>
-            </div>
+          <section aria-labelledby="session-title" hidden={!info.takesPrompts && !state.place.session}>
+            <h2 id="session-title">
+              Session{' '}
+              <code id="session" class="type">
+                {state.sessionId}
+              </code>
+            </h2>
             <div id="timeline" role="log" aria-labelledby="session-title">
               <Timeline key={state.sessionId} controller={controller} />
             </div>
@@ -142,10 +140,13 @@ export function Console({ controller }: ConsoleProps): VNode {
           <div class="dock">
             <div id="problem" role="alert">
               {problem && (
-                <p class="callout bad">
+                <p class="callout bad hint">
                   <VisibleText text={problem} />
                 </p>
               )}
+            </div>
+            <div id="notice" role="status">
+              {notice && <p class="callout warn">{notice}</p>}
             </div>
             <Composer controller={controller} />
           </div>

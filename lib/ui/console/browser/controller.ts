@@ -1,29 +1,50 @@
 import { messageOf } from '../../../core/base/errors.js';
 import type { ConsoleInfo, ConsoleMail } from '../info.js';
-import { get } from './api.js';
+import { allOf, get, NoAnswerError } from './api.js';
+import { addressOf, currentPlace, DEFAULT_USER, lastPlaceOf, type Place, rememberPlace } from './place.js';
+import { SessionList } from './session-list.js';
 import { ConsoleState } from './state.js';
 
 const POLL_MS = 700;
+const SLOW_MS = 4_000;
+
+const NOTICES = {
+  slow: 'The server is slow to answer, so this may be out of date. A tool that blocks its process can cause that.',
+  back: 'The server is back. Your last action may not have reached it; check before you repeat it.',
+};
 
 /** Holds all that the console shows, keeps it up to date, and runs what the user asks for. */
 export class ConsoleController {
-  state = new ConsoleState(sessionStorage.getItem('user') ?? 'local');
+  state = new ConsoleState(currentPlace());
   info: ConsoleInfo;
+  sessions: SessionList;
   mails: readonly ConsoleMail[] = [];
+  /** Why the outbox could not be read. It is shown there, since all else works without it. */
+  outboxProblem?: string;
   /** Shows the console anew. Call it after changing `state`. */
   readonly render: () => void;
-  private actionProblem?: string;
-  private refreshProblem?: string;
+  private actionError?: unknown;
+  private refreshError?: unknown;
+  private isSlow = false;
   private queue: Promise<void> = Promise.resolve();
 
   constructor(info: ConsoleInfo, render: () => void) {
     this.info = info;
     this.render = render;
+    this.sessions = new SessionList(this.state.user, info.takesPrompts ? 'agent' : '');
+    rememberPlace(this.state.place);
   }
 
-  /** Why the last action failed, or else the last refresh. */
+  /** Why the last refresh failed, or else the last action. An action with no answer is no proof that there is none now. */
   get problem(): string | undefined {
-    return this.actionProblem ?? this.refreshProblem;
+    const error = this.refreshError ?? (this.actionError instanceof NoAnswerError ? undefined : this.actionError);
+    return error === undefined ? undefined : messageOf(error);
+  }
+
+  get notice(): string | undefined {
+    if (this.refreshError) return undefined;
+    if (this.isSlow) return NOTICES.slow;
+    return this.actionError instanceof NoAnswerError ? NOTICES.back : undefined;
   }
 
   /** Runs `action` as whoever was the user when the button was pressed, and then refreshes. */
@@ -32,17 +53,29 @@ export class ConsoleController {
     void this.enqueue(async () => {
       try {
         await action(state);
-        this.actionProblem = undefined;
+        this.actionError = undefined;
       } catch (error) {
-        this.actionProblem = messageOf(error);
+        this.actionError = error;
       }
       await this.refresh();
     });
   }
 
-  switchUser(user: string, { newSession = false } = {}): void {
-    this.state = new ConsoleState(user, newSession);
-    sessionStorage.setItem('user', user);
+  /** Goes to `place` as a link would, so that Back returns. `request` is one to bring into view there. */
+  go(place: Place, request?: string): void {
+    const address = addressOf(place);
+    if (address !== location.pathname + location.search) history.pushState(null, '', address);
+    this.show(place, request);
+  }
+
+  switchUser(user: string, request?: string): void {
+    this.go(lastPlaceOf(user), request);
+  }
+
+  show(place: Place, request?: string): void {
+    this.state = new ConsoleState(place, request);
+    if (place.user !== this.sessions.user) this.sessions = new SessionList(place.user, this.sessions.kind);
+    rememberPlace(place);
     window.scrollTo(0, 0);
     this.render();
     this.act(() => undefined);
@@ -53,23 +86,48 @@ export class ConsoleController {
     setTimeout(() => this.poll(), POLL_MS);
   }
 
+  private async readInfo(): Promise<void> {
+    this.info = await get(DEFAULT_USER, '/console/info');
+  }
+
+  private async readOutbox(): Promise<void> {
+    try {
+      this.mails = (await get<{ mails: ConsoleMail[] }>(DEFAULT_USER, '/console/outbox')).mails;
+      this.outboxProblem = undefined;
+    } catch (error) {
+      if (error instanceof NoAnswerError) throw error;
+      this.outboxProblem = messageOf(error);
+    }
+  }
+
   private async refresh(): Promise<void> {
     try {
-      [this.info, { mails: this.mails }] = await Promise.all([
-        get<ConsoleInfo>('local', '/console/info'),
-        get<{ mails: ConsoleMail[] }>('local', '/console/outbox'),
-        this.state.refresh(),
-      ]);
-      this.refreshProblem = undefined;
+      await allOf([this.readInfo(), this.state.refresh(), this.sessions.refresh(), this.readOutbox()]);
+      this.refreshError = undefined;
     } catch (error) {
-      this.refreshProblem = messageOf(error);
+      this.refreshError = error;
     }
-    this.render();
+    // A new session gets its address once it exists.
+    const { place } = this.state;
+    if (place.session !== currentPlace().session) {
+      history.replaceState(null, '', addressOf(place));
+      rememberPlace(place);
+    }
   }
 
   /** One thing at a time, so that two refreshes never read the same events. */
   private enqueue(work: () => Promise<void>): Promise<void> {
-    this.queue = this.queue.then(work).catch(reportError);
+    const setSlow = (isSlow: boolean): void => {
+      this.isSlow = isSlow;
+      this.render();
+    };
+    this.queue = this.queue
+      .then(async () => {
+        const timer = setTimeout(() => setSlow(true), SLOW_MS);
+        await work().finally(() => clearTimeout(timer));
+        setSlow(false);
+      })
+      .catch(reportError);
     return this.queue;
   }
 }

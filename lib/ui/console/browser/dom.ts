@@ -3,7 +3,7 @@ export function keepFocus(render: () => void): void {
   const focused = document.activeElement;
   const ids = [focused?.id, focused?.closest('article')?.getAttribute('aria-labelledby')];
   render();
-  if (document.activeElement === focused) return;
+  if (document.activeElement !== document.body) return;
   ids
     .map((id) => (id ? document.getElementById(id) : null))
     .find(Boolean)
@@ -19,6 +19,15 @@ export function followTimeline(render: () => void): void {
   if (wasAtEnd && timeline.childElementCount > entries && !timeline.querySelector('.welcome')) {
     timeline.lastElementChild?.scrollIntoView({ block: 'nearest' });
   }
+}
+
+/** Scrolls to the request that was asked for, or else to the first call to decide, or else to the timeline's end. */
+export function revealWaiting(requestId: string | undefined): void {
+  const cards = [...document.querySelectorAll<HTMLElement>('[data-request]')];
+  const decidable = cards.filter((card) => card.querySelector('button[name=decision]'));
+  const wanted = [...decidable, ...cards].find((card) => card.dataset.request === requestId);
+  const target = wanted ?? decidable[0] ?? document.querySelector('#timeline > :last-child:not(.welcome)');
+  target?.scrollIntoView({ block: 'nearest' });
 }
 
 /** The fields of a form, with the button that sent it. */

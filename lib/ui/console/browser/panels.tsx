@@ -1,14 +1,16 @@
 /** @jsxRuntime automatic @jsxImportSource preact */
 import type { ComponentChildren, VNode } from 'preact';
-import { BoldName, Name, TextBlock, VisibleText } from '../../components/text.js';
+import { Name, VisibleText } from '../../components/text.js';
 import { ValueTable } from '../../components/values.js';
 import { count } from '../../components/wording.js';
-import type { ConsoleInfo, ConsoleMail } from '../info.js';
-import { download } from './actions.js';
+import type { ConsoleInfo } from '../info.js';
 import type { ConsoleProps } from './controller.js';
+import { Files } from './files.js';
+import { Outbox } from './outbox.js';
+import { DEFAULT_USER } from './place.js';
 
 export function peopleOf(info: ConsoleInfo): string[] {
-  return [...new Set(['local', ...Object.values(info.groups).flat()])];
+  return [...new Set([DEFAULT_USER, ...Object.values(info.groups).flat()])];
 }
 
 function People({ controller }: ConsoleProps): ComponentChildren {
@@ -32,95 +34,41 @@ function People({ controller }: ConsoleProps): ComponentChildren {
   });
 }
 
-function Mail({ to, subject, text, link }: ConsoleMail): VNode {
-  // Only the path is kept: a mail from before a restart may name another port.
-  const path = /\/approvals\/[\w.-]+$/.exec(link)?.[0];
-  return (
-    <div class="mail">
-      <p>
-        <b>
-          <VisibleText text={subject} />
-        </b>
-      </p>
-      <p class="type">
-        To <Name name={to} />
-      </p>
-      {path && (
-        <a href={path} target="_blank" rel="noopener">
-          Open the approval page
-        </a>
-      )}
-      <details>
-        <summary>Read the mail</summary>
-        <TextBlock text={text} label="The mail" variant="code" />
-      </details>
-    </div>
-  );
-}
-
-function Outbox({ mails }: { readonly mails: readonly ConsoleMail[] }): ComponentChildren {
-  if (mails.length === 0) return <p class="note">Mail to approvers lands here. Nothing is really sent.</p>;
-  return mails.map((mail, index) => <Mail key={`${index} ${mail.link}`} {...mail} />).reverse();
-}
-
-function Files({ controller }: ConsoleProps): ComponentChildren {
-  const { state } = controller;
-  const files = [
-    ...state.artifacts.map(({ name, version, size }) => ({
-      name,
-      about: `version ${version}, ${count(size, 'byte')}`,
-      url: `${state.path}/artifacts?${new URLSearchParams({ name })}`,
-    })),
-    ...state.files.map(({ path, size }) => ({
-      name: path,
-      about: `workspace, ${count(size, 'byte')}`,
-      url: `${state.path}/files?${new URLSearchParams({ path })}`,
-    })),
-  ];
-  if (files.length === 0) return <p class="note">Uploads and what tools save appear here.</p>;
-  return files.map(({ name, about, url }) => (
-    <div key={url} class="file row">
-      <span id={url}>
-        <BoldName name={name} /> <span class="type">{about}</span>
-      </span>
-      <button
-        type="button"
-        class="small"
-        aria-describedby={url}
-        onClick={() => controller.act((current) => download(current, name, url))}
-      >
-        Download
-      </button>
-    </div>
-  ));
-}
-
+/** Each panel scrolls by itself, so that a long one never pushes the others out of sight. */
 function Panel({
   id,
   title,
+  about,
   children,
 }: {
   readonly id: string;
   readonly title: string;
+  readonly about?: string;
   readonly children: ComponentChildren;
 }): VNode {
   return (
-    <section class="card" aria-labelledby={`${id}-title`}>
-      <h2 id={`${id}-title`}>{title}</h2>
-      <div id={id}>{children}</div>
-    </section>
+    <div class="card panel">
+      <div class="row">
+        <h2 id={`${id}-title`}>{title}</h2>
+        {about && <span class="type">{about}</span>}
+      </div>
+      <section id={id} aria-labelledby={`${id}-title`} tabindex={0}>
+        {children}
+      </section>
+    </div>
   );
 }
 
 export function Panels({ controller }: ConsoleProps): VNode {
-  const values = controller.state.sessionValues;
+  const { mails } = controller;
+  const { values } = controller.state;
   return (
     <aside aria-label="People, mail and session data">
       <Panel id="users" title="People">
         <People controller={controller} />
       </Panel>
-      <Panel id="outbox" title="Outbox">
-        <Outbox mails={controller.mails} />
+      <Panel id="outbox" title="Outbox" about={mails.length > 0 ? count(mails.length, 'mail') : undefined}>
+        <Outbox controller={controller} />
       </Panel>
       <Panel id="state" title="State">
         {Object.keys(values).length > 0 ? <ValueTable values={values} /> : <p class="note">Nothing is stored yet.</p>}

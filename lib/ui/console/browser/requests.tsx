@@ -10,7 +10,7 @@ import { submitCard } from './actions.js';
 import { isPremature } from './click-guard.js';
 import type { ConsoleProps } from './controller.js';
 import { fieldsIn } from './dom.js';
-import { userOf } from './state.js';
+import { userOf } from './place.js';
 
 interface RequestProps extends ConsoleProps {
   readonly request: RequestView;
@@ -30,7 +30,12 @@ function SwitchButtons({ controller, request, call }: CallProps): VNode | null {
   const done = [state.user.toLowerCase(), ...call.votes.map((vote) => vote.by)];
   const others = call.status === 'pending' ? [...new Set(members)].filter((person) => !done.includes(person)) : [];
   const button = (user: string, before: string, after: string): VNode => (
-    <button key={user} type="button" class="small primary" onClick={() => controller.switchUser(user)}>
+    <button
+      key={user}
+      type="button"
+      class="small primary"
+      onClick={() => controller.switchUser(user, user === requester ? undefined : request.request_id)}
+    >
       {before} <Name name={user} /> {after}
     </button>
   );
@@ -42,6 +47,11 @@ function SwitchButtons({ controller, request, call }: CallProps): VNode | null {
 /** A call's card, whose forms and links are handled here and do not load a page. */
 function InteractiveCard({ controller, request, call, id }: CallProps & { readonly id: string }): VNode {
   const { state } = controller;
+  const card = useRef<HTMLDivElement>(null);
+  // No page loads here, so the field's `autofocus` does nothing.
+  useLayoutEffect(() => {
+    card.current?.querySelector<HTMLElement>('[aria-invalid]')?.focus();
+  }, [state.forms.get(id)?.errors]);
 
   function onSubmit(event: SubmitEvent): void {
     event.preventDefault();
@@ -63,8 +73,16 @@ function InteractiveCard({ controller, request, call, id }: CallProps & { readon
   }
 
   return (
-    <div data-request={request.request_id} onSubmit={onSubmit} onClickCapture={onClick}>
-      <CallCard id={id} request={request} call={call} now={Date.now()} person={state.user} form={state.forms.get(id)}>
+    <div ref={card} data-request={request.request_id} onSubmit={onSubmit} onClickCapture={onClick}>
+      <CallCard
+        id={id}
+        request={request}
+        call={call}
+        now={Date.now()}
+        person={state.user}
+        form={state.forms.get(id)}
+        explained={state.inbox.has(request.request_id)}
+      >
         {!call.can_decide && <SwitchButtons controller={controller} request={request} call={call} />}
       </CallCard>
     </div>

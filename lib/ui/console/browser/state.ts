@@ -1,23 +1,10 @@
+import { parseId } from '../../../core/base/ids.js';
 import type { JsonObject } from '../../../core/base/json.js';
 import type { JournalEvent } from '../../../core/journal/events.js';
-import type {
-  ArtifactInfo,
-  EventPage,
-  FileInfo,
-  InboxPage,
-  RequestView,
-  SessionView,
-} from '../../../core/wire/types.js';
+import type { EventPage, FileInfo, InboxPage, RequestView, SessionView } from '../../../core/wire/types.js';
 import type { FormState } from '../../forms/form-state.js';
-import { get, isMissing } from './api.js';
-
-const SESSION_KEY = 'session ';
-
-/** The user who has this session open in this tab, if any. */
-export function userOf(sessionId: string): string | undefined {
-  const keys = Object.keys(sessionStorage).filter((key) => key.startsWith(SESSION_KEY));
-  return keys.find((key) => sessionStorage.getItem(key) === sessionId)?.slice(SESSION_KEY.length);
-}
+import { allOf, get, isMissing, NoAnswerError } from './api.js';
+import type { Place } from './place.js';
 
 function mayChange(request: RequestView | undefined): boolean {
   return !request || request.run_status === 'running' || request.run_status === 'pending_approval';
@@ -37,25 +24,35 @@ export class ConsoleState {
   /** Why a request's last form was refused, by request id. */
   readonly refusals = new Map<string, string>();
   inboxHasMore = false;
-  /** What tools have stored with `ctx.state`. */
-  sessionValues: JsonObject = {};
-  artifacts: readonly ArtifactInfo[] = [];
   files: readonly FileInfo[] = [];
   runId: string | null = null;
-  private exists: boolean;
+  /** A request to bring into view, once all has been read. */
+  readonly wantedRequest?: string;
+  isLoaded = false;
+  /** The session was asked for by its id, and this user has none with that id. */
+  isMissing = false;
+  /** A new session has no address, and is not read, until something has been sent to it. */
+  private isNew: boolean;
+  private sessionValues: JsonObject = {};
+  private sharedValues: JsonObject = {};
   /** The last event for which the requests, values and files were read. */
   private detailsSeq = 0;
 
-  constructor(user: string, newSession = false) {
+  constructor({ user, session }: Place, wantedRequest?: string) {
     this.user = user;
-    if (newSession) sessionStorage.removeItem(this.key);
-    const kept = sessionStorage.getItem(this.key);
-    this.exists = kept !== null;
-    this.sessionId = kept ?? `console-${crypto.randomUUID().slice(0, 8)}`;
+    this.isNew = session === undefined;
+    this.sessionId = session ?? `console-${crypto.randomUUID().slice(0, 8)}`;
+    this.wantedRequest = wantedRequest;
   }
 
-  private get key(): string {
-    return SESSION_KEY + this.user;
+  get place(): Place {
+    return { user: this.user, session: this.isNew ? undefined : this.sessionId };
+  }
+
+  /** What tools have stored with `ctx.state`. Other sessions change the shared keys too, so those are read apart. */
+  get values(): JsonObject {
+    const own = Object.entries(this.sessionValues).filter(([key]) => !/^(user|app):/.test(key));
+    return { ...Object.fromEntries(own), ...this.sharedValues };
   }
 
   get path(): string {
@@ -68,10 +65,13 @@ export class ConsoleState {
     );
   }
 
-  /** A session exists from its first prompt or upload. */
-  rememberSession(): void {
-    this.exists = true;
-    sessionStorage.setItem(this.key, this.sessionId);
+  /** Sends a prompt or an upload, either of which makes a new session. With no answer, it may have made one too. */
+  async write(request: Promise<unknown>): Promise<void> {
+    await request.catch((error) => {
+      if (error instanceof NoAnswerError) this.isNew = false;
+      throw error;
+    });
+    this.isNew = false;
   }
 
   async refresh(): Promise<void> {
@@ -79,15 +79,20 @@ export class ConsoleState {
       // Deleted, or the server now has another data folder.
       if (!isMissing(error)) throw error;
       this.forget();
+      this.isMissing = true;
     });
-    await Promise.all([session, this.readInbox()]);
+    await allOf([session, this.readInbox(), this.readSharedValues()]);
+    this.isLoaded = true;
   }
 
   private forget(): void {
-    Object.assign(this, { exists: false, detailsSeq: 0, sessionValues: {}, artifacts: [], files: [], runId: null });
+    Object.assign(this, { detailsSeq: 0, sessionValues: {}, files: [], runId: null });
     this.events.length = 0;
     this.requests.clear();
-    sessionStorage.removeItem(this.key);
+  }
+
+  private async readSharedValues(): Promise<void> {
+    this.sharedValues = await get(this.user, '/console/state');
   }
 
   private readRequest(id: string): Promise<RequestView> {
@@ -95,32 +100,38 @@ export class ConsoleState {
   }
 
   private async readSession(): Promise<void> {
-    if (!this.exists) return;
+    if (this.isNew) return;
     for (let more = true; more; ) {
       const page = await get<EventPage>(this.user, `${this.path}/events?cursor=${this.events.at(-1)?.seq ?? 0}`);
+      // The session was deleted and made again since the last reading.
+      if (page.events[0]?.type === 'session_deleted') this.forget();
       this.events.push(...page.events);
       more = page.next_cursor !== null;
     }
+    this.isMissing = false;
     const seq = this.events.at(-1)?.seq ?? 0;
     if (seq === this.detailsSeq) return;
     const stale = this.events.filter(
       (each) => each.type === 'approval_requested' && mayChange(this.requests.get(each.seq)),
     );
-    const [session, { artifacts }, { files }] = await Promise.all([
+    const [session, { files }] = await Promise.all([
       get<SessionView>(this.user, `${this.path}?limit=1`),
-      get<{ artifacts: ArtifactInfo[] }>(this.user, `${this.path}/artifacts`),
       get<{ files: FileInfo[] }>(this.user, `${this.path}/files`),
       ...stale.map(async (each) =>
         this.requests.set(each.seq, await this.readRequest(`req_${each.seq}_${this.sessionId}`)),
       ),
     ]);
-    Object.assign(this, { sessionValues: session.state, runId: session.run_id, artifacts, files, detailsSeq: seq });
+    Object.assign(this, { sessionValues: session.state, runId: session.run_id, files, detailsSeq: seq });
   }
 
   private async readInbox(): Promise<void> {
     const page = await get<InboxPage>(this.user, '/agent/approvals?limit=20');
-    const waiting = page.approvals.filter((entry) => entry.session_id !== this.sessionId);
-    const ids = new Set([...this.inbox.keys(), ...waiting.map((entry) => entry.request_id)]);
+    // The wanted request may lie beyond the first page.
+    const listed = [this.wantedRequest ?? [], page.approvals.map((entry) => entry.request_id)].flat();
+    const ids = new Set([
+      ...this.inbox.keys(),
+      ...listed.filter((id) => parseId('req', id)?.sessionId !== this.sessionId),
+    ]);
     this.inboxHasMore = page.next_cursor !== null;
     for (const id of ids) {
       if (!mayChange(this.inbox.get(id))) continue;

@@ -1,6 +1,8 @@
 /** @jsxRuntime automatic @jsxImportSource preact */
 import type { VNode } from 'preact';
+import { BoldName } from '../../components/text.js';
 import { JournalEntry, Step } from '../journal-entry.js';
+import { transferOutcomes } from '../transfers.js';
 import type { ConsoleProps } from './controller.js';
 import { RequestCards } from './requests.js';
 
@@ -18,8 +20,17 @@ function Welcome(): VNode {
 }
 
 export function Timeline({ controller }: ConsoleProps): VNode | null {
-  const { events, requests, inbox, isBusy, user } = controller.state;
-  if (events.length === 0) return inbox.size > 0 ? null : <Welcome />;
+  const { events, requests, inbox, isBusy, isLoaded, isMissing, user } = controller.state;
+  if (isMissing) {
+    return (
+      <p class="callout warn">
+        <BoldName name={user} /> has no session with this id. It was deleted, is someone else's, or is in another data
+        folder.
+      </p>
+    );
+  }
+  if (events.length === 0) return inbox.size > 0 || !isLoaded ? null : <Welcome />;
+  const transfers = transferOutcomes(events);
   const isPaused = [...requests.values()].some(({ tools }) => tools.some((call) => call.status === 'pending'));
   return (
     <>
@@ -28,7 +39,7 @@ export function Timeline({ controller }: ConsoleProps): VNode | null {
         return request ? (
           <RequestCards key={event.seq} controller={controller} request={request} />
         ) : (
-          <JournalEntry key={event.seq} event={event} owner={user} />
+          <JournalEntry key={event.seq} event={event} owner={user} transfer={transfers.get(event.seq)} />
         );
       })}
       {isBusy && !isPaused && <Step>Working…</Step>}
