@@ -87,6 +87,25 @@ test('a call comes back to someone whose vote an edit voided, and is found by it
   expect(page.text).toContain(`No longer counts: the approval by ${CFO}`);
 });
 
+test('a call reaches the group that it escalates to, and never its excluded requester', async () => {
+  const { local, clock, as } = await company();
+  const gate = { name: 'deploy', args: {}, approvers: 'finance', exclude_requester: true, require_sign_in: true };
+  const body = JSON.stringify({ ...gate, escalate: { after_seconds: 60, to: 'legal' } });
+  const opened = await local.fetch('/agent/gates', { method: 'POST', headers: { 'x-countersign-user': CFO }, body });
+  const key = keyOf(await opened.json());
+  const [cfo, controller, counsel] = [await as(CFO), await as(CONTROLLER), await as(COUNSEL)];
+  expect([(await cfo.get()).calls, (await controller.get()).calls, (await counsel.get()).calls]).toEqual([
+    [],
+    [key],
+    [],
+  ]);
+  expect((await cfo.decide('approve', [key])).receipts).toEqual(['Not recorded. Someone else has to decide it.']);
+  clock.advance(60);
+  await until(async () => expect((await counsel.get()).calls).toEqual([key]));
+  expect((await counsel.decide('approve', [key])).text).toContain('1 decision recorded');
+  expect((await controller.get()).calls).toEqual([]);
+});
+
 test('of several calls decided together, each refusal is told and none undoes the others', async () => {
   const { ask, refund, invoice, decide, client, clock, ran, as } = await company();
   const expired = await invoice('INV-1');

@@ -18,6 +18,7 @@ export const INBOX_STYLE = `${STYLE}
 .meta { margin: .1rem 0 0; color: var(--soft); font-size: .85rem; font-weight: 400; }
 .meta b { color: var(--ink); font-weight: 500; }
 .meta code, .meta.code { font-size: .78rem; }
+#summary { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .soft { color: var(--soft); }
 .unseen, .skip:not(:focus) { position: absolute; width: 1px; height: 1px; overflow: hidden; clip-path: inset(50%); }
 .skip:focus { position: absolute; z-index: 3; padding: .6rem; background: var(--card); }
@@ -80,6 +81,7 @@ input[type=checkbox] { width: 1.25rem; height: 1.25rem; margin: 0; padding: 0; a
 .item .values tr.wide { grid-template-columns: minmax(0, 1fr); }
 .item .facts, .item .callout { margin: .5rem 0 0; font-size: .9rem; }
 .item .votes, .item .values + .block { margin-top: .6rem; font-size: .85rem; }
+.item .facts .values tr:not(.wide) { grid-template-columns: minmax(0, 2fr) minmax(0, 3fr); }
 .item .facts h3 { margin-top: .4rem; }
 .act label, #bulk label { margin: .6rem 0 .25rem; color: var(--soft); font-size: .8rem; }
 .act .buttons { gap: .5rem; margin-top: .5rem; }

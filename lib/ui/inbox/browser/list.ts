@@ -105,7 +105,8 @@ export async function merge(page: Document): Promise<void> {
     // Someone who is looking gets a moment to see what became of these calls.
     if (applyReceipts(receipts).length < missing.length) noteUse();
   }
-  const arrived = fresh.filter(({ dataset }) => !cardFor(dataset.call)).slice(0, MOST_AT_ONCE - openCards().length);
+  const room = Math.max(0, MOST_AT_ONCE - openCards().length);
+  const arrived = fresh.filter(({ dataset }) => !cardFor(dataset.call)).slice(0, room);
   if (!one('.pager:hover')) one('#calls')?.append(...arrived.map((card) => document.importNode(card, true)));
   pending = one('#results', page);
   one('#tidy')?.classList.add('due-now');
