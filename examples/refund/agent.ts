@@ -23,6 +23,7 @@ const refund = defineTool({
   name: 'refund',
   description: 'Pay money back to a customer.',
   parameters: z.object({ order: z.string(), dollars: z.number().positive() }),
+  title: ({ order, dollars }) => `Refund $${dollars} for order ${order}`,
   requireConfirmation: { approvers: 'finance', allowEdit: true, hint: 'A refund cannot be taken back.' },
   preview({ order, dollars }) {
     const found = ORDERS.get(order);

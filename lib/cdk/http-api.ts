@@ -74,7 +74,10 @@ export class Gateway {
         : new HttpJwtAuthorizer('Jwt', auth.issuer, { jwtAudience: [auth.audience].flat() });
     api.addRoutes({ path: '/agent/{proxy+}', methods: [HttpMethod.ANY], integration, authorizer });
     const methods = [HttpMethod.GET, HttpMethod.HEAD, HttpMethod.POST];
-    for (const route of api.addRoutes({ path: '/approvals/{proxy+}', methods, integration })) {
+    const links = api.addRoutes({ path: '/approvals/{proxy+}', methods, integration });
+    // A link that a mail program cut short gets a page that says so, and not the gateway's JSON.
+    const cutLinks = api.addRoutes({ path: '/approvals', methods: [HttpMethod.GET], integration });
+    for (const route of [...links, ...cutLinks]) {
       acknowledge(
         route,
         'APIG4',

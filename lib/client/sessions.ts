@@ -41,6 +41,8 @@ export interface SessionMethods {
   ): Promise<{ name: string; version: number }>;
   /** The latest version, unless `version` names another. */
   downloadArtifact(sessionId: string, name: string, options?: CallOptions & { version?: number }): Promise<Download>;
+  /** For an approver: the `index`th upload that a request's `conversation` lists. */
+  downloadRequestUpload(requestId: string, index: number, options?: CallOptions): Promise<Download>;
   /** The latest version of each artifact. */
   listArtifacts(sessionId: string, options?: CallOptions): Promise<ArtifactInfo[]>;
   /** The files in a deep agent's workspace. */
@@ -92,6 +94,11 @@ export function sessionMethods(api: Transport): SessionMethods {
     return { ...first, bytes: last.bytes, type: last.headers.get('content-type') ?? ANY_BYTES };
   }
 
+  async function downloadVersion(path: string, exchange: Exchange): Promise<Download> {
+    const { bytes, type, headers } = await download(path, exchange);
+    return { bytes, mimeType: type, version: Number(headers.get('x-artifact-version')) };
+  }
+
   const sessionPage: SessionMethods['sessionPage'] = ({ kind, cursor, limit, signal } = {}) =>
     api.json('GET', '/agent/sessions', { query: { kind, cursor, limit }, signal });
 
@@ -139,10 +146,11 @@ export function sessionMethods(api: Transport): SessionMethods {
       return api.json('PUT', sessionPath(sessionId, '/artifacts'), exchange);
     },
 
-    downloadArtifact: async (sessionId, name, { version, signal } = {}) => {
-      const found = await download(sessionPath(sessionId, '/artifacts'), { query: { name, version }, signal });
-      return { bytes: found.bytes, mimeType: found.type, version: Number(found.headers.get('x-artifact-version')) };
-    },
+    downloadArtifact: async (sessionId, name, { version, signal } = {}) =>
+      downloadVersion(sessionPath(sessionId, '/artifacts'), { query: { name, version }, signal }),
+
+    downloadRequestUpload: (requestId, index, { signal } = {}) =>
+      downloadVersion(`/agent/approvals/${encodeURIComponent(requestId)}/uploads/${index}`, { signal }),
 
     listArtifacts: async (sessionId, options) => {
       type Page = { artifacts: ArtifactInfo[]; next_cursor?: string | null };

@@ -90,6 +90,7 @@ describe('each function has only what it needs', () => {
       'GET /approvals/{proxy+}': 'NONE',
       'HEAD /approvals/{proxy+}': 'NONE',
       'POST /approvals/{proxy+}': 'NONE',
+      'GET /approvals': 'NONE',
       'GET /inbox': 'NONE',
       'HEAD /inbox': 'NONE',
       'POST /inbox': 'NONE',

@@ -105,6 +105,8 @@ test('showConversation gives the turns up to the request and the uploads, and no
       'x-content-type-options': 'nosniff',
     });
   }
+  const downloaded = await shop.local.clientFor(CFO).downloadRequestUpload(run.request_id, 0);
+  expect(Buffer.from(downloaded.bytes)).toEqual(byApi.bytes);
   for (const index of ['1', '-1', 'length', '0.0']) expect((await as(CFO, `/uploads/${index}`)).status).toBe(404);
   expect((await as(COUNSEL, '/uploads/0')).status).toBe(404);
 });
