@@ -6,8 +6,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SqliteJournal } from '../lib/local/journal.js';
-import { SqliteRecords } from '../lib/local/records.js';
+import { SqliteJournal } from '../lib/local/stores/journal.js';
+import { SqliteRecords } from '../lib/local/stores/records.js';
 import { CFO, openCompany } from '../test/inbox/company.js';
 
 const REQUESTS = 1_000;

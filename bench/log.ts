@@ -5,9 +5,9 @@ import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { LogQuery } from '../lib/client/log.js';
-import { Database } from '../lib/local/database.js';
 import { type Local, startLocal } from '../lib/local/index.js';
-import { SqliteLog } from '../lib/local/log-store.js';
+import { Database } from '../lib/local/stores/database.js';
+import { SqliteLog } from '../lib/local/stores/log-store.js';
 import { testClock } from '../lib/testing/index.js';
 
 const ROOT = join(import.meta.dirname, '..');

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { startLocal } from 'countersign-cdk/local';
-import { Database } from '../../dist/lib/local/database.js';
+import { Database } from '../../dist/lib/local/stores/database.js';
 import { PROMPT } from '../support/workload.mjs';
 import { supportAgent } from './agent.mjs';
 import { scripted } from './model.mjs';

@@ -6,7 +6,7 @@ import { failStep } from '../workflow/steps/fail.js';
 import { modelStep } from '../workflow/steps/model.js';
 import { toolsStep } from '../workflow/steps/tools.js';
 import { expireStep, waitStep } from '../workflow/steps/wait.js';
-import { RETRY_STORE_MS } from './database.js';
+import { RETRY_STORE_MS } from './stores/database.js';
 import type { Timetable } from './timetable.js';
 
 export type StepServices = ModelServices & ToolServices & ControlServices;

@@ -1,7 +1,7 @@
 import type { JournalEvent } from '../core/journal/events.js';
 import { type Activity, isActivity, kindOf, putSessionRow } from '../workflow/approvals/session-rows.js';
 import type { BaseServices } from '../workflow/services.js';
-import type { Database } from './database.js';
+import type { Database } from './stores/database.js';
 
 const UPGRADE = 'session list';
 

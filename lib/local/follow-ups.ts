@@ -4,7 +4,7 @@ import { announce, isAnnounced } from '../workflow/relay/announce.js';
 import { reportsOutcome } from '../workflow/relay/outcomes.js';
 import { relay } from '../workflow/relay/relay.js';
 import type { AnnounceServices, RelayServices } from '../workflow/services.js';
-import { type Database, RETRY_STORE_MS } from './database.js';
+import { type Database, RETRY_STORE_MS } from './stores/database.js';
 
 /** Whether a purge must follow the event, or the giving back of budget. The driver does the relay's other work. */
 function changesStores(event: JournalEvent): boolean {

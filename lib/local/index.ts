@@ -7,12 +7,12 @@ import type { Agent } from '../core/agent/agent.js';
 import { ApproverDirectory } from '../core/agent/people.js';
 import { checkOptions } from '../core/base/options.js';
 import { createLocalApp } from './app.js';
-import { Database } from './database.js';
 import { deploy } from './deployment.js';
 import { LOCAL_OPTIONS, type LocalOptions } from './options.js';
 import type { Mail } from './outbox.js';
 import { createRuntime, type Runtime } from './runtime.js';
 import { listen, type Server } from './server.js';
+import { Database } from './stores/database.js';
 
 export type { SlackAppOptions } from '../slack/options.js';
 export type { LocalOptions, Mail };

@@ -4,8 +4,8 @@ import type { JournalEvent } from '../core/journal/events.js';
 import type { LogStore } from '../workflow/ports.js';
 import { LOGGED_TYPES, type LogServices, logEvent, logSession } from '../workflow/relay/log.js';
 import type { BaseServices } from '../workflow/services.js';
-import { type Database, RETRY_STORE_MS } from './database.js';
-import type { SqliteLog } from './log-store.js';
+import { type Database, RETRY_STORE_MS } from './stores/database.js';
+import type { SqliteLog } from './stores/log-store.js';
 
 const HOUR_MS = 3_600_000;
 

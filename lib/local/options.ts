@@ -8,8 +8,8 @@ import type { JsonObject } from '../core/base/json.js';
 import { LIMITS } from '../core/base/limits.js';
 import { confidential, expected, positiveNumber, type ShapeOf, unchecked } from '../core/base/options.js';
 import type { SlackAppOptions } from '../slack/options.js';
-import type { Durability } from './database.js';
 import type { Mail } from './outbox.js';
+import type { Durability } from './stores/database.js';
 
 export interface LocalOptions {
   /** Leave it out to serve gates only. */

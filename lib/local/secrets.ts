@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { writeDurably } from './write-file.js';
+import { writeDurably } from './stores/write-file.js';
 
 /** The secret in a file, which is made on first use so that links and signatures outlive a restart. */
 export async function keptSecret(path: string, generate: () => string): Promise<string> {

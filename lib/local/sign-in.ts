@@ -2,8 +2,8 @@ import type { SignInOptions } from '../core/agent/sign-in.js';
 import type { Clock } from '../core/base/clock.js';
 import { signInMail } from '../notify/sign-in-mail.js';
 import type { SignIn, SignInStore } from '../workflow/ports.js';
-import type { Database } from './database.js';
 import type { Outbox } from './outbox.js';
+import type { Database } from './stores/database.js';
 
 /** Well above what writing a mail to the outbox takes. */
 const REPLY_MS = 50;

@@ -1,7 +1,7 @@
 import { runIdOf } from '../core/base/ids.js';
 import { type JournalEvent, runSeqOf } from '../core/journal/events.js';
 import { followsClaim } from '../workflow/relay/relay.js';
-import type { Database } from './database.js';
+import type { Database } from './stores/database.js';
 
 /** Which runs are open and when each is due, so that a restart need not read every journal to find out. */
 export class Timetable {

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { callsTool, says } from 'countersign-cdk/testing';
 import Sqlite from 'libsql';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { SqliteJournal } from '../../lib/local/journal.js';
-import { SqliteRecords } from '../../lib/local/records.js';
+import { SqliteJournal } from '../../lib/local/stores/journal.js';
+import { SqliteRecords } from '../../lib/local/stores/records.js';
 import { CFO, CONTROLLER, openShop, recorder, until } from '../support/shop.js';
 
 type Shop = Awaited<ReturnType<typeof openShop>>;

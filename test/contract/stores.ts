@@ -1,7 +1,8 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { seal } from '../../lib/core/journal/chain.js';
-import { FORMAT_VERSION, type JournalEvent } from '../../lib/core/journal/events.js';
+import type { JournalEvent } from '../../lib/core/journal/events.js';
+import { FORMAT_VERSION } from '../../lib/core/journal/format.js';
 import type { Blobs, JournalStore, Records } from '../../lib/workflow/ports.js';
 import { sharedStateContract } from './shared-state.js';
 import { uploadsContract } from './uploads.js';

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { LOG_CSV } from '../../lib/core/approval/log-csv.js';
-import { SqliteJournal } from '../../lib/local/journal.js';
-import { SqliteLog } from '../../lib/local/log-store.js';
+import { SqliteJournal } from '../../lib/local/stores/journal.js';
+import { SqliteLog } from '../../lib/local/stores/log-store.js';
 import { AUDITOR, CFO, CONTROLLER, HOUR } from './company.js';
 import { company } from './support.js';
 

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { SqliteRecords } from '../../lib/local/records.js';
+import { SqliteRecords } from '../../lib/local/stores/records.js';
 import { until } from '../support/shop.js';
 import { AUDITOR, CFO, CONTROLLER, COUNSEL } from './company.js';
 import { company, keyOf } from './support.js';

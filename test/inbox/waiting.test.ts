@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { SqliteJournal } from '../../lib/local/journal.js';
-import { SqliteRecords } from '../../lib/local/records.js';
+import { SqliteJournal } from '../../lib/local/stores/journal.js';
+import { SqliteRecords } from '../../lib/local/stores/records.js';
 import { INBOX_SCRIPT_FILE, inboxScriptModule } from '../../scripts/build-ui.mjs';
 import { until } from '../support/shop.js';
 import { AUDITOR, CFO, CONTROLLER, COUNSEL, HOUR } from './company.js';

@@ -2,8 +2,8 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { callsTool, says } from 'countersign-cdk/testing';
 import { afterEach, expect, test, vi } from 'vitest';
-import { LocalBlobs } from '../../lib/local/blobs.js';
-import { Database } from '../../lib/local/database.js';
+import { LocalBlobs } from '../../lib/local/stores/blobs.js';
+import { Database } from '../../lib/local/stores/database.js';
 import { Timetable } from '../../lib/local/timetable.js';
 import { COUNSEL, openShop, recorder, until } from '../support/shop.js';
 

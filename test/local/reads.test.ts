@@ -1,7 +1,7 @@
 import { callsTool, says } from 'countersign-cdk/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { LocalBlobs } from '../../lib/local/blobs.js';
-import { SqliteJournal } from '../../lib/local/journal.js';
+import { LocalBlobs } from '../../lib/local/stores/blobs.js';
+import { SqliteJournal } from '../../lib/local/stores/journal.js';
 import { CFO, openShop, recorder } from '../support/shop.js';
 
 const { tool } = recorder();

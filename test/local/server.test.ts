@@ -7,8 +7,8 @@ import { startLocal } from 'countersign-cdk/local';
 import { callsTool, says } from 'countersign-cdk/testing';
 import Sqlite from 'libsql';
 import { expect, onTestFinished, test } from 'vitest';
-import { Database } from '../../lib/local/database.js';
-import { SqliteJournal } from '../../lib/local/journal.js';
+import { Database } from '../../lib/local/stores/database.js';
+import { SqliteJournal } from '../../lib/local/stores/journal.js';
 import { COUNSEL, openShop, recorder, until } from '../support/shop.js';
 import { startReceiver } from '../support/webhook-receiver.js';
 

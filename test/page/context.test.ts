@@ -1,6 +1,6 @@
 import { callsTool, callsTools, says } from 'countersign-cdk/testing';
 import { expect, test, vi } from 'vitest';
-import { SqliteJournal } from '../../lib/local/journal.js';
+import { SqliteJournal } from '../../lib/local/stores/journal.js';
 import { CFO, CONTROLLER, COUNSEL, openShop, recorder, until } from '../support/shop.js';
 import { signIn } from '../support/sign-in.js';
 import { EDITABLE, FINANCE, HOSTILE, mailbox, paused } from './support.js';

@@ -4,7 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import { createDeepAgent } from 'countersign-cdk';
 import { callsTool, says } from 'countersign-cdk/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { LocalBlobs } from '../../lib/local/blobs.js';
+import { LocalBlobs } from '../../lib/local/stores/blobs.js';
 import { openShop, recorder, until } from '../support/shop.js';
 
 const { tool } = recorder();

@@ -2,7 +2,8 @@ import { FormatError } from '../base/errors.js';
 import { sha256 } from '../base/hash.js';
 import { isoTime, randomId } from '../base/ids.js';
 import { canonicalJson } from '../base/json.js';
-import { type Draft, FORMAT_VERSION, formatOf, type JournalEvent, type Stored } from './events.js';
+import type { Draft, JournalEvent, Stored } from './events.js';
+import { FORMAT_VERSION, formatOf } from './format.js';
 
 /** The last event that a writer has read. */
 export interface Head {

@@ -7,11 +7,8 @@ import type { Json, JsonObject } from '../base/json.js';
 
 /*
  * The stored format. Users keep these events for years and the API returns them as they are, so a field may be
- * added only if older code can safely ignore it; anything else needs a new format; see `formatOf`.
+ * added only if older code can safely ignore it; anything else needs a new format; see format.ts.
  */
-
-/** The newest format that this release reads and writes. It reads every older one too. */
-export const FORMAT_VERSION = 2;
 
 export interface Envelope {
   readonly v: number;
@@ -483,35 +480,4 @@ export function runKindOf(run: { readonly agent: string; readonly prompt: string
 export function runSeqOf(event: JournalEvent): number | undefined {
   if (event.type === 'run_started') return event.seq;
   return 'run' in event ? event.run : undefined;
-}
-
-/**
- * The oldest format that can hold an event. Older releases refuse a newer format, which they must where ignoring a
- * field would do harm: a release that knows no facts would run the call without reading them again.
- */
-export function formatOf(draft: Draft): number {
-  return needsFormat2(draft) ? 2 : 1;
-}
-
-function needsFormat2(draft: Draft): boolean {
-  const isNew = (call?: AskedCall): boolean =>
-    Boolean(call?.facts ?? call?.again ?? call?.budgets ?? call?.sensitive ?? call?.require_sign_in);
-  switch (draft.type) {
-    case 'run_started':
-      return Boolean(
-        draft.call ||
-          draft.joinable ||
-          draft.gate?.claim ||
-          draft.gate?.outside_agent ||
-          draft.gate?.options.requireSignIn,
-      );
-    case 'approval_requested':
-      return Boolean(draft.outside_agent) || draft.calls.some(isNew);
-    case 'approval_decided':
-      return draft.votes.some((vote) => isNew(vote.edit));
-    case 'call_started':
-      return Boolean(draft.reservations ?? draft.claimant);
-    default:
-      return ['call_reserving', 'call_cleared', 'result_received', 'outcome_resolved'].includes(draft.type);
-  }
 }

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { RecordRow, Records } from '../workflow/ports.js';
+import type { RecordRow, Records } from '../../workflow/ports.js';
 import type { Database } from './database.js';
 
 export class SqliteRecords implements Records {

@@ -1,7 +1,7 @@
-import { type LogEntry, logIdPrefix } from '../core/approval/log-rows.js';
-import type { Clock } from '../core/base/clock.js';
-import type { LogRow } from '../core/wire/types.js';
-import type { LogFilter, LogStore } from '../workflow/ports.js';
+import { type LogEntry, logIdPrefix } from '../../core/approval/log-rows.js';
+import type { Clock } from '../../core/base/clock.js';
+import type { LogRow } from '../../core/wire/types.js';
+import type { LogFilter, LogStore } from '../../workflow/ports.js';
 import type { Database } from './database.js';
 
 /** Made on first use, so a folder with no auditors has none of it. Each filter has an index in the order of the ids. */

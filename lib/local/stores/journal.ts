@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import { parseEvent } from '../core/journal/chain.js';
-import type { JournalEvent } from '../core/journal/events.js';
-import type { JournalStore } from '../workflow/ports.js';
-import { isRelayed, RELAYED_TYPES } from '../workflow/relay/relay.js';
+import { parseEvent } from '../../core/journal/chain.js';
+import type { JournalEvent } from '../../core/journal/events.js';
+import type { JournalStore } from '../../workflow/ports.js';
+import { isRelayed, RELAYED_TYPES } from '../../workflow/relay/relay.js';
 import type { Database } from './database.js';
 
 /** Called for each relayed event, inside the transaction that stores it: both are stored, or neither. */

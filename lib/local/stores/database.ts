@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'libsql';
-import { CountersignError, DefinitionError, describe, FormatError } from '../core/base/errors.js';
+import { CountersignError, DefinitionError, describe, FormatError } from '../../core/base/errors.js';
 
 export type Durability = 'full' | 'normal';
 type Value = string | number | Uint8Array | null;

@@ -1,8 +1,8 @@
 import { readFile, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { LRUCache } from 'lru-cache';
-import type { BlobRef } from '../core/journal/events.js';
-import type { Blobs } from '../workflow/ports.js';
+import type { BlobRef } from '../../core/journal/events.js';
+import type { Blobs } from '../../workflow/ports.js';
 import type { Database } from './database.js';
 import { writeDurably } from './write-file.js';
 

@@ -1,6 +1,6 @@
 import { mkdir, open, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { randomId } from '../core/base/ids.js';
+import { randomId } from '../../core/base/ids.js';
 
 async function flushFolder(path: string): Promise<void> {
   // Windows cannot open a folder, and commits a rename by itself.
