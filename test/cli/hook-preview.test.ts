@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { previewOf } from '../../lib/cli/hook/preview.js';
-import { project } from './harness.js';
+import { eventually, project } from './harness.js';
 import { openHook } from './hook-harness.js';
 
 const FILES = { 'a.txt': 'one\ntwo\nthree\ntwo\n', 'bytes.bin': Buffer.from([255, 254]) };
@@ -63,8 +63,7 @@ test('a Codex patch keeps each of its lines, and gains the text of the files tha
 test('the diff reaches the mail and the page as text', async () => {
   const hook = await openHook('claude', FILES);
   hook.start(hook.event({ file_path: 'a.txt', old_string: 'three', new_string: '<b>3' }, { tool_name: 'Edit' }));
-  await hook.asked();
-  const [mail] = await hook.local.outbox();
+  const mail = await eventually(async () => (await hook.local.outbox())[0]);
   expect(mail!.text).toMatch(/-three\n.*\+<b>3/);
   const page = await (await hook.local.fetch(/http\S+\/approvals\/\S+/.exec(mail!.text)![0])).text();
   expect(page).toMatch(/class="removed">-three\n.*class="added">\+&lt;b/s);
