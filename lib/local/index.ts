@@ -10,6 +10,7 @@ import { createLocalApp } from './app.js';
 import { deploy } from './deployment.js';
 import { LOCAL_OPTIONS, type LocalOptions } from './options.js';
 import type { Mail } from './outbox.js';
+import { fetchFollowing } from './redirects.js';
 import { createRuntime, type Runtime } from './runtime.js';
 import { listen, type Server } from './server.js';
 import { Database } from './stores/database.js';
@@ -30,14 +31,6 @@ export interface Local {
   /** Swaps the agent, as a deploy would, and returns its warnings. One with a mistake throws, and the old one stays. */
   reload(agent: Agent | undefined): string[];
   close(): Promise<void>;
-}
-
-/** What `fetch` would ask for after the redirect that answers a form, unless that leads to another server. */
-function followingRequest({ url, redirect, headers }: Request, response: Response): Request | undefined {
-  if (response.status !== 303 || redirect !== 'follow') return undefined;
-  const target = new URL(response.headers.get('location') ?? '', url);
-  const cookie = headers.get('cookie');
-  return target.origin === new URL(url).origin ? new Request(target, { headers: cookie ? { cookie } : {} }) : undefined;
 }
 
 /**
@@ -79,9 +72,7 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
         input instanceof Request && !init
           ? input
           : new Request(input instanceof Request ? input : new URL(input, baseUrl()), init);
-      const response = await app.fetch(request);
-      const next = followingRequest(request, response);
-      return next ? app.fetch(next) : response;
+      return fetchFollowing(app, request);
     };
     return {
       client: createClient({ url: baseUrl(), fetch }),
