@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { lowerCaseAddress } from '../core/agent/people.js';
 import { ForbiddenError } from '../core/base/errors.js';
 import type { SlackApp } from './app.js';
 
@@ -31,5 +32,5 @@ export async function addressOf(app: SlackApp, userId: string, signal?: AbortSig
   if (!user.is_email_confirmed) {
     throw new ForbiddenError('Slack has not confirmed your email address; confirm it, or decide in the inbox');
   }
-  return user.profile.email.toLowerCase();
+  return lowerCaseAddress(user.profile.email);
 }

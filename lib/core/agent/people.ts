@@ -33,6 +33,11 @@ export function isAddress(text: string): boolean {
   return ADDRESS.test(text);
 }
 
+/** In lower case, except for the signs for ohm, kelvin and angstrom, which would turn into someone else's letters. */
+export function lowerCaseAddress(address: string): string {
+  return address.replace(/[^\u2126\u212a\u212b]+/g, (letters) => letters.toLowerCase());
+}
+
 const GROUP_NAME_ERROR = expected(
   `up to 64 letters, digits, spaces and . _ - other than "${OWNER}", which means the run's owner`,
   'rename it',
@@ -142,9 +147,8 @@ export class ApproverDirectory {
 
   /** The person behind a caller, if the caller is among a member's principals or has a verified address. */
   personOf(caller: Caller): string | undefined {
-    return (
-      this.byPrincipal.get(caller.principal ?? '') ?? this.byPrincipal.get(caller.id) ?? caller.email?.toLowerCase()
-    );
+    const address = caller.email === undefined ? undefined : lowerCaseAddress(caller.email);
+    return this.byPrincipal.get(caller.principal ?? '') ?? this.byPrincipal.get(caller.id) ?? address;
   }
 
   /** Who decides a gate with these options: a group's name or `OWNER`. */

@@ -54,9 +54,7 @@ export async function beginOidc(
 
 function verifiedAddress({ email, email_verified: verified }: Record<string, unknown>): string | undefined {
   // Cognito sends the flag as text in places.
-  if (typeof email !== 'string' || (verified !== true && verified !== 'true')) return undefined;
-  // In lower case the Kelvin sign is a "k", so an address with one would pass for someone else's.
-  return email === email.normalize() ? email : undefined;
+  return typeof email === 'string' && (verified === true || verified === 'true') ? email : undefined;
 }
 
 /** Trades the code in `callback` for who signed in. It keeps none of the provider's tokens. */
