@@ -1,7 +1,7 @@
 import { requesterName } from '../core/approval/views.js';
 import type { JsonObject } from '../core/base/json.js';
 import type { OutcomeResolved, ResultStatus } from '../core/journal/events.js';
-import type { CallApproval, CallStatus, RequestState } from '../core/journal/request.js';
+import { type CallApproval, type CallStatus, type RequestState, versionsOf } from '../core/journal/request.js';
 import type { PartialRun } from '../core/journal/run.js';
 import type { CallSummary } from '../core/wire/types.js';
 import { inertLine, quote } from '../notify/inert.js';
@@ -112,13 +112,18 @@ export function callMessage(services: MessageServices, subject: Subject): JsonOb
   // The only text that Slack formats. A request's id holds nothing that could end the link.
   const link = { type: 'mrkdwn', verbatim: true, text: `<${inboxUrl(services, request)}|Open in the inbox>` };
   const footer = { type: 'context', elements: [link] };
+  const [heading, note] = standing(subject, call);
+  const editedMessage = (opening: string, sequel: string): JsonObject => {
+    const text = `${inertLine(call.edited_by ?? '', 100)} edited this call, ${sequel}.`;
+    return compose(`${opening}: ${inertLine(call.name)}`, [section(escaped(text)), footer]);
+  };
   // New arguments never take the place of old ones above a live button, where someone may be about to click.
-  if (isPending && callId !== call.id) {
-    const text = `${inertLine(call.edited_by ?? '', 100)} edited this call, so it has to be decided anew.`;
-    return compose(`Edited: ${inertLine(call.name)}`, [section(escaped(text)), footer]);
+  if (isPending && callId !== call.id) return editedMessage('Edited', 'so it has to be decided anew');
+  // The group that it went to may keep its calls out of this channel, or out of Slack.
+  if (versionsOf(approval).find(({ id }) => id === callId)?.approvers !== call.approvers) {
+    return editedMessage(heading, 'and it went to another group');
   }
 
-  const [heading, note] = standing(subject, call);
   const reason = call.votes.findLast((vote) => vote.reason)?.reason;
   const about = [
     `Call: ${inertLine(call.name)}`,

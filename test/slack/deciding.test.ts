@@ -73,6 +73,7 @@ test('only a member of the workspace and the group, with a confirmed address, is
     [{ is_stranger: true }, 'another workspace'],
     [{ profile: {} }, 'users:read.email'],
     [{ profile: { email: COUNSEL } }, `${COUNSEL} is not an approver`],
+    [{ profile: { email: 'RIS\u212a@example.com' } }, 'ris\u212a@example.com is not an approver'],
     [{ profile: { email: CONTROLLER } }, 'someone else in "finance"'],
   ];
   for (const [user, why] of cases) {
@@ -113,7 +114,8 @@ test('an edit ends the old buttons, and asks in a new message in the channel of 
   await click(COUNSEL, 'approve', moved);
   await shop.end(run);
   expect(ran).toEqual([['pay', { dollars: 900 }]]);
-  for (const index of [0, 1]) await message(/^Approved.*dollars: 900/s, index);
+  await message(/^Approved.*dollars: 900/s, 1);
+  expect(shown(await message(/^Approved: pay\ncfo@.*another group/, 0))).not.toContain('dollars');
 });
 
 test('an escalation asks the second channel, and its decision closes both messages', async () => {
