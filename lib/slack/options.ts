@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import type { ApproverDirectory } from '../core/agent/people.js';
 import { DefinitionError, describe } from '../core/base/errors.js';
-import { parseHttpUrl } from '../core/base/http.js';
+import { isSafeForSecrets, parseHttpUrl } from '../core/base/http.js';
 import { isObject } from '../core/base/json.js';
 import { checkOptions, confidential, expected, textMatching } from '../core/base/options.js';
 
@@ -20,8 +20,7 @@ export interface SlackAppOptions<Secret = string> {
 /** The bot token goes with every request, so it may travel unencrypted only within this machine. */
 function isSafeApiUrl(text: string): boolean {
   const url = parseHttpUrl(text);
-  if (url?.search !== '') return false;
-  return url.protocol === 'https:' || ['127.0.0.1', 'localhost', '[::1]'].includes(url.hostname);
+  return url?.search === '' && isSafeForSecrets(url);
 }
 
 const CHANNELS = z.custom<SlackAppOptions['channels']>(

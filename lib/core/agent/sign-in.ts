@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { parseHttpUrl } from '../base/http.js';
+import { isSafeForSecrets, parseHttpUrl } from '../base/http.js';
 import { expected } from '../base/options.js';
 
 /** An OpenID Connect provider at which approvers and auditors sign in to the inbox. */
@@ -18,7 +18,7 @@ export function isIssuer(text: string): boolean {
   const url = parseHttpUrl(text);
   // Given the discovery document's own URL, the OIDC library would not compare the issuer that the document names.
   if (!url || url.search || url.hash || url.pathname.includes('/.well-known/')) return false;
-  return url.protocol === 'https:' || ['127.0.0.1', 'localhost', '[::1]'].includes(url.hostname);
+  return isSafeForSecrets(url);
 }
 
 const ISSUER_ERROR = expected("the provider's https:// URL, as in its tokens' iss", 'copy it, with no /.well-known/');

@@ -5,6 +5,11 @@ export function parseHttpUrl(text = '', { allowCredentials = false } = {}): URL 
   return allowCredentials || url.username + url.password === '' ? url : undefined;
 }
 
+/** Whether a secret may travel to this URL: it is encrypted, or stays within this machine. */
+export function isSafeForSecrets({ protocol, hostname }: URL): boolean {
+  return protocol === 'https:' || ['127.0.0.1', 'localhost', '[::1]'].includes(hostname);
+}
+
 /** How long a `Retry-After` header asks to wait, whether it gives seconds or a date. */
 export function retryAfterMs(headers: Headers | undefined): number | undefined {
   const value = headers?.get('retry-after') || undefined;
