@@ -17,6 +17,8 @@ async function signedIn({ local }: Company, email: string, options: BrowserConte
   return page;
 }
 
+const AS_CFO = { headers: { 'x-countersign-user': CFO } };
+
 const card = (page: Page, name: string) => page.getByRole('article', { name });
 const order = (page: Page) => page.locator('article h2').allInnerTexts();
 /** Makes the page ask for news now, as coming back to its tab does. */
@@ -112,9 +114,10 @@ test('news moves nothing under the pointer and loses no text, and a hidden tab a
 
 test('a refusal among several, a lost connection and a lost session are each told, and keep the reason', async () => {
   const shop = await company({ port: 0 });
-  const [taken] = [await shop.refund('A1'), await shop.refund('A2')];
+  const [taken, fine] = [await shop.refund('A1'), await shop.refund('A2')];
   const page = await signedIn(shop, CFO);
-  await card(page, 'A2').getByLabel('Reason').fill('Not sent with the others');
+  await card(page, 'A2').getByLabel('Reason').fill('Seen the photo');
+  await card(page, 'A1').getByLabel('Reason').fill('Too late');
   await page.getByLabel('Select all shown').check();
   await page.getByLabel('Reason for all of them').fill('Month end');
   await page.route('**/inbox', (route) => route.fulfill({ status: 304 }));
@@ -128,7 +131,9 @@ test('a refusal among several, a lost connection and a lost session are each tol
   await sees(page, '1 decision recorded, 1 not');
   expect(await card(page, 'A1').innerText()).toContain(`Not recorded. Already denied by ${CONTROLLER}`);
   expect(await card(page, 'A2').innerText()).toContain('You approved it');
-  expect(await card(page, 'A2').getByLabel('Reason').inputValue()).toBe('Not sent with the others');
+  expect(await card(page, 'A1').getByLabel('Reason').inputValue()).toBe('Too late');
+  const { tools } = await (await shop.local.fetch(`/agent/approvals/${fine.request_id}`, AS_CFO)).json();
+  expect(tools[0].votes).toMatchObject([{ reason: 'Seen the photo\nMonth end' }]);
   await until(() => expect(shop.ran).toEqual([{ order: 'A2', dollars: 40 }]));
 
   await page.unrouteAll();

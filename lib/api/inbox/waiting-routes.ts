@@ -2,11 +2,11 @@ import type { Hono } from 'hono';
 import type { CallRef } from '../../core/approval/inbox-views.js';
 import { ApiError, describe, InvalidInputError } from '../../core/base/errors.js';
 import { checkLimit, LIMITS } from '../../core/base/limits.js';
-import { decideEach, standingsOf } from '../../service/approver/decide-each.js';
+import { decideEach, type ReasonedRef, standingsOf } from '../../service/approver/decide-each.js';
 import { Waiting } from '../../service/approver/waiting.js';
-import { single } from '../../ui/forms/decisions.js';
+import { joinedReason, single } from '../../ui/forms/decisions.js';
 import { withLineFeeds } from '../../ui/forms/fields.js';
-import { keyOf, PATHS } from '../../ui/inbox/paths.js';
+import { keyOf, PATHS, reasonFieldOf } from '../../ui/inbox/paths.js';
 import { renderReceiptsPage, type Sent } from '../../ui/inbox/receipts.js';
 import { fitsList } from '../../ui/inbox/waiting-call.js';
 import { renderWaitingPage, type WaitingPage, waitingPath } from '../../ui/inbox/waiting-page.js';
@@ -19,7 +19,7 @@ function sentOf(text: string | null | undefined): Sent | undefined {
   return text === 'approve' || text === 'deny' ? text : undefined;
 }
 
-function readDecision(form: URLSearchParams): { refs: CallRef[]; sent: Sent; reason?: string } {
+function readDecision(form: URLSearchParams): { refs: ReasonedRef[]; sent: Sent } {
   const choice = single(form, 'decision');
   const sent = sentOf(choice);
   if (!sent) {
@@ -29,9 +29,13 @@ function readDecision(form: URLSearchParams): { refs: CallRef[]; sent: Sent; rea
   }
   const refs = refsIn(form);
   if (refs.length === 0) throw new InvalidInputError('No call is selected; tick the ones that you want to decide');
-  const reason = withLineFeeds(single(form, 'reason') ?? '');
-  checkLimit('The reason', reason.length, LIMITS.reasonChars, 'characters', 'shorten it');
-  return { refs, sent, reason: reason || undefined };
+  const forAll = withLineFeeds(single(form, 'reason') ?? '');
+  const withReason = (ref: CallRef): ReasonedRef => {
+    const reason = joinedReason(single(form, reasonFieldOf(keyOf(ref))), forAll);
+    checkLimit('The reason', reason?.length ?? 0, LIMITS.reasonChars, 'characters', 'shorten it');
+    return { ...ref, reason };
+  };
+  return { refs: refs.map(withReason), sent };
 }
 
 /** The list. A script that names the version it has gets 304 if that is current, and then no call is read or rendered. */
@@ -65,8 +69,8 @@ export function addDecidingRoutes(app: Hono<SignedIn>, services: ApiServices): v
       const reason = form.get('reason')?.slice(0, 2 * LIMITS.reasonChars) ?? '';
       return showWaiting(services, c, { message: error.message, reason, selected: form.getAll('call') }, error.status);
     }
-    const { refs, sent, reason } = decision;
-    await decideEach(services, viewer, refs, { approved: sent === 'approve', reason }, fitsList);
+    const { refs, sent } = decision;
+    await decideEach(services, viewer, refs, sent === 'approve', fitsList);
     const list = waitingPath(PATHS.waiting, filter, page);
     const receipt = new URLSearchParams([['sent', sent], ...refs.map((ref) => ['call', keyOf(ref)])]);
     return c.redirect(`${list}${list.includes('?') ? '&' : '?'}${receipt}`, 303);

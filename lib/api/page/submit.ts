@@ -1,5 +1,4 @@
 import { needsSignIn } from '../../core/approval/views.js';
-import type { ReviewedDecision } from '../../core/approval/votes.js';
 import { ApiError, describe, ForbiddenError, InvalidInputError, NotFoundError } from '../../core/base/errors.js';
 import { clip, LIMITS } from '../../core/base/limits.js';
 import type { AskedCall } from '../../core/journal/events.js';
@@ -8,9 +7,8 @@ import type { Decision } from '../../core/wire/types.js';
 import { decide, reviewEdit } from '../../service/decide.js';
 import type { FoundRequest } from '../../service/find.js';
 import { nextStop } from '../../service/runs.js';
-import { readDecisions, single } from '../../ui/forms/decisions.js';
+import { joinedReason, readDecisions, single } from '../../ui/forms/decisions.js';
 import { draftOf, draftsIn, isAboutSeveral } from '../../ui/forms/drafts.js';
-import { withLineFeeds } from '../../ui/forms/fields.js';
 import { reasonFor, reopened } from '../../ui/forms/form-state.js';
 import { changedFields, fieldErrorsOf, readEdit } from '../../ui/forms/read-edit.js';
 import type { Notice, PageState } from '../../ui/page/page-state.js';
@@ -93,12 +91,6 @@ function kept(found: FoundRequest, draft: URLSearchParams): URLSearchParams[] {
   next.set('editor', editing.asJson ? 'json' : 'fields');
   for (const [{ name }, text] of changedFields(asked, draft)) next.set(name, text);
   return [next];
-}
-
-/** A decision on several calls gives each the reason on its own card, and then the one for all. */
-function withOwnReason(decision: Decision & { id: string }, others: readonly URLSearchParams[]): ReviewedDecision {
-  const own = withLineFeeds(draftOf(others, decision.id)?.get('reason') ?? '').trim();
-  return own ? { ...decision, reason: [own, decision.reason].filter(Boolean).join('\n') } : decision;
 }
 
 function reviewedOf(form: URLSearchParams): string {
@@ -185,7 +177,7 @@ export async function submitForm(
     }
     const decisions = first?.args
       ? [{ ...first, reviewed: reviewedOf(pressed) }]
-      : read.map((decision) => withOwnReason(decision, others));
+      : read.map((each) => ({ ...each, reason: joinedReason(draftOf(others, each.id)?.get('reason'), each.reason) }));
     await decide(services, found, decisions);
     await nextStop(services, found, { seconds: OUTCOME_SECONDS, signal });
     const own = isAboutSeveral(pressed) ? new URLSearchParams() : pressed;

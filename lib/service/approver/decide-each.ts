@@ -11,6 +11,8 @@ import { forEachOf } from './several.js';
 
 const REQUESTS_AT_ONCE = 8;
 
+export type ReasonedRef = CallRef & Pick<Decision, 'reason'>;
+
 /** The call as it is now, which is a later version of it if it was edited. */
 function shownCall(found: FoundRequest, callId: string): ShownCall | undefined {
   const access = found.access();
@@ -44,16 +46,16 @@ export async function standingsOf(
 export async function decideEach(
   services: ApiServices,
   viewer: Viewer,
-  refs: readonly CallRef[],
-  decision: Pick<Decision, 'approved' | 'reason'>,
+  refs: readonly ReasonedRef[],
+  approved: boolean,
   wasShownWhole: (shown: ShownCall) => boolean,
 ): Promise<void> {
-  async function decideOne({ requestId, callId }: CallRef): Promise<void> {
+  async function decideOne({ requestId, callId, reason }: ReasonedRef): Promise<void> {
     try {
       const found = await locateRequest(services, viewer, requestId);
       const shown = found && shownCall(found, callId);
-      if (!found || !shown || (decision.approved && !wasShownWhole(shown))) return;
-      await decide(services, found, [{ ...decision, id: callId }]);
+      if (!found || !shown || (approved && !wasShownWhole(shown))) return;
+      await decide(services, found, [{ id: callId, approved, reason }]);
     } catch (error) {
       if (!(error instanceof ApiError))
         services.telemetry.problem('A decision failed', error, { request_id: requestId });

@@ -14,6 +14,11 @@ export function single(form: URLSearchParams, name: string): string | undefined 
   throw new InvalidInputError(`The form gives ${name} as ${describe(values)}; expected one value; send only one`);
 }
 
+/** A decision on several calls gives each the reason on its own card, and then the one for all. */
+export function joinedReason(own: string | null | undefined, forAll: string | undefined): string | undefined {
+  return [withLineFeeds(own ?? '').trim(), forAll].filter(Boolean).join('\n') || undefined;
+}
+
 /**
  * The decisions in a form: for the calls that it names, or else for `unnamed`. An edit's is for the caller to review.
  * `startOf` gives the call that an edit form was filled from.

@@ -37,6 +37,11 @@ export function keyOf({ callId, requestId }: CallRef): string {
   return `${callId}.${requestId}`;
 }
 
+/** In a form that decides several calls, the field with the reason that was typed on one call's card. */
+export function reasonFieldOf(key: string): string {
+  return `${key}/reason`;
+}
+
 export function refOf(key: string): CallRef | undefined {
   const [, callId, requestId] = /^(call_\d{1,12}_\d{1,3})\.(req_[\w.-]{1,150})$/.exec(key) ?? [];
   return callId && requestId ? { callId, requestId } : undefined;

@@ -1,4 +1,4 @@
-import { MOST_AT_ONCE, PATHS } from '../paths.js';
+import { MOST_AT_ONCE, PATHS, reasonFieldOf } from '../paths.js';
 import { all, one, setText } from './dom.js';
 import { fetchPage } from './server.js';
 
@@ -26,6 +26,16 @@ function cardFor(key: string | undefined): HTMLElement | undefined {
   return all('[data-call]').findLast((card) => card.dataset.call === key);
 }
 
+/** The form's fields, and the reason on the card of each call that it has selected. */
+export function fieldsOf(form: HTMLFormElement, submitter: HTMLElement | null): URLSearchParams {
+  const fields = new URLSearchParams([...new FormData(form, submitter)] as string[][]);
+  for (const key of fields.getAll('call')) {
+    const reason = cardFor(key)?.querySelector('textarea');
+    if (reason && reason.form !== form) fields.set(reasonFieldOf(key), reason.value);
+  }
+  return fields;
+}
+
 export function showSelection(): void {
   const selected = all('.pick :checked').length;
   setText(one('#selected'), `${selected} selected`);
@@ -36,24 +46,24 @@ export function showSelection(): void {
 }
 
 /** Puts a receipt in the place of the card's buttons. A reason that was typed and not recorded stays, to be copied. */
-function close(card: HTMLElement, receipt: HTMLElement, sent?: HTMLFormElement): void {
+function close(card: HTMLElement, receipt: HTMLElement, wasSent: boolean): void {
   const hadFocus = card.contains(document.activeElement);
   const reason = one<HTMLTextAreaElement>('textarea', card);
   card.style.height = `${card.getBoundingClientRect().height}px`;
   card.classList.add('closed');
   one('.pick input', card)?.remove();
   one('.buttons', card)?.replaceWith(receipt);
-  if (reason?.value && !(reason.form === sent && receipt.dataset.state === 'yours')) reason.readOnly = true;
+  if (reason?.value && !(wasSent && receipt.dataset.state === 'yours')) reason.readOnly = true;
   else one('.reason', card)?.remove();
   if (hadFocus && !card.contains(document.activeElement)) card.focus({ preventScroll: true });
 }
 
 /** Shows in each card what its receipt says, and returns the receipts of the calls that are still open. */
-export function applyReceipts(page: Document, sent?: HTMLFormElement): HTMLElement[] {
+export function applyReceipts(page: Document, wasSent = false): HTMLElement[] {
   const receipts = all('[data-receipt]', page);
   for (const receipt of receipts) {
     const card = cardFor(receipt.dataset.receipt);
-    if (card?.matches(':not(.closed)') && receipt.dataset.state !== 'open') close(card, receipt, sent);
+    if (card?.matches(':not(.closed)') && receipt.dataset.state !== 'open') close(card, receipt, wasSent);
   }
   showSelection();
   return receipts.filter(({ dataset }) => dataset.state === 'open');

@@ -1,5 +1,5 @@
 import { all, one, setText } from './dom.js';
-import { applyReceipts, noteUse, openCards, showSelection, tidy, tidyIfLeftAlone } from './list.js';
+import { applyReceipts, fieldsOf, noteUse, openCards, showSelection, tidy, tidyIfLeftAlone } from './list.js';
 import { accept, inTurn, keepFresh } from './refresh.js';
 import { fetchPage, warn } from './server.js';
 import { countDown, localize } from './times.js';
@@ -12,7 +12,7 @@ async function send(form: HTMLFormElement, fields: URLSearchParams): Promise<voi
   const summary = one('#receipts h2', page)?.textContent ?? '';
   const isPartial = one('.refused', page) !== null;
   const isRecorded = one('[data-state=yours]', page) !== null;
-  const [open] = applyReceipts(page, form);
+  const [open] = applyReceipts(page, true);
   const isBulk = form.id === 'bulk';
   // In a long list, a refusal could be out of sight.
   warn(isBulk && isPartial ? `${summary}. Each call says where it stands.` : (open?.textContent ?? ''));
@@ -31,7 +31,7 @@ function onSubmit(event: SubmitEvent): void {
   if (!form.matches('#bulk, [data-call] form')) return;
   event.preventDefault();
   if (form.ariaBusy || event.submitter?.hidden) return;
-  const fields = new URLSearchParams([...new FormData(form, event.submitter)] as string[][]);
+  const fields = fieldsOf(form, event.submitter);
   form.ariaBusy = 'true';
   warn('');
   void inTurn(() => send(form, fields))
