@@ -142,6 +142,18 @@ test('a refusal among several, a lost connection and a lost session are each tol
   await sees(page, 'You are signed out');
 });
 
+test('a reason outlasts a search and a visit to another page, but not signing out', async () => {
+  const shop = await company({ port: 0 });
+  await shop.refund('A1');
+  const page = await signedIn(shop, CFO);
+  await card(page, 'A1').getByLabel('Reason').fill('Half a thought');
+  for (const path of ['/inbox/history', '/inbox?q=A1']) await page.goto(shop.local.url + path);
+  expect(await card(page, 'A1').getByLabel('Reason').inputValue()).toBe('Half a thought');
+  await press(page, 'Sign out');
+  await sees(page, 'Work email');
+  expect(await page.evaluate('sessionStorage.length')).toBe(0);
+});
+
 test('with no script, a phone searches and decides, and a reload sends nothing again', async () => {
   const shop = await company({ port: 0 });
   for (const name of ['A1', 'KIT-2', 'KIT-3']) await shop.refund(name);

@@ -85,7 +85,7 @@ test('with no auditors, the group that approved a call resolves its unknown outc
   const resolved = await controller.resolve(id!, false, 'Not on the statement');
   expect(resolved).toMatchObject({ status: 303, text: expect.stringContaining('Nothing to resolve') });
   expect((await client.events(run.session_id)).at(-1)).toMatchObject({ type: 'outcome_resolved', by: CONTROLLER });
-  expect((await cfo.resolve(id!, true, 'It is there')).text).toContain(`${CONTROLLER} already found`);
+  expect((await cfo.resolve(id!, true, 'It is there')).text).toMatch(/controller@\S+ already found.*It is there/);
   expect((await cfo.get('/inbox/history')).rows).toEqual([expect.stringContaining('Approved, and had no effect')]);
   expect((await refund('A2')).tools[0].budgets).toMatchObject([{ spent: 0 }]);
 });

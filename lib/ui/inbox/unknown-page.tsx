@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { headingOf } from '../../core/approval/call-wording.js';
 import type { UnknownOutcome } from '../../core/approval/inbox-views.js';
 import { clip, LIMITS } from '../../core/base/limits.js';
-import { BoldName, Name, Time, VisibleText } from '../components/text.js';
+import { BoldName, Name, TextBlock, Time, VisibleText } from '../components/text.js';
 import { ValueTable } from '../components/values.js';
 import { CsrfField, renderInboxPage, type Visit } from './layout.js';
 import { Empty, markupThatFits, Pager, Problem } from './parts.js';
@@ -107,6 +107,12 @@ export function renderUnknownPage(visit: Visit, props: UnknownPage): string {
         finding is final, and “no effect” gives the call's amounts back to its budgets.
       </p>
       {refused && <Problem title="That was not recorded." message={refused.message} />}
+      {refused?.note && !outcomes.some(({ row }) => row.id === refused.id) && (
+        <>
+          <p>Your note:</p>
+          <TextBlock text={refused.note} label="Your note" />
+        </>
+      )}
       {isResolved && (
         <p class="callout good" role="status">
           <b>Your finding is recorded.</b>

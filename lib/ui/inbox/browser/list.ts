@@ -27,7 +27,7 @@ function cardFor(key: string | undefined): HTMLElement | undefined {
 }
 
 /** The form's fields, and the reason on the card of each call that it has selected. */
-export function fieldsOf(form: HTMLFormElement, submitter: HTMLElement | null): URLSearchParams {
+export function fieldsToSend(form: HTMLFormElement, submitter: HTMLElement | null): URLSearchParams {
   const fields = new URLSearchParams([...new FormData(form, submitter)] as string[][]);
   for (const key of fields.getAll('call')) {
     const reason = cardFor(key)?.querySelector('textarea');

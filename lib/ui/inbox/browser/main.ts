@@ -1,5 +1,6 @@
 import { all, one, setText } from './dom.js';
-import { applyReceipts, fieldsOf, noteUse, openCards, showSelection, tidy, tidyIfLeftAlone } from './list.js';
+import { keepDrafts } from './drafts.js';
+import { applyReceipts, fieldsToSend, noteUse, openCards, showSelection, tidy, tidyIfLeftAlone } from './list.js';
 import { accept, inTurn, keepFresh } from './refresh.js';
 import { fetchPage, warn } from './server.js';
 import { countDown, localize } from './times.js';
@@ -31,7 +32,7 @@ function onSubmit(event: SubmitEvent): void {
   if (!form.matches('#bulk, [data-call] form')) return;
   event.preventDefault();
   if (form.ariaBusy || event.submitter?.hidden) return;
-  const fields = fieldsOf(form, event.submitter);
+  const fields = fieldsToSend(form, event.submitter);
   form.ariaBusy = 'true';
   warn('');
   void inTurn(() => send(form, fields))
@@ -91,3 +92,4 @@ setInterval(() => {
   countDown();
   tidyIfLeftAlone();
 }, 1_000);
+keepDrafts();
