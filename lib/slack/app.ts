@@ -46,9 +46,11 @@ export class SlackApp {
     return this.channels.get(group);
   }
 
-  /** The id of the workspace in which the app is installed. */
-  async team(signal?: AbortSignal): Promise<string> {
-    this.teamId ??= String((await this.call('auth.test', {}, signal)).team_id);
+  /** The id of the workspace in which the app is installed, if Slack names one for its token. */
+  async team(signal?: AbortSignal): Promise<string | undefined> {
+    if (this.teamId) return this.teamId;
+    const { team_id } = await this.call('auth.test', {}, signal);
+    this.teamId = typeof team_id === 'string' ? team_id : undefined;
     return this.teamId;
   }
 

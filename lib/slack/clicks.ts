@@ -11,21 +11,20 @@ import type { ApiServices } from '../workflow/services.js';
 import { type SlackApp, SlackError } from './app.js';
 import { detailsOf } from './call-details.js';
 import { buttonValue, callMessage, denyForm, type Subject, WITHHELD } from './message.js';
-import { addressOf } from './people.js';
+import { addressOf, type Clicker } from './people.js';
 
 /** What someone did in Slack, taken from a request whose signature has been checked. */
-export type Click = {
-  readonly user: string;
+export type Click = Clicker & {
   readonly channel: string;
   /** The button's value, which names the call. */
   readonly value: string;
   /** Slack's id for the message that has the button. */
   readonly ts?: string;
 } & (
-  | { readonly kind: 'approve' }
-  | { readonly kind: 'ask-reason'; readonly triggerId: string }
-  | { readonly kind: 'deny'; readonly reason: string }
-);
+    | { readonly kind: 'approve' }
+    | { readonly kind: 'ask-reason'; readonly triggerId: string }
+    | { readonly kind: 'deny'; readonly reason: string }
+  );
 
 /** Slack opens a form only within 3 s of the click, so finding out who clicked may take no more than this. */
 const LOOKUP_BEFORE_FORM_MS = 800;
@@ -80,7 +79,7 @@ async function askReason(
   const [subject, person] = await Promise.all([
     findSubject(services, click.value),
     // The form shows nothing that the channel has not seen, and whoever sends it is checked then.
-    addressOf(app, click.user, hurry).catch((error) => (error instanceof ApiError ? Promise.reject(error) : undefined)),
+    addressOf(app, click, hurry).catch((error) => (error instanceof ApiError ? Promise.reject(error) : undefined)),
   ]);
   if (person) await checkVoter(services, app, subject, person, false);
   const { call } = detailsOf(subject.approval, services.clock.now());
@@ -97,7 +96,7 @@ async function askReason(
 /** Does what the click asks. Throws an `ApiError` that says why not, for the clicker. Safe to repeat. */
 export async function actOn(services: ApiServices, app: SlackApp, click: Click, signal?: AbortSignal): Promise<void> {
   if (click.kind === 'ask-reason') return askReason(services, app, click, signal);
-  const [subject, person] = await Promise.all([findSubject(services, click.value), addressOf(app, click.user, signal)]);
+  const [subject, person] = await Promise.all([findSubject(services, click.value), addressOf(app, click, signal)]);
   const approved = click.kind === 'approve';
   const found = await checkVoter(services, app, subject, person, approved);
   const { withheld } = detailsOf(subject.approval, services.clock.now());

@@ -16,14 +16,28 @@ const USER = z.object({
   profile: z.nullish(z.object({ email: z.nullish(z.string()) })),
 });
 
+export interface Clicker {
+  readonly user: string;
+  /** The workspace that Slack's signed request names as the app's. */
+  readonly team?: string;
+}
+
+/** The token's own workspace. The click's stands in where Slack does not say, so that a vote needs only one answer. */
+async function workspaceOf(app: SlackApp, { team }: Clicker, signal?: AbortSignal): Promise<string | undefined> {
+  return (await app.team(signal).catch((error) => (team ? undefined : Promise.reject(error)))) ?? team;
+}
+
 /** The verified address of a Slack user, in lower case. Slack is asked each time, so deactivating someone works at once. */
-export async function addressOf(app: SlackApp, userId: string, signal?: AbortSignal): Promise<string> {
-  const [team, answer] = await Promise.all([app.team(signal), app.call('users.info', { user: userId }, signal)]);
+export async function addressOf(app: SlackApp, clicker: Clicker, signal?: AbortSignal): Promise<string> {
+  const [team, answer] = await Promise.all([
+    workspaceOf(app, clicker, signal),
+    app.call('users.info', { user: clicker.user }, signal),
+  ]);
   const user = USER.parse(answer.user);
   if (user.deleted) throw new ForbiddenError('Your Slack account is deactivated');
   if (user.is_bot) throw new ForbiddenError('A bot cannot decide a call');
   // Another workspace's administrators can give their users any address.
-  if (user.is_stranger || !(user.team_id === team || user.enterprise_user?.teams?.includes(team))) {
+  if (user.is_stranger || !team || !(user.team_id === team || user.enterprise_user?.teams?.includes(team))) {
     throw new ForbiddenError('Your Slack account belongs to another workspace; decide in the inbox');
   }
   if (!user.profile?.email) {

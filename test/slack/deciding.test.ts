@@ -234,3 +234,14 @@ test('buttons work after a restart, unless their group has lost its channel', as
   await message(/^Approved/);
   expect(slack.messages).toHaveLength(1);
 });
+
+test("when auth.test fails, the signed click names the workspace, and another workspace's user is still refused", async () => {
+  const { shop, slack, click, message } = await openSlackShop({ requireConfirmation: FINANCE });
+  slack.hooks.before = (method) => (method === 'auth.test' ? { error: 'fatal_error' } : undefined);
+  const run = await shop.ask();
+  slack.users.U1 = { profile: { email: CFO }, team_id: 'T_THEIRS' };
+  await click('U1', 'approve', await message());
+  expect(slack.whispers).toMatchObject([{ text: expect.stringContaining('another workspace') }]);
+  await click(CFO, 'approve', await message());
+  expect((await shop.end(run)).status).toBe('complete');
+});
