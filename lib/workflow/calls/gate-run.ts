@@ -65,4 +65,6 @@ export async function claimGate(services: ToolServices, { runId, claimant }: Cla
     await advanceCall({ ...step, claimant }, call, true);
   // If the last check denied the call, this ends the run.
   await advanceGate(step, run.gate, call);
+  // Another process may have stored the lapse, and given back all that it saw, while this one was still reserving.
+  await giveBackUnused(step, call);
 }
