@@ -52,21 +52,22 @@ export async function runInProcess({ workspace, signal }: CommandRequest, job: J
  * A folder within just-bash, and the folder that holds all that just-bash loads. The built package carries a copy that
  * needs no other package. In a checkout and on Lambda, just-bash lies in node_modules.
  */
-function findJustBash(): { folder: string; readable: string } {
+function findJustBash(): { folder: string; readable: string; entry?: string } {
   const here = dirname(fileURLToPath(import.meta.url));
   const vendored = join(here, '../../../vendor/just-bash');
   const isInBuiltPackage = here.endsWith(join('dist', 'lib', 'workspace', 'built-in'));
-  if (isInBuiltPackage && existsSync(vendored)) return { folder: vendored, readable: vendored + sep };
+  if (isInBuiltPackage && existsSync(vendored))
+    return { folder: vendored, readable: vendored + sep, entry: './dist/bundle/index.js' };
   const entry = Module.createRequire(import.meta.url).resolve('just-bash');
   const packages = `${sep}node_modules${sep}`;
   return { folder: dirname(entry), readable: entry.slice(0, entry.indexOf(packages) + packages.length) };
 }
 
 function start(job: Job, signal: AbortSignal): ChildProcess {
-  const { folder, readable } = findJustBash();
+  const { folder, readable, entry } = findJustBash();
   const flags = [`--max-old-space-size=${job.memoryBytes / 2 ** 20}`, '--no-warnings', ...confinement(readable)];
-  return spawn(process.execPath, [...flags, '-e', programText()], {
-    // Within a package, its own name resolves to itself.
+  return spawn(process.execPath, [...flags, '-e', programText(entry)], {
+    // From here the copy's entry resolves, and so does the name of an installed package.
     cwd: folder,
     // On Lambda, Node's own libraries lie outside the system's paths.
     env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },

@@ -9,10 +9,10 @@ import { runJob } from './run-job.js';
  * bundlers insert calls to helpers of their own. A test runs the program from a minified bundle.
  */
 
-/** A script for `node -e`, to be started in a folder from which just-bash resolves. */
-export function programText(): string {
+/** A script for `node -e`, to be started in a folder from which `justBash` resolves. */
+export function programText(justBash = 'just-bash'): string {
   const members = Object.entries(PARTS).map(([name, part]) => `${name}: ${part}`);
   return `(${keepByteOrderMarks})();
   process.once('message', async ({ job }) =>
-    (${runJob})(job, await import('just-bash'), require('node:worker_threads').Worker, { ${members.join(', ')} }));`;
+    (${runJob})(job, await import(${JSON.stringify(justBash)}), require('node:worker_threads').Worker, { ${members.join(', ')} }));`;
 }
