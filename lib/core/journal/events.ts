@@ -212,7 +212,7 @@ interface OfCall extends OfRun {
  */
 export type RunKind = 'agent' | 'call' | 'gate';
 
-export interface ProposedCall {
+export interface NamedCall {
   readonly name: string;
   readonly args: JsonObject;
 }
@@ -227,7 +227,7 @@ export interface ClaimTerms {
   readonly claimant?: string;
 }
 
-export interface GateRequest extends ProposedCall, Pick<AskedCall, 'title' | 'preview' | 'preview_format'> {
+export interface GateRequest extends NamedCall, Pick<AskedCall, 'title' | 'preview' | 'preview_format'> {
   readonly options: GateOptions;
   /** Set if the approval has to be claimed. */
   readonly claim?: ClaimTerms;
@@ -257,7 +257,7 @@ export interface RunStarted {
   /** Set for a gate run, whose `agent` and `prompt` are `GATE_RUN_LABELS`. */
   readonly gate?: GateRequest;
   /** Set for a call run, whose `prompt` is empty. */
-  readonly call?: ProposedCall;
+  readonly call?: NamedCall;
   /** The same call, made again, joins this run until its result has been received. */
   readonly joinable?: boolean;
   /** Hashes of the `Idempotency-Key` and of the body it came with. */
