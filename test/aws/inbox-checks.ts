@@ -48,7 +48,7 @@ export function inboxChecks(cloudOf: () => Cloud) {
 
     const pointers = async () =>
       (await cloud.items()).filter(({ pk, sk }) => pk.S.startsWith('inbox/') && sk.S.includes(wire.session_id));
-    expect(await pointers()).toHaveLength(1);
+    expect((await pointers()).map(({ pk }) => pk.S.split('/')[1]).sort()).toEqual(['decided', 'sessions']);
     await owner.deleteSession(wire.session_id);
     expect(await pointers()).toEqual([]);
 

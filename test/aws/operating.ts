@@ -73,7 +73,7 @@ export function operatingScenarios(stage: AwsStage) {
       return (await keys()).filter((key) => !before.has(key));
     }
     const kinds = new Set((await added()).map((key) => key.split('/')[0]));
-    expect([...kinds].sort()).toEqual(['blob', 'blobs', 'events', 'journal', 'retention']);
+    expect([...kinds].sort()).toEqual(['blob', 'blobs', 'events', 'inbox', 'journal', 'retention']);
     return { chat, added };
   }
 

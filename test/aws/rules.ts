@@ -44,7 +44,8 @@ export function serviceRules(stage: AwsStage) {
     ['Tools', 'delete an event', ({ input }) => input.Key?.pk.S.startsWith('journal/')],
     ['Model', 'write shared state', ({ input }) => input.Item?.pk.S.startsWith('state/')],
     ['Relay', 'list staged uploads', ({ input }) => input.prefix?.startsWith('uploads/')],
-    ['Api', 'send mail', ({ input }) => input.Subject],
+    ['Api', 'announce an event', ({ operation, input }) => operation === 'sns:Publish' && !input.Subject],
+    ['Tools', 'send mail', ({ input }) => input.Subject],
   ])("the same check refuses %s another function's call to %s", (by, _, isWanted) => {
     const { calls, refusedCalls } = stage.cloud;
     expect(refusedCalls([{ ...calls.find(isWanted)!, by }])).toHaveLength(1);
