@@ -66,5 +66,5 @@ test('the diff reaches the mail and the page as text', async () => {
   const mail = await eventually(async () => (await hook.local.outbox())[0]);
   expect(mail!.text).toMatch(/-three\n.*\+<b>3/);
   const page = await (await hook.local.fetch(/http\S+\/approvals\/\S+/.exec(mail!.text)![0])).text();
-  expect(page).toMatch(/class="removed">-three\n.*class="added">\+&lt;b/s);
+  expect(page).toMatch(/class="removed[^"]*">-three\n.*class="added[^"]*">\+&lt;b/s);
 });
