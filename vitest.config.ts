@@ -11,7 +11,7 @@ const SERVICE_SUITES = ['aws', 'browser', 'hosts', 'live', 'mcp', 'package', 're
  * or take thousands of turns. Each file here has a process of its own, so a test that calls `vi.mock` belongs here too.
  */
 const SLOW_TESTS = [
-  'test/{cdk,cli,docs,workspace}/**/*.test.ts',
+  'test/{cdk,cli,docs,soak,workspace}/**/*.test.ts',
   'test/api/wire-declarations.test.ts',
   'test/client/browser.test.ts',
   'test/compat/public-api.test.ts',
