@@ -1,5 +1,4 @@
-import type { UnfinishedClick } from '../slack/answer.js';
-import type { AddressedLinkRequest, NextStep } from '../workflow/ports.js';
+import type { NextStep } from '../workflow/ports.js';
 import type { ClaimQuery, EditQuery } from '../workflow/services.js';
 
 /*
@@ -33,8 +32,3 @@ export type ControlInput =
   | { readonly step: 'expire'; readonly payload: Extract<NextStep, { next: 'wait' | 'expire' }> }
   | { readonly step: 'fail'; readonly payload: NextStep & Caught }
   | { readonly step: 'announce'; readonly sessionId: string; readonly seq: number };
-
-/** What the Api function sends itself. No event of the gateway has a `step`. */
-export type LaterInput =
-  | { readonly step: 'finishClick'; readonly unfinished: UnfinishedClick }
-  | { readonly step: 'mailSignInLink'; readonly request: AddressedLinkRequest };

@@ -1,17 +1,16 @@
 import { createApi } from '../../api/app.js';
-import { mailIfMember } from '../../service/sign-in/mailed-links.js';
-import { finishClick } from '../../slack/answer.js';
+import { doLaterWork, type LaterWork } from '../../api/later.js';
 import { CUSTOMER_PREFIX } from '../layout.js';
 import { Secrets } from '../ports/secrets.js';
 import { awsSignIn } from '../ports/sign-in.js';
 import { awsSlackClicks } from '../ports/slack.js';
 import type { ApiSettings } from '../settings.js';
-import type { Handler, LaterInput } from '../steps.js';
+import type { Handler } from '../steps.js';
 import { apiServices } from './api-services.js';
 import { backendTest, customerOf, staffOf } from './callers.js';
 import { type GatewayEvent, type GatewayReply, refusalOfMangled, replyOf, requestOf } from './gateway.js';
 
-export function apiHandler(settings: ApiSettings): Handler<GatewayEvent | LaterInput, GatewayReply | null> {
+export function apiHandler(settings: ApiSettings): Handler<GatewayEvent | LaterWork, GatewayReply | null> {
   const secrets = new Secrets();
   const base = apiServices(settings, secrets.links(settings));
   const services = { ...base, signIn: awsSignIn(base.table, base.clock, secrets, settings) };
@@ -36,10 +35,9 @@ export function apiHandler(settings: ApiSettings): Handler<GatewayEvent | LaterI
 
   return async (event, context) => {
     base.telemetry.begin(context);
+    // No event of the gateway has a `step`.
     if (!('step' in event)) return replyOf(await answer(event));
-    const { method } = services.signIn;
-    if (event.step === 'finishClick' && slack) await finishClick(services, slack.app, event.unfinished);
-    if (event.step === 'mailSignInLink' && method.kind === 'mail') await mailIfMember(services, method, event.request);
+    await doLaterWork(services, event, slack);
     return null;
   };
 }

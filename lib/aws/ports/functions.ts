@@ -1,9 +1,10 @@
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import type { ControlInput, LaterInput, ToolsInput } from '../steps.js';
+import type { LaterWork } from '../../api/later.js';
+import type { ControlInput, ToolsInput } from '../steps.js';
 import { CLIENT_TIMEOUTS } from './timeouts.js';
 
 /** One of the stack's functions. */
-export class RemoteFunction<Input extends ToolsInput | ControlInput | LaterInput> {
+export class RemoteFunction<Input extends ToolsInput | ControlInput | LaterWork> {
   constructor(
     private readonly name: string,
     // No limit on silence, which is how a function at work looks.
