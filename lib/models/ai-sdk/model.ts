@@ -4,7 +4,7 @@ import { explain } from '../explain.js';
 import type { Failure } from '../failure.js';
 import { objectOf } from '../fields.js';
 import { type Attempt, generateWithRetries } from '../retries.js';
-import { refusesStreaming } from '../streaming/refusals.js';
+import { refusesConverseStream } from '../streaming/refusals.js';
 import type { Reading } from '../wire.js';
 import { factsOf, failureOfThrown } from './failures.js';
 import { callOptionsOf } from './prompt.js';
@@ -29,10 +29,9 @@ export function fromAiSdk(model: AiSdkModel, env: Environment): Model {
       }
     }
 
-    /** A run must not fail only because someone watches it. On Bedrock, streaming is a permission of its own. */
+    /** A run must not fail only because someone watches it. The provider may be Bedrock's. */
     function adapt(failure: Failure): boolean {
-      const isRefusal = refusesStreaming(failure) || failure.message.includes('InvokeModelWithResponseStream');
-      if (!streams || !(isRefusal || failure.kind === 'bad_request')) return false;
+      if (!streams || !(refusesConverseStream(failure) || failure.kind === 'bad_request')) return false;
       streams = false;
       return true;
     }

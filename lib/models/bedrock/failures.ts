@@ -1,7 +1,6 @@
 import { ModelError } from '../../core/base/errors.js';
 import { explain } from '../explain.js';
 import { Failure, type FailureKind, failureOf } from '../failure.js';
-import { refusesStreaming } from '../streaming/refusals.js';
 import { configuredCredentials } from './credentials.js';
 import { EXAMPLE_MODEL } from './model-id.js';
 
@@ -31,13 +30,6 @@ export function bedrockFailure(name: string, message: string, status?: number, h
 
 export function refusesCachePoints({ kind, message }: Failure): boolean {
   return (kind === 'bad_request' || kind === 'auth') && /cache_?(?:Point|control)|prompt caching/i.test(message);
-}
-
-/** Some models take tools only outside a stream, and a role may be allowed Converse alone. */
-export function refusesConverseStream(failure: Failure): boolean {
-  return (
-    refusesStreaming(failure) || (failure.kind === 'auth' && /InvokeModelWithResponseStream/.test(failure.message))
-  );
 }
 
 const REMEDIES: Partial<Record<FailureKind, string>> = {

@@ -2,9 +2,10 @@ import { BEDROCK_PREFIX, type BedrockUse } from '../../core/agent/bedrock-use.js
 import type { Model, ModelReply, ModelRequest } from '../../core/agent/model.js';
 import type { Failure } from '../failure.js';
 import { type Attempt, generateWithRetries } from '../retries.js';
+import { refusesConverseStream } from '../streaming/refusals.js';
 import type { Reading } from '../wire.js';
 import type { Connection } from './client.js';
-import { explainBedrock, refusesCachePoints, refusesConverseStream } from './failures.js';
+import { explainBedrock, refusesCachePoints } from './failures.js';
 import { familyOf } from './family.js';
 import { readBedrockId } from './model-id.js';
 import type { BedrockModelOptions } from './options.js';

@@ -15,3 +15,10 @@ export function refusesStreaming({ kind, status, message }: Failure): boolean {
     )
   );
 }
+
+/** On Bedrock some models take tools only outside a stream, and a role may be allowed Converse alone. */
+export function refusesConverseStream(failure: Failure): boolean {
+  return (
+    refusesStreaming(failure) || (failure.kind === 'auth' && /InvokeModelWithResponseStream/.test(failure.message))
+  );
+}
