@@ -2,7 +2,7 @@ import type { Usage } from '../core/agent/model.js';
 import { isObject, type JsonObject } from '../core/base/json.js';
 import { checkStop, failureOf, refused, unreadable } from './failure.js';
 import { countOf, objectOf, objectsOf, textField, textOfParts, without } from './fields.js';
-import { type AssistantTurn, turnsOf, UNSIGNED_BY_GEMINI, type WireTurn } from './history.js';
+import { type AssistantTurn, NO_REPLY, turnsOf, UNSIGNED_BY_GEMINI, type WireTurn } from './history.js';
 import { ChatJoiner } from './streaming/chat.js';
 import {
   type Conversation,
@@ -37,7 +37,7 @@ export function chatBody(conversation: Conversation, target: Target): JsonObject
   for (const turn of turnsOf(conversation, target.source, isMistral ? MISTRAL_ID : undefined)) {
     // Mistral alone refuses a user message straight after a result.
     if (isMistral && turn.role === 'user' && messages.at(-1)?.role === 'tool') {
-      messages.push({ role: 'assistant', content: '(no reply)' });
+      messages.push({ role: 'assistant', content: NO_REPLY });
     }
     messages.push(chatMessageOf(turn, target));
   }

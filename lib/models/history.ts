@@ -6,6 +6,16 @@ import type { Conversation } from './wire.js';
 /** What Gemini takes in place of its signature, on a call that it did not make. */
 export const UNSIGNED_BY_GEMINI = 'skip_thought_signature_validator';
 
+/** What is sent where a provider refuses blank text, or wants a turn that the conversation does not have. */
+export const NO_OUTPUT = '(no output)';
+export const NO_MESSAGE = '(no message)';
+export const NO_REPLY = '(no reply)';
+
+/** Mistral's and Meta's models refuse a user's text straight after a result, so `NO_REPLY` goes between the two. */
+export function wantsResultsAlone(model: string): boolean {
+  return /tral|llama/i.test(model);
+}
+
 export interface SentCall {
   readonly id: string;
   readonly name: string;

@@ -3,12 +3,13 @@ import type { Message, ModelReply, ModelRequest, ReplyStream } from '../core/age
 import type { ModelError } from '../core/base/errors.js';
 import { clip } from '../core/base/limits.js';
 import { Failure, type FailureKind } from './failure.js';
+import { NO_REPLY } from './history.js';
 import type { Conversation, Reading } from './wire.js';
 
 const TRANSIENT: readonly FailureKind[] = ['rate_limited', 'unavailable', 'unreadable'];
 /** Ends the model's turn after its last result, so that it answers in a new one. */
 const NEW_TURN: readonly Message[] = [
-  { role: 'assistant', text: '(no reply)', calls: [] },
+  { role: 'assistant', text: NO_REPLY, calls: [] },
   { role: 'user', text: 'Go on from those results.' },
 ];
 const LONGEST_TIMER_MS = 2 ** 31 - 1;

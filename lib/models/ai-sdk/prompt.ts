@@ -3,9 +3,13 @@ import { objectsOf, textField } from '../fields.js';
 import {
   type AssistantTurn,
   inputOf,
+  NO_MESSAGE,
+  NO_OUTPUT,
+  NO_REPLY,
   type SentCall,
   turnsOf,
   UNSIGNED_BY_GEMINI,
+  wantsResultsAlone,
   withoutToolBlocks,
 } from '../history.js';
 import { type Conversation, functionOf } from '../wire.js';
@@ -22,8 +26,6 @@ export interface CallOptions {
   readonly toolChoice?: { readonly type: 'auto' };
 }
 
-/** These refuse a user's text straight after a result. */
-const WANTS_RESULTS_ALONE = /tral|llama/i;
 const GEMINI_PLACEHOLDER = { thoughtSignature: UNSIGNED_BY_GEMINI };
 
 /** The conversation as the AI SDK's specification has it. Replies from `source` go back with their metadata. */
@@ -42,17 +44,17 @@ export function callOptionsOf(conversation: Conversation, model: AiSdkModel, sou
       for (const { id, name } of turn.calls) names.set(id, name);
       prompt.push({ role: 'assistant', content: assistantParts(turn, model) });
     } else if (turn.role === 'tool') {
-      const output = { type: 'text', value: turn.text.trim() === '' ? '(no output)' : turn.text };
+      const output = { type: 'text', value: turn.text.trim() === '' ? NO_OUTPUT : turn.text };
       const result = { type: 'tool-result', toolCallId: turn.callId, toolName: names.get(turn.callId), output };
       // Gemini wants the results of one reply in one message.
       if (last?.role === 'tool') last.content.push(result);
       else prompt.push({ role: 'tool', content: [result] });
     } else {
-      if (last?.role === 'tool' && WANTS_RESULTS_ALONE.test(model.modelId)) {
-        prompt.push({ role: 'assistant', content: textParts('(no reply)') });
+      if (last?.role === 'tool' && wantsResultsAlone(model.modelId)) {
+        prompt.push({ role: 'assistant', content: textParts(NO_REPLY) });
       }
       const content = [...textParts(turn.text), ...turn.images.map((image) => imagePart(image, model))];
-      prompt.push({ role: 'user', content: content.length > 0 ? content : textParts('(no message)') });
+      prompt.push({ role: 'user', content: content.length > 0 ? content : textParts(NO_MESSAGE) });
     }
   }
   return { prompt, ...(tools.length > 0 && { tools, toolChoice: { type: 'auto' } }) };

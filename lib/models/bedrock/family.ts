@@ -1,3 +1,5 @@
+import { wantsResultsAlone } from '../history.js';
+
 /** How a family of models departs from what Converse takes in general. */
 export interface Family {
   /** Where it takes cache points. `prompts` is the instruction and the user's text, and never a tool's result. */
@@ -18,12 +20,12 @@ const FAMILIES: readonly (readonly [RegExp, Family])[] = [
   [/^anthropic\.claude-3/, { caches: 'everything' }],
   [/^anthropic\./, { caches: 'everything', maxOutputTokens: 16_384 }],
   [/^amazon\.nova/, { caches: 'prompts', thinksInText: true }],
-  [/^mistral\./, { callId: /^[A-Za-z0-9]{9}$/, wantsResultsAlone: true }],
-  [/^meta\./, { wantsResultsAlone: true }],
+  [/^mistral\./, { callId: /^[A-Za-z0-9]{9}$/ }],
 ];
 
 export function familyOf(foundationModel: string | undefined): Family {
   // The model behind an ARN may be any, so it gets a history that all of them take.
   if (foundationModel === undefined) return { wantsResultsAlone: true };
-  return FAMILIES.find(([pattern]) => pattern.test(foundationModel))?.[1] ?? {};
+  const family = FAMILIES.find(([pattern]) => pattern.test(foundationModel))?.[1];
+  return { ...family, wantsResultsAlone: wantsResultsAlone(foundationModel) };
 }

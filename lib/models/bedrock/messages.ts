@@ -2,7 +2,16 @@ import type { ContentBlock, ImageFormat } from '@aws-sdk/client-bedrock-runtime'
 import type { Image } from '../../core/agent/model.js';
 import type { JsonObject } from '../../core/base/json.js';
 import { objectsOf, textField } from '../fields.js';
-import { type AssistantTurn, inputOf, type SentCall, type WireTurn, withoutToolBlocks } from '../history.js';
+import {
+  type AssistantTurn,
+  inputOf,
+  NO_MESSAGE,
+  NO_OUTPUT,
+  NO_REPLY,
+  type SentCall,
+  type WireTurn,
+  withoutToolBlocks,
+} from '../history.js';
 import type { Family } from './family.js';
 
 export interface ConverseMessage {
@@ -65,21 +74,21 @@ export function messagesOf(turns: readonly WireTurn[], family: Family, hasTools:
   let imagesToCome = turns.reduce((count, turn) => count + (turn.role === 'user' ? turn.images.length : 0), 0);
   for (const turn of hasTools ? turns : turns.map(withoutToolBlocks)) {
     if (turn.role === 'assistant') {
-      if (messages.length === 0) add('user', [{ text: '(no message)' }]);
+      if (messages.length === 0) add('user', [{ text: NO_MESSAGE }]);
       add('assistant', assistantBlocks(turn));
     } else if (turn.role === 'tool') {
       // No `status` is sent: Writer's models refuse it, and the text of a failed call says that it failed.
-      const text = turn.text.trim() === '' ? '(no output)' : turn.text;
+      const text = turn.text.trim() === '' ? NO_OUTPUT : turn.text;
       add('user', [{ toolResult: { toolUseId: turn.callId, content: [{ text }] } }]);
     } else if (turn.role === 'user') {
       if (family.wantsResultsAlone && messages.at(-1)?.content[0]?.toolResult) {
-        add('assistant', [{ text: '(no reply)' }]);
+        add('assistant', [{ text: NO_REPLY }]);
       }
       const images = turn.images.map((image) => imageBlock(image, imagesToCome-- <= MOST_IMAGES));
       const blocks = [...textBlocks(turn.text), ...images];
-      add('user', blocks.length > 0 ? blocks : [{ text: '(no message)' }]);
+      add('user', blocks.length > 0 ? blocks : [{ text: NO_MESSAGE }]);
     }
   }
-  if (messages.at(-1)?.role !== 'user') add('user', [{ text: '(no message)' }]);
+  if (messages.at(-1)?.role !== 'user') add('user', [{ text: NO_MESSAGE }]);
   return messages;
 }
