@@ -1,7 +1,7 @@
 import { messageOf } from '../core/base/errors.js';
 import { retryAfterMs } from '../core/base/http.js';
 import { isObject, type JsonObject } from '../core/base/json.js';
-import { countOf, objectOf, textField } from './fields.js';
+import { countOf, objectOf, parsedJson, textField } from './fields.js';
 
 export type FailureKind =
   | 'auth'
@@ -76,13 +76,8 @@ export function checkStop(reason: string): void {
 
 /** The body of a reply with status 200. Throws unless it is a JSON object that reports no error. */
 export function answerOf(text: string, headers?: Headers): JsonObject {
-  let answer: unknown;
-  try {
-    answer = JSON.parse(text);
-  } catch {
-    throw unreadable(text);
-  }
-  if (!isObject(answer)) throw unreadable(answer);
+  const answer = parsedJson(text);
+  if (!isObject(answer)) throw unreadable(text);
   // A gateway that has already sent its headers can report an error only in the body.
   if (answer.error || answer.object === 'error') throw failureOf(200, answer, headers);
   return answer as JsonObject;

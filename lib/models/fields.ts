@@ -18,6 +18,15 @@ export function countOf(value: unknown): number {
   return typeof value === 'number' && Number.isSafeInteger(value) && value > 0 ? value : 0;
 }
 
+/** `undefined` if the text is not JSON. */
+export function parsedJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** The `field` of each content part of this `type`, joined. */
 export function textOfParts(parts: unknown, type: string, field = 'text'): string {
   return objectsOf(parts)

@@ -1,6 +1,7 @@
 import type { Image, ModelCall } from '../core/agent/model.js';
 import { sha256 } from '../core/base/hash.js';
 import { isObject, type Json, type JsonObject } from '../core/base/json.js';
+import { parsedJson } from './fields.js';
 import type { Conversation } from './wire.js';
 
 /** What Gemini takes in place of its signature, on a call that it did not make. */
@@ -87,10 +88,6 @@ export function inputOf(call: SentCall): JsonObject {
 /** Most servers parse the arguments of past calls, and refuse the request unless they are an object. */
 function objectText(args: string): string {
   const text = args.toWellFormed();
-  try {
-    if (isObject(JSON.parse(text))) return text;
-  } catch {
-    // Wrapped below, so that the model still sees what it wrote.
-  }
-  return JSON.stringify({ invalid_arguments: text });
+  // Anything else is wrapped, so that the model still sees what it wrote.
+  return isObject(parsedJson(text)) ? text : JSON.stringify({ invalid_arguments: text });
 }

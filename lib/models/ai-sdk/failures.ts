@@ -4,7 +4,7 @@ import { bedrockFailure } from '../bedrock/failures.js';
 import type { Environment } from '../endpoint.js';
 import type { ProviderFacts } from '../explain.js';
 import { connectionLost, Failure, type FailureKind, failureOf } from '../failure.js';
-import { countOf, textField } from '../fields.js';
+import { countOf, parsedJson, textField } from '../fields.js';
 
 /** The fields that the AI SDK's errors may have. Their classes are not ours to import. */
 interface SdkError {
@@ -26,12 +26,7 @@ const KIND_BY_NAME: readonly (readonly [FailureKind, RegExp])[] = [
 ];
 
 function bodyOf({ responseBody, message, type, code }: SdkError): unknown {
-  if (!responseBody) return { message, type, code };
-  try {
-    return JSON.parse(responseBody);
-  } catch {
-    return responseBody;
-  }
+  return responseBody ? (parsedJson(responseBody) ?? responseBody) : { message, type, code };
 }
 
 /** What a provider threw, as a `Failure`. An error that is not about the request, such as a bug in middleware, stays. */

@@ -2,7 +2,7 @@ import type { Usage } from '../../core/agent/model.js';
 import { ModelError } from '../../core/base/errors.js';
 import { isObject, type JsonObject } from '../../core/base/json.js';
 import { checkStop, cutOff, Failure, refused, unreadable } from '../failure.js';
-import { countOf, objectOf, objectsOf, textField, textOfParts } from '../fields.js';
+import { countOf, objectOf, objectsOf, parsedJson, textField, textOfParts } from '../fields.js';
 import { proposedCall, type Reading } from '../wire.js';
 
 /** Why the model stopped, in the AI SDK's word and the provider's. Version 2 has only the first. */
@@ -58,19 +58,12 @@ function keptPart(part: JsonObject, isOurCall: boolean): JsonObject[] {
   if (type === 'text' || type === 'reasoning') return [{ type, text: textField(part.text), ...options }];
   if (type === 'custom') return [{ type, kind: textField(part.kind), ...options }];
   if (type === 'tool-call') {
-    return [{ type, toolCallId, toolName, input: parsedInput(part.input), providerExecuted: true, ...options }];
+    const input = objectOf(typeof part.input === 'string' ? parsedJson(part.input) : part.input);
+    return [{ type, toolCallId, toolName, input, providerExecuted: true, ...options }];
   }
   if (type !== 'tool-result' || part.preliminary) return [];
   const output = { type: part.isError ? 'error-json' : 'json', value: part.result ?? null };
   return [{ type, toolCallId, toolName, output, ...options }];
-}
-
-function parsedInput(input: unknown): JsonObject {
-  try {
-    return objectOf(typeof input === 'string' ? JSON.parse(input) : input);
-  } catch {
-    return {};
-  }
 }
 
 /** Version 2 has plain numbers, and its providers differ on whether the input counts what was cached. */

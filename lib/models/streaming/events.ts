@@ -3,6 +3,7 @@ import { LimitError } from '../../core/base/errors.js';
 import { isObject, type JsonObject } from '../../core/base/json.js';
 import { LIMITS } from '../../core/base/limits.js';
 import { answerOf, brokeOff, failureOf, unreadable } from '../failure.js';
+import { parsedJson } from '../fields.js';
 import type { Joiner } from '../wire.js';
 import { sizeGuard } from './size.js';
 
@@ -62,7 +63,7 @@ export async function joinStream(bytes: AsyncIterable<Uint8Array>, joiner: Joine
 }
 
 function chunksOf({ event, data }: EventSourceMessage): (JsonObject | 'done')[] {
-  const chunk = parsed(data);
+  const chunk = parsedJson(data);
   const isError = isObject(chunk) && (chunk.error || chunk.object === 'error' || chunk.type === 'error');
   if (event === 'error' || isError) throw failureOf(200, chunk ?? data);
   if (isObject(chunk)) return [{ ...(event && { type: event }), ...(chunk as JsonObject) }];
@@ -72,12 +73,4 @@ function chunksOf({ event, data }: EventSourceMessage): (JsonObject | 'done')[] 
   // Skipping a damaged chunk could turn 100 dollars into 10. Anything else only keeps the connection alive.
   if (data.trimStart().startsWith('{')) throw brokeOff();
   return [];
-}
-
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
