@@ -1,19 +1,9 @@
-import type { RunUpdate } from '../core/wire/types.js';
 import { followRun } from '../service/follow.js';
 import { numericCursor } from '../service/pagination.js';
 import { apiErrorOf, errorBody } from './errors.js';
 import { EVENT_STREAM_RESPONSES, eventStream } from './event-stream.js';
 import * as queries from './queries.js';
-import type { AddRoute, CheckedRequest } from './route.js';
-
-async function* linesOf({ services, c }: CheckedRequest, updates: AsyncIterable<RunUpdate>): AsyncGenerator<string> {
-  try {
-    for await (const update of updates) yield JSON.stringify(update);
-  } catch (thrown) {
-    const error = apiErrorOf(services, c, thrown);
-    yield JSON.stringify({ type: 'error', status: error.status, ...errorBody(error) });
-  }
-}
+import type { AddRoute } from './route.js';
 
 export function addStreamRoutes(addRoute: AddRoute): void {
   addRoute(
@@ -26,16 +16,18 @@ export function addStreamRoutes(addRoute: AddRoute): void {
       request: { query: queries.streamRun },
       responses: EVENT_STREAM_RESPONSES,
     },
-    (request) => {
-      const { c, services, viewer, param, query } = request;
+    ({ c, services, viewer, param, query }) => {
       const options = {
         after: numericCursor(query.cursor),
         throughPauses: query.until === 'end',
         isPaced: query.paced,
       };
-      return eventStream(c.req.raw, async (signal) =>
-        linesOf(request, await followRun(services, viewer, param('run_id'), { ...options, signal })),
-      );
+      return eventStream(c.req.raw, (signal) => followRun(services, viewer, param('run_id'), { ...options, signal }), {
+        errorUpdate(thrown): object {
+          const error = apiErrorOf(services, c, thrown);
+          return { type: 'error', status: error.status, ...errorBody(error) };
+        },
+      });
     },
   );
 }

@@ -11,22 +11,12 @@ import * as queries from '../queries.js';
 import type { AddRoute, CheckedRequest } from '../route.js';
 import { readChatPost } from './read-post.js';
 
-async function* linesOf({ services, c }: CheckedRequest, chunks: AsyncIterable<Chunk>): AsyncGenerator<string> {
-  try {
-    for await (const chunk of chunks) yield JSON.stringify(chunk);
-  } catch (error) {
-    yield JSON.stringify({ type: 'error', errorText: apiErrorOf(services, c, error).message } satisfies Chunk);
-  }
-  yield '[DONE]';
-}
-
-function uiMessageStream(request: CheckedRequest, answer: AnswerToStream): Promise<Response> {
-  const { c, services, caller } = request;
-  return eventStream(
-    c.req.raw,
-    async (signal) => linesOf(request, await streamAnswer(services, caller, answer, signal)),
-    { 'x-vercel-ai-ui-message-stream': 'v1' },
-  );
+function uiMessageStream({ c, services, caller }: CheckedRequest, answer: AnswerToStream): Promise<Response> {
+  return eventStream(c.req.raw, (signal) => streamAnswer(services, caller, answer, signal), {
+    errorUpdate: (thrown): Chunk => ({ type: 'error', errorText: apiErrorOf(services, c, thrown).message }),
+    endMark: '[DONE]',
+    headers: { 'x-vercel-ai-ui-message-stream': 'v1' },
+  });
 }
 
 export function addChatRoutes(addRoute: AddRoute): void {
