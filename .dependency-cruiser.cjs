@@ -41,7 +41,8 @@ const MAY_IMPORT = {
 };
 
 /** All that the client runs. The list is closed: these files may import only each other, apart from types. */
-const RUNS_IN_BROWSER = '^lib/(client/|core/base/(errors|event-data|http|ids|json|limits|media-types|sent-text)\\.ts$)';
+const RUNS_IN_BROWSER =
+  '^lib/(client/|core/base/(errors|event-data|http|ids|json|limits|media-types|sent-text|shown-state)\\.ts$)';
 
 const under = (names) => `^lib/(${names.join('|')})(/|$)`;
 

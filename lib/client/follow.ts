@@ -1,8 +1,9 @@
 import { CountersignError, NotFoundError } from '../core/base/errors.js';
 import { eventData } from '../core/base/event-data.js';
+import { shownStateOf } from '../core/base/shown-state.js';
 import type { Run, RunUpdate } from '../core/wire/types.js';
 import { errorFromReply } from './replies.js';
-import { type SeenUpdates, stateOf } from './seen-updates.js';
+import type { SeenUpdates } from './seen-updates.js';
 import { delayBefore, sleep, type Transport } from './transport.js';
 import { POLL_RETRIES, poll, type RunRef, runPath, SHORTEST_POLL_MS } from './waiting.js';
 
@@ -34,7 +35,7 @@ async function* streamed(api: Transport, following: Following): AsyncGenerator<R
 /** Long-polls until the run is no longer as `from` shows it. */
 function nextState(api: Transport, from: Run, signal?: AbortSignal): Promise<Run> {
   const after = from.status === 'pending_approval' ? from.request_id : undefined;
-  return poll(api, from, (now): now is Run => stateOf(now) !== stateOf(from), { after }, signal);
+  return poll(api, from, (now): now is Run => shownStateOf(now) !== shownStateOf(from), { after }, signal);
 }
 
 /** For a server from before there were streams: each state of the run, and its answer as one piece of text. */

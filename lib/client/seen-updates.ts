@@ -1,10 +1,6 @@
 import { SentText, textUpdates } from '../core/base/sent-text.js';
+import { shownStateOf } from '../core/base/shown-state.js';
 import type { CallUpdate, Run, RunUpdate, StatusUpdate } from '../core/wire/types.js';
-
-/** What a reader is told about again when it changes. A vote or an edit changes what a pause shows. */
-export function stateOf(run: Run): string {
-  return run.status === 'pending_approval' ? JSON.stringify(run) : run.status;
-}
 
 /**
  * What one reader has seen of a run, over any number of connections. Each connection repeats all that came after
@@ -80,6 +76,6 @@ export class SeenUpdates {
     }
     const before = this.run;
     this.run = update.run;
-    return before && stateOf(before) === stateOf(update.run) ? ended : [...ended, update];
+    return before && shownStateOf(before) === shownStateOf(update.run) ? ended : [...ended, update];
   }
 }

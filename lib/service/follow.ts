@@ -2,6 +2,7 @@ import { Access, type Viewer } from '../core/approval/access.js';
 import { runView } from '../core/approval/views.js';
 import { ForbiddenError } from '../core/base/errors.js';
 import type { Position } from '../core/base/ids.js';
+import { shownStateOf } from '../core/base/shown-state.js';
 import type { JournalEvent } from '../core/journal/events.js';
 import { beginRun, needsModel, openRequestOf, type RunState } from '../core/journal/run.js';
 import type { RunUpdate, StatusUpdate } from '../core/wire/types.js';
@@ -122,9 +123,8 @@ class Follower<Update> {
         const left = Math.min(end - now, pause.end - now, untilQuiet);
         if (left <= 0 || (isSettled && (!request || !stay))) break;
 
-        // A vote or an edit changes what a pause shows, so the views themselves are compared.
         const status = request && !isSettled ? undefined : this.status();
-        const shown = status && JSON.stringify(request ? status.run : status.run.status);
+        const shown = status && shownStateOf(status.run);
         if (status) yield* narrator.caughtUp?.() ?? [];
         if (status && shown && shown !== told) {
           told = shown;
