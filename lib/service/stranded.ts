@@ -27,14 +27,17 @@ export async function freeIfStranded(services: ApiServices, journal: SessionJour
   if (run && (await rescueIfStranded(services, run))) await journal.refresh();
 }
 
-export function checkIdle(session: SessionState): void {
+function busyText(run: PartialRun): string {
+  const request = openRequestOf(run);
+  const next = request ? `decide ${request.id}` : run.claim ? 'claim it' : 'wait for it';
+  const remedy = run.claim?.started ? 'report its result' : `${next} or cancel it`;
+  return `Session ${run.sessionId} is busy with ${run.id}; ${remedy} first`;
+}
+
+/** Refuses a session that has an open run. `textOf` words the refusal. */
+export function checkIdle(session: SessionState, textOf = busyText): void {
   const run = openRunOf(session);
   if (!run) return;
   const request = openRequestOf(run);
-  const next = request ? `decide ${request.id}` : run.claim ? 'claim it' : 'wait for it';
-  throw new ConflictError(
-    `Session ${session.id} is busy with ${run.id}; ${run.claim?.started ? 'report its result' : `${next} or cancel it`} first`,
-    'session_busy',
-    { run_id: run.id, ...(request ? { request_id: request.id } : {}) },
-  );
+  throw new ConflictError(textOf(run), 'session_busy', { run_id: run.id, ...(request && { request_id: request.id }) });
 }

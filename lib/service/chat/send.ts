@@ -4,13 +4,14 @@ import { ConflictError, codeOf, InvalidInputError } from '../../core/base/errors
 import { parseId, runIdOf } from '../../core/base/ids.js';
 import { checkLimit, LIMITS } from '../../core/base/limits.js';
 import type { ArtifactRef } from '../../core/journal/events.js';
-import { openRequestOf } from '../../core/journal/run.js';
-import { openRunOf, type SessionState } from '../../core/journal/session.js';
+import { openRequestOf, type PartialRun } from '../../core/journal/run.js';
+import type { SessionState } from '../../core/journal/session.js';
 import type { ApiServices } from '../../workflow/services.js';
 import { checkCustomerRoom } from '../customer-limits.js';
 import { checkUpload, putArtifact, type UploadLabel } from '../files.js';
 import { findOrMakeSession, findRun } from '../find.js';
 import { runStartedWith, startRun } from '../start.js';
+import { checkIdle } from '../stranded.js';
 import { ONLY_FILES, promptsOf } from './history.js';
 import { runIdInPromptId } from './ids.js';
 import type { AnswerToStream } from './stream.js';
@@ -72,14 +73,12 @@ async function sameAnswer(
   return { runId, problem: message.isRegenerated && run.end ? NOT_AGAIN : undefined };
 }
 
-/** As `checkIdle`, in words for the person who is chatting. */
-function checkChatIdle(session: SessionState): void {
-  const run = openRunOf(session);
-  if (!run) return;
+/** Why a busy chat takes no message, in words for the person who is chatting. */
+function busyChatText(run: PartialRun): string {
   const why = openRequestOf(run)
     ? 'your earlier request is still waiting for approval. Send it again once that is decided, or withdraw the request.'
     : 'the earlier one is still being answered. Wait for that answer, or cancel it, and then send this one again.';
-  throw new ConflictError(`This message was not sent, because ${why}`, 'session_busy', { run_id: run.id });
+  return `This message was not sent, because ${why}`;
 }
 
 /** The text, every file and a customer's rates are checked first, so that a refused message leaves no file behind. */
@@ -89,7 +88,7 @@ async function startAnswer(
   session: SessionState,
   message: UserMessage,
 ): Promise<AnswerToStream> {
-  checkChatIdle(session);
+  checkIdle(session, busyChatText);
   const mostBytes = caller.customer ? LIMITS.customerPromptBytes : LIMITS.promptBytes;
   checkLimit('The message', Buffer.byteLength(message.text), mostBytes, 'bytes', 'send long text as a file');
   const uploads = await message.readFiles();
