@@ -1,7 +1,7 @@
 import { Access, type Viewer } from '../core/approval/access.js';
 import { runView } from '../core/approval/views.js';
 import { ForbiddenError } from '../core/base/errors.js';
-import type { Position } from '../core/base/ids.js';
+import { type Position, parseId } from '../core/base/ids.js';
 import { shownStateOf } from '../core/base/shown-state.js';
 import type { JournalEvent } from '../core/journal/events.js';
 import { beginRun, needsModel, openRequestOf, type RunState } from '../core/journal/run.js';
@@ -110,6 +110,8 @@ class Follower<Update> {
     const isBrief = this.services.isHoldingCostly && this.options.isPaced && !(streaming.drafts && run.isStreamed);
     try {
       yield* this.newEvents();
+      // A narrator that is full has not read to the end, so its run may only seem overdue.
+      if (!narrator.isFull && (await rescueIfStranded(this.services, run))) yield* this.newEvents();
       while (!signal?.aborted && !narrator.isFull) {
         const request = openRequestOf(run);
         const now = performance.now();
@@ -142,6 +144,19 @@ class Follower<Update> {
   }
 }
 
+/** The run as it began. Its first event names its owner, so the rest is read only once, by the follower. */
+async function ownRunAtStart(services: ApiServices, viewer: Viewer, runId: string): Promise<RunState> {
+  const { journals, directory, clock } = services;
+  const at = parseId('run', runId);
+  const start = at && (await journals.store.read(at.sessionId, at.seq, 1)).events[0];
+  if (!at || start?.type !== 'run_started' || start.seq !== at.seq) throw notFound('run', runId);
+  const run = beginRun(at.sessionId, start);
+  if (new Access(directory, run, viewer, clock.now()).isOwner) return run;
+  // Only someone who may see the run learns that it exists.
+  await findRun(services, viewer, runId);
+  throw new ForbiddenError("Only the run's owner may stream it; read the run instead");
+}
+
 /**
  * A run's updates, for its owner, from its start until it ends, pauses or the stream's time is up. The last update is
  * always the run as it then stands. A viewer who may not follow the run is refused before there is any stream.
@@ -153,12 +168,7 @@ export async function narrateRun<Update, Chosen extends Narrator<Update>>(
   options: FollowOptions,
   narratorFor: (run: RunState) => Chosen & Narrator<Update>,
 ): Promise<{ narrator: Chosen; updates: AsyncGenerator<Update | StatusUpdate> }> {
-  const { run, access } = await findRun(services, viewer, runId);
-  if (!access().isOwner) throw new ForbiddenError("Only the run's owner may stream it; read the run instead");
-  await rescueIfStranded(services, run);
-  const [start] = (await services.journals.store.read(run.sessionId, run.seq, 1)).events;
-  if (start?.type !== 'run_started' || start.seq !== run.seq) throw notFound('run', runId);
-  const narrator = narratorFor(beginRun(run.sessionId, start));
+  const narrator = narratorFor(await ownRunAtStart(services, viewer, runId));
   return { narrator, updates: new Follower(services, viewer, narrator, options).follow() };
 }
 
