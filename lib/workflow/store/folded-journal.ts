@@ -8,6 +8,8 @@ export interface JournalPorts {
   readonly store: JournalStore;
   readonly clock: Clock;
   readonly telemetry: Telemetry;
+  /** Hears of each event that this process stores. */
+  onStored?(sessionId: string, event: JournalEvent): void;
 }
 
 /** How events become a state. `apply` may change the state in place. */
@@ -38,6 +40,8 @@ function roughSize(value: unknown): number {
  */
 export class FoldedJournal<S> {
   readonly sessionId: string;
+  /** The `seq` of the first event that is folded. */
+  readonly from: number;
   state: S;
   head: Head;
   /** Roughly the memory that the state holds. */
@@ -48,6 +52,7 @@ export class FoldedJournal<S> {
   constructor(ports: JournalPorts, sessionId: string, from: number, state: S, fold: Fold<S>) {
     this.ports = ports;
     this.sessionId = sessionId;
+    this.from = from;
     this.head = { seq: from - 1, hash: null };
     this.state = state;
     this.fold = fold;
@@ -62,6 +67,12 @@ export class FoldedJournal<S> {
 
   private get isFinal(): boolean {
     return this.fold.isFinal?.(this.state) === true;
+  }
+
+  /** Takes an event that this process has just stored, if it is the next one, so that `refresh` need not read it. */
+  offer(event: JournalEvent): void {
+    const { seq, hash } = this.head;
+    if (event.seq === seq + 1 && (hash === null || event.prev === hash) && !this.isFinal) this.advance(event);
   }
 
   /** Reads what is new. */
@@ -103,6 +114,7 @@ export class FoldedJournal<S> {
       await prepare?.(event);
       if (await this.append(event)) {
         this.advance(event);
+        this.ports.onStored?.(this.sessionId, event);
         this.ports.telemetry.recorded(this.sessionId, event);
         return event;
       }

@@ -71,11 +71,20 @@ function runFold<Run extends PartialRun>(
   };
 }
 
+type RunFoldOf<Run> = (position: Position) => Fold<RunSlot<Run>>;
+
 /** Folds a run from its request at `position` on. */
 export function requestFold({ sessionId, seq }: Position): Fold<RunSlot<PartialRun>> {
   const begin = (event: JournalEvent): PartialRun | undefined =>
     event.type === 'approval_requested' ? beginPartialRun(sessionId, event) : undefined;
   return runFold(seq, begin, applyToPartialRun);
+}
+
+/** Folds the run that starts at `position`. */
+function wholeRunFold({ sessionId, seq }: Position): Fold<RunSlot<RunState>> {
+  const begin = (event: JournalEvent): RunState | undefined =>
+    event.type === 'run_started' ? beginRun(sessionId, event) : undefined;
+  return runFold(seq, begin, applyToRun);
 }
 
 export type Ownership = Pick<SessionState, 'owner' | 'epoch'>;
@@ -97,7 +106,25 @@ function isLive(journal: { state: RunSlot<PartialRun> }): boolean {
   return journal.state.run !== undefined && !journal.state.run.end;
 }
 
-/** Opens folded journals and keeps the recent ones, so that a warm process reads only what is new. */
+/** An ended run reads no further, so a kept one would never learn that its session was deleted. */
+function keepIfLive<Run extends PartialRun>(cache: LRUCache<string, RunJournal<Run>>, journal: RunJournal<Run>): void {
+  if (isLive(journal)) keep(cache, journal);
+  else if (cache.peek(journal.sessionId) === journal) cache.delete(journal.sessionId);
+}
+
+function offerTo<Run extends PartialRun>(
+  cache: LRUCache<string, RunJournal<Run>>,
+  journal: RunJournal<Run>,
+  event: JournalEvent,
+): void {
+  journal.offer(event);
+  if (journal.from === event.seq || !isLive(journal)) keepIfLive(cache, journal);
+}
+
+/**
+ * Opens folded journals and keeps the recent ones, so that a warm process reads only what others have written since.
+ * Of each session it keeps one run, and one request.
+ */
 export class JournalCache {
   readonly store: JournalStore;
   private readonly ports: JournalPorts;
@@ -110,12 +137,27 @@ export class JournalCache {
 
   constructor(store: JournalStore, clock: Clock, telemetry: Telemetry, size = FUNCTION_CACHE_SIZE) {
     this.store = store;
-    this.ports = { store, clock, telemetry };
+    this.ports = { store, clock, telemetry, onStored: (sessionId, event) => this.handOn(sessionId, event) };
     this.sessions = cacheOf(size);
     this.runs = cacheOf(size);
     this.requests = cacheOf({ ...FUNCTION_CACHE_SIZE, journals: size.journals });
     this.untrimmed = cacheOf(FUNCTION_CACHE_SIZE);
     this.owners = new LRUCache({ max: FUNCTION_CACHE_SIZE.journals });
+  }
+
+  /** Gives an event that one fold has stored to the others of its session, and begins those that start with it. */
+  private handOn(sessionId: string, event: JournalEvent): void {
+    (this.held.get(sessionId)?.journal ?? this.sessions.peek(sessionId))?.offer(event);
+    const position = { sessionId, seq: event.seq };
+    const run = event.type === 'run_started' ? this.unread(position, wholeRunFold) : this.runs.peek(sessionId);
+    const request =
+      event.type === 'approval_requested' ? this.unread(position, requestFold) : this.requests.peek(sessionId);
+    if (run) offerTo(this.runs, run, event);
+    if (request) offerTo(this.requests, request, event);
+  }
+
+  private unread<Run extends PartialRun>(position: Position, foldOf: RunFoldOf<Run>): RunJournal<Run> {
+    return new FoldedJournal(this.ports, position.sessionId, position.seq, { begun: false }, foldOf(position));
   }
 
   private async follow<S>(
@@ -168,29 +210,23 @@ export class JournalCache {
 
   private async followRun<Run extends PartialRun>(
     cache: LRUCache<string, RunJournal<Run>>,
-    { sessionId, seq }: Position,
-    fold: Fold<RunSlot<Run>>,
+    position: Position,
+    foldOf: RunFoldOf<Run>,
   ): Promise<RunJournal<Run>> {
-    const key = `${seq} ${sessionId}`;
-    const kept = cache.get(key);
-    // An ended run reads no further, so a kept one would never learn that its session was deleted.
-    const journal = kept && isLive(kept) ? kept : new FoldedJournal(this.ports, sessionId, seq, { begun: false }, fold);
-    await journal.refresh();
-    cache.delete(key);
-    if (isLive(journal)) cache.set(key, journal);
+    const kept = cache.get(position.sessionId);
+    const journal = kept?.from === position.seq && isLive(kept) ? kept : this.unread(position, foldOf);
+    keepIfLive(cache, await journal.refresh());
     return journal;
   }
 
   /** The run that starts at `position`. Reads no further than its end. */
   run(position: Position): Promise<RunJournal<RunState>> {
-    const begin = (event: JournalEvent): RunState | undefined =>
-      event.type === 'run_started' ? beginRun(position.sessionId, event) : undefined;
-    return this.followRun(this.runs, position, runFold(position.seq, begin, applyToRun));
+    return this.followRun(this.runs, position, wholeRunFold);
   }
 
   /** The request at `position`, unless there is none or its session was deleted. Reads nothing before it. */
   async request(position: Position): Promise<OpenedRequest | undefined> {
-    const journal = await this.followRun(this.requests, position, requestFold(position));
+    const journal = await this.followRun(this.requests, position, requestFold);
     const { run } = journal.state;
     const request = run?.requests[0];
     return run && request && { journal, run, request };
