@@ -13,7 +13,7 @@ import { addLogRoutes } from './log-routes.js';
 import { addMcpRoutes } from './mcp/routes.js';
 import { serveOpenApi } from './openapi.js';
 import { linkRoutes } from './page/routes.js';
-import { routeAdder } from './route.js';
+import { type MakeResponse, routeAdder } from './route.js';
 import { addRunRoutes } from './run-routes.js';
 import { addSessionRoutes } from './session-routes.js';
 import { behindSignIn } from './sign-in/routes.js';
@@ -31,6 +31,8 @@ declare module 'hono' {
 export interface ApiOptions extends CallerOptions {
   /** Present where there is a Slack app. */
   readonly slack?: SlackClicks;
+  /** Makes the Response of a JSON route, for a platform that has a quicker way to send one. */
+  readonly makeResponse?: MakeResponse;
 }
 
 function errorReply(c: Context, error: ApiError): Response {
@@ -51,7 +53,7 @@ export function createApi(services: ApiServices, options: ApiOptions): Hono {
     c.res.headers.set('x-content-type-options', 'nosniff');
   });
   app.use(keepCustomersOffPages(options));
-  const addRoute = routeAdder(app, services, (c) => callerOf(c, options));
+  const addRoute = routeAdder(app, services, (c) => callerOf(c, options), options.makeResponse);
   addRunRoutes(addRoute);
   addStreamRoutes(addRoute);
   addChatRoutes(addRoute);

@@ -14,9 +14,11 @@ export async function readBytes(request: Request, limit: number, remedy: string)
   if (encoding !== 'identity') {
     throw new InvalidInputError(`Content-Encoding is ${describe(encoding)}; expected none; send the body uncompressed`);
   }
+  // Reading a small body whole spares making a stream of it.
+  const isSmall = declared !== null && Number(declared) <= LIMITS.bodyBytes;
   const chunks: Uint8Array[] = [];
   let size = 0;
-  for await (const chunk of request.body ?? []) {
+  for await (const chunk of isSmall ? [new Uint8Array(await request.arrayBuffer())] : (request.body ?? [])) {
     size += chunk.length;
     if (size > limit) throw tooLarge(`more than ${limit}`);
     chunks.push(chunk);

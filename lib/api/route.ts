@@ -41,6 +41,8 @@ export type AddRoute = <Route extends DeclaredRoute>(
   handle: (request: CheckedRequest<QueryOf<Route>, BodyOf<Route>>) => Promise<ReplyOf<Route> | Response>,
 ) => void;
 
+export type MakeResponse = (text: string, init: ResponseInit) => Response;
+
 /** Hono passes on what it cannot decode, which would store `caf%E9` for a Latin-1 `café`. */
 function checkUrlEncoding(url: string): void {
   try {
@@ -59,6 +61,7 @@ export function routeAdder(
   app: OpenAPIHono,
   services: ApiServices,
   callerOf: (c: Context) => Promise<Caller>,
+  makeResponse: MakeResponse = (text, init) => new Response(text, init),
 ): AddRoute {
   return ({ forCustomers, ...route }: DeclaredRoute, handle) => {
     documentRoute(app, route, forCustomers);
@@ -83,8 +86,10 @@ export function routeAdder(
       })) as object;
       if (reply instanceof Response) return reply;
       const seconds = 'run_id' in reply ? retryAfterSeconds(services, reply as Run) : undefined;
-      if (seconds) c.header('retry-after', String(seconds));
-      return c.json(reply, 'status' in reply && reply.status === 'running' ? 202 : 200);
+      return makeResponse(JSON.stringify(reply), {
+        status: 'status' in reply && reply.status === 'running' ? 202 : 200,
+        headers: { 'content-type': 'application/json', ...(seconds && { 'retry-after': String(seconds) }) },
+      });
     });
   };
 }

@@ -49,11 +49,13 @@ async function loadIamAuthorizer(base: URL, options: ClientOptions): Promise<Aut
 export function authorizerFor(base: URL, options: ClientOptions): Authorizer {
   const { token, user, credentials } = options;
   if (token !== undefined || user !== undefined || (isLoopback(base) && !credentials)) {
-    return async ({ headers }) => ({
-      ...headers,
-      ...(token !== undefined && { authorization: await bearer(token) }),
-      ...(user !== undefined && { 'x-countersign-user': headerValue(user) }),
-    });
+    return async ({ headers }) =>
+      Object.assign(
+        {},
+        headers,
+        token !== undefined && { authorization: await bearer(token) },
+        user !== undefined && { 'x-countersign-user': headerValue(user) },
+      );
   }
   let loading: Promise<Authorizer> | undefined;
   return async (request) => {

@@ -138,24 +138,29 @@ function customerHeader(id: unknown): Record<string, string> {
   throw new InvalidInputError(`onBehalfOf is ${describe(id)}; expected a customer's id as text; pass that`);
 }
 
+export interface TransportOptions extends ClientOptions {
+  /** Stands in for `new Request`, where `fetch` is the API itself and needs less. */
+  makeRequest?(url: URL, init: RequestInit): Request;
+}
+
 /** Requests to the API: addressed, authorized, and repeated where that is safe. */
 export class Transport {
   private readonly base: string;
   private readonly authorize: Authorizer;
-  private readonly fetch: NonNullable<ClientOptions['fetch']>;
+  private readonly options: TransportOptions;
   private readonly customer: Record<string, string>;
 
-  constructor(options: ClientOptions, authorize?: Authorizer) {
+  constructor(options: TransportOptions, authorize?: Authorizer) {
     const base = baseUrl(options.url);
     this.base = `${base.origin}${base.pathname.replace(/\/+$/, '')}`;
     this.authorize = authorize ?? authorizerFor(base, options);
-    this.fetch = options.fetch ?? ((request) => fetch(request));
+    this.options = { ...options };
     this.customer = options.onBehalfOf === undefined ? {} : customerHeader(options.onBehalfOf);
   }
 
   /** Shares this transport's signer, and so its cached credentials. */
   onBehalfOf(customerId: string): Transport {
-    return new Transport({ url: this.base, fetch: this.fetch, onBehalfOf: customerId ?? '' }, this.authorize);
+    return new Transport({ ...this.options, onBehalfOf: customerId ?? '' }, this.authorize);
   }
 
   /** Redirects come back unfollowed, since following one would hand our headers to its target. */
@@ -168,16 +173,14 @@ export class Transport {
       .join('&');
     const url = new URL(`${this.base}${path}${query && `?${query}`}`);
     const body = json === undefined ? exchange.body : JSON.stringify(toJson(json, 'The request'));
-    const plain = {
-      ...(json !== undefined && { 'content-type': 'application/json' }),
-      ...exchange.headers,
-      ...this.customer,
-    };
+    const type = json !== undefined && { 'content-type': 'application/json' };
+    const plain: Record<string, string> = Object.assign({}, type, exchange.headers, this.customer);
     const build = async (): Promise<Request> => {
       const headers = await this.authorize({ method, url, headers: plain, body });
-      return new Request(url, { method, headers, body: body as RequestInit['body'], signal, redirect: 'manual' });
+      const init = { method, headers, body: body as RequestInit['body'], signal, redirect: 'manual' } as const;
+      return this.options.makeRequest?.(url, init) ?? new Request(url, init);
     };
-    return deliver(this.fetch, build, exchange);
+    return deliver(this.options.fetch ?? fetch, build, exchange);
   }
 
   async json<T>(method: string, path: string, exchange?: Exchange): Promise<T> {

@@ -6,6 +6,7 @@ import { describe, InvalidInputError } from '../core/base/errors.js';
 import { decodeText } from '../core/base/text.js';
 import type { SlackClicks } from '../slack/answer.js';
 import type { ApiServices } from '../workflow/services.js';
+import { lightResponse } from './light-messages.js';
 
 /** The client percent-encodes a name that is not ASCII, and curl sends its UTF-8 bytes as they are. */
 function readUser(header: string): string | undefined {
@@ -41,6 +42,7 @@ export function createLocalApp(services: ApiServices, { slack, readToken, ...sou
     isCustomerBackend: () => true,
     hasCustomerToken,
     slack,
+    makeResponse: lightResponse,
   });
   return api.route('/', consoleRoutes(services, sources, identify));
 }

@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Hono } from 'hono';
 import { bearerTokenReader } from '../api/bearer-token.js';
-import { type Client, createClient } from '../client/index.js';
+import { type Client, clientOf } from '../client/client.js';
+import { Transport } from '../client/transport.js';
 import type { Agent } from '../core/agent/agent.js';
 import { corsOrigins } from '../core/agent/cors.js';
 import { ApproverDirectory } from '../core/agent/people.js';
@@ -12,6 +13,7 @@ import { createLocalApp } from './app.js';
 import { withCors } from './cors.js';
 import { deploy } from './deployment.js';
 import { flushFirst } from './flush-first.js';
+import { lightRequest, withBytesOnly, withWholeResponses } from './light-messages.js';
 import { LOCAL_OPTIONS, type LocalOptions } from './options.js';
 import type { Mail } from './outbox.js';
 import { fetchFollowing } from './redirects.js';
@@ -82,11 +84,13 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
         input instanceof Request && !init
           ? input
           : new Request(input instanceof Request ? input : new URL(input, baseUrl()), init);
-      return fetchFollowing(handle, request);
+      return fetchFollowing(withWholeResponses(handle), request);
     };
+    const clientFor = (user?: string): Client =>
+      clientOf(new Transport({ url: baseUrl(), user, fetch: withBytesOnly(handle), makeRequest: lightRequest }));
     return {
-      client: createClient({ url: baseUrl(), fetch }),
-      clientFor: (user) => createClient({ url: baseUrl(), user, fetch }),
+      client: clientFor(),
+      clientFor,
       fetch,
       url: baseUrl(),
       get warnings(): readonly string[] {

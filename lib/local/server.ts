@@ -1,10 +1,12 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import { describe } from '../core/base/errors.js';
 import type { Telemetry } from '../workflow/ports.js';
 import { type Handler, isAllowedByCors } from './cors.js';
+import { textOf } from './light-messages.js';
 
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?$/i;
 
@@ -37,11 +39,17 @@ export async function listen(
   telemetry: Telemetry,
 ): Promise<Server> {
   const listener = getRequestListener(
-    (request) => {
+    async (request, { outgoing }) => {
       // Slack comes through a tunnel, under the tunnel's name. Its route trusts nothing but the signature.
       const isFromSlack = request.method === 'POST' && new URL(request.url).pathname === '/slack/actions';
       const message = isFromSlack ? undefined : foreignRequestError(request, cors);
-      return message ? Response.json({ error: { code: 'foreign_origin', message } }, { status: 403 }) : handle(request);
+      if (message) return Response.json({ error: { code: 'foreign_origin', message } }, { status: 403 });
+      const response = await handle(request);
+      const text = textOf(response);
+      if (text === undefined) return response;
+      const head = [...response.headers, ['content-length', String(Buffer.byteLength(text))]].flat();
+      (outgoing as ServerResponse).writeHead(response.status, head).end(text);
+      return RESPONSE_ALREADY_SENT;
     },
     // A library must leave its host's Request and Response alone.
     { overrideGlobalObjects: false },
