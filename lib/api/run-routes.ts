@@ -37,7 +37,7 @@ export function holdOf(c: Context, { wait = LONGEST_HOLD_SECONDS, paced }: WaitQ
 function startOptions(c: Context, query: WaitQuery): StartOptions {
   const idempotencyKey = c.req.header('idempotency-key') || undefined;
   checkLimit('Idempotency-Key', idempotencyKey?.length ?? 0, 255, 'characters', 'use a UUID');
-  return { ...holdOf(c, query), idempotencyKey };
+  return { idempotencyKey, ...holdOf(c, query) };
 }
 
 /** The query may stand in for `prompt` and `session_id`, so the body is checked only once the two are merged. */

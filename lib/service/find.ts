@@ -47,7 +47,7 @@ export async function locateRequest(
 ): Promise<FoundRequest | undefined> {
   const position = parseId('req', requestId);
   const opened = position && (await services.journals.request(position));
-  return opened && { ...opened, access: accessTo(services, opened.run, viewer) };
+  return opened && { access: accessTo(services, opened.run, viewer), ...opened };
 }
 
 export function maySeeRequest({ request, access }: FoundRequest): boolean {

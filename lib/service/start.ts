@@ -150,7 +150,7 @@ export async function startRun(
     );
   }
   return start(services, caller, input, options, (session) => {
-    const draft = new StateDraft({ ...ownScopes(session), temp: new Map() });
+    const draft = new StateDraft(Object.assign(ownScopes(session), { temp: new Map() }));
     for (const [key, value] of Object.entries(state ?? {})) draft.set(key, value);
     return {
       agent: session.agent ?? rootAgent,

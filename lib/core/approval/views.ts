@@ -67,9 +67,9 @@ export function callView(access: Access, approval: CallApproval): CallView {
   const notReached = [...approval.unreached.keys()].filter((person) => !approval.votes.some(({ by }) => by === person));
   // An edit may have lifted `requireSignIn`. What the call was before then stays hidden from a link.
   const hidesPast = versionsOf(approval).some((version) => access.mustSignIn(version));
-  const view: CallView = {
-    ...callSummary(approval, access.now),
-    ...(hidesPast && { previous_facts: undefined }),
+  const summary = callSummary(approval, access.now);
+  const view: CallView = Object.assign(summary, {
+    previous_facts: hidesPast ? undefined : summary.previous_facts,
     preview: asked.preview,
     preview_format: asked.preview_format,
     input: asked.allow_edit ? asked.input : undefined,
@@ -86,7 +86,7 @@ export function callView(access: Access, approval: CallApproval): CallView {
     not_reached: notReached.length > 0 ? notReached : undefined,
     asked_again_in: approval.askedAgainIn,
     result: approval.status === 'approved' ? approval.result : undefined,
-  };
+  });
   return access.customer ? customerCall(view) : view;
 }
 

@@ -119,7 +119,16 @@ export function fingerprint(name: string, args: JsonObject): string {
   return sha256(canonicalJson([name, args]));
 }
 
+function withoutNulls(args: JsonObject): string {
+  return JSON.stringify(args, (_, value) => value ?? undefined);
+}
+
 /** As `fingerprint`, but blind to members that are `null`, which models send or leave out at whim. */
 export function looseFingerprint(name: string, args: JsonObject): string {
-  return fingerprint(name, JSON.parse(JSON.stringify(args, (_, value) => value ?? undefined)));
+  return fingerprint(name, JSON.parse(withoutNulls(args)));
+}
+
+/** The loose fingerprints of several forms of one call, which are mostly the same. */
+export function looseFingerprints(name: string, forms: readonly JsonObject[]): string[] {
+  return [...new Set(forms.map(withoutNulls))].map((text) => fingerprint(name, JSON.parse(text)));
 }

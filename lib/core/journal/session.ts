@@ -1,8 +1,8 @@
 import type { ToolSpec } from '../agent/model.js';
 import { sha256 } from '../base/hash.js';
-import type { Json } from '../base/json.js';
+import type { Json, JsonObject } from '../base/json.js';
 import { isImage } from '../base/media-types.js';
-import { fingerprint, looseFingerprint, writtenArgs } from './args.js';
+import { fingerprint, looseFingerprints, writtenArgs } from './args.js';
 import { ArtifactIndex } from './artifacts.js';
 import { recordOf } from './call-record.js';
 import {
@@ -150,25 +150,23 @@ function applyRunStarted(session: SessionState, event: Stored<RunStarted>): void
 }
 
 /** Both what the model wrote and what the schema made of it, since a random default differs each time. */
-function fingerprintsOf(call: Call, printOf = looseFingerprint): string[] {
+function formsOf(call: Call): JsonObject[] {
   const parsed = call.approval ? approvalsOf(call).flatMap(versionsOf) : call.started ? [call.started] : [];
   if (parsed.length === 0) return [];
-  return [writtenArgs(call.arguments), ...parsed.map(({ args }) => args)].map((args) => printOf(call.name, args));
+  return [writtenArgs(call.arguments), ...parsed.map(({ args }) => args)];
 }
 
 function learnFrom(session: SessionState, call: Call | undefined, result: CallResult): void {
   if (!call) return;
   if (result.status === 'unknown') {
-    for (const print of fingerprintsOf(call)) session.uncertain.add(print);
+    for (const print of looseFingerprints(call.name, formsOf(call))) session.uncertain.add(print);
   } else if (result.status === 'expired' || result.denied_by === 'people') {
-    for (const print of fingerprintsOf(call, fingerprint)) session.memory.denied.set(print, result.reason ?? '');
+    for (const args of formsOf(call)) session.memory.denied.set(fingerprint(call.name, args), result.reason ?? '');
   } else if (result.status === 'ok') {
     // Only the version that ran counts. An edit may have made it another call than the model's.
     const asked = call.approval?.asked;
-    const prints = asked
-      ? [asked.input ?? asked.args, asked.args].map((args) => looseFingerprint(call.name, args))
-      : fingerprintsOf(call);
-    for (const print of prints) {
+    const forms = asked ? [asked.input ?? asked.args, asked.args] : formsOf(call);
+    for (const print of looseFingerprints(call.name, forms)) {
       session.succeeded.add(print);
       if (asked?.warning) session.uncertain.delete(print);
     }

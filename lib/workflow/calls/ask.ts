@@ -89,14 +89,14 @@ function withBudgets(
     joined = joinedTerms(joined, overTerms);
     return { ...use, excess: true };
   });
-  return { ...joined, budgets };
+  return Object.assign({}, joined, { budgets });
 }
 
 /** Adds what is made from the call as it will be shown: its titles, and the schema for its edit form. */
 export function withLabels(step: StepContext, parsedCall: ParsedCall, call: AskedCall): AskedCall {
   const schema = call.allow_edit && step.run.kind !== 'gate' ? specOf(parsedCall.tool).parameters : undefined;
   const fits = schema && jsonBytes(schema) <= LIMITS.editSchemaBytes;
-  return { ...call, ...titlesOf(step, parsedCall, call), schema: fits ? schema : undefined };
+  return Object.assign({}, call, titlesOf(step, parsedCall, call), { schema: fits ? schema : undefined });
 }
 
 /** Opens one request for `first` and as many of the `later` calls as fit. */

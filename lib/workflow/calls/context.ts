@@ -103,8 +103,7 @@ export function executingContext(
   signal: AbortSignal,
   clearance: Clearance | undefined,
 ): CallContext {
-  return {
-    ...readOnlyContext(step, call, scopes, signal),
+  const acting: Pick<CallContext, 'saveArtifact' | 'approval'> = {
     async saveArtifact(name, content, mimeType, options): Promise<number> {
       const type = mimeType ?? (typeof content === 'string' ? 'text/plain' : 'application/octet-stream');
       const version = await saveForCall(
@@ -121,4 +120,5 @@ export function executingContext(
     },
     approval: clearance && { decidedBy: clearance.by === 'policy' ? ['policy'] : [...clearance.decided_by] },
   };
+  return Object.assign(readOnlyContext(step, call, scopes, signal), acting);
 }

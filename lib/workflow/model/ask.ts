@@ -1,5 +1,6 @@
 import {
   isModel,
+  type Message,
   type ModelChoice,
   type ModelReply,
   type ModelRequest,
@@ -60,8 +61,8 @@ async function generate(asking: Asking, content: Content, answerBy = asking.answ
   if (tokens.isUsedUp) return { error: tokens.error };
   try {
     const model = isModel(asking.model) ? asking.model : services.resolveModel(asking.model);
-    const ids = { sessionId: run.sessionId, runId: run.id, userId: run.requester.id };
-    const request = { ...content, ...ids, timeoutMs: answerBy - services.clock.now() };
+    const timeoutMs = answerBy - services.clock.now();
+    const request = { sessionId: run.sessionId, runId: run.id, userId: run.requester.id, timeoutMs, ...content };
     content.stream?.restart();
     const reply = checkReply(await requestReply(services, journal, run, model, request));
     tokens.add(request, reply);
@@ -74,15 +75,17 @@ async function generate(asking: Asking, content: Content, answerBy = asking.answ
 
 async function generateFor(asking: Asking, prompt: Prompt, content: Omit<Content, 'messages'>): Promise<ModelAnswer> {
   const { services, journal, run } = asking;
+  const { instruction, replyCount, stream } = content;
   const offersSearch = prompt.hasUnlistedCalls && !content.tools.some(({ name }) => name === SEARCH_TOOL);
   const tools = offersSearch ? [...content.tools, specOf(callSearchTool(services.journals))] : content.tools;
+  const generateWith = (messages: Message[]): Promise<ModelAnswer> =>
+    generate(asking, { instruction, replyCount, stream, tools, messages });
   const messages = await messagesFor(services, journal.state, run.seq, prompt);
-  const answer = await generate(asking, { ...content, tools, messages });
+  const answer = await generateWith(messages);
   const refused = 'error' in answer && ['model_bad_request', 'model_not_found'].includes(answer.error.code);
   // A model that cannot see must still be able to work on an image through tools.
   if (!refused || !messages.some((message) => message.role === 'user' && message.images?.length)) return answer;
-  const plain = await messagesFor(services, journal.state, run.seq, prompt, 0);
-  return generate(asking, { ...content, tools, messages: plain });
+  return generateWith(await messagesFor(services, journal.state, run.seq, prompt, 0));
 }
 
 /** Summaries may take half of the time that is left, so that the reply itself still has its turn. */
@@ -107,9 +110,9 @@ function summarizerFor(asking: Asking, source: PromptSource, overflowChars: numb
 export async function askModel(asking: Asking): Promise<ModelAnswer> {
   const { services, journal, run, node, answerBy, stream } = asking;
   const session = journal.state;
+  const { history, turnsLeftOut, earlierCalls, replyCount } = session;
   // A copy, since another attempt at this step may move the session on meanwhile.
-  const source: PromptSource = { ...session, history: [...session.history] };
-  const { replyCount } = session;
+  const source: PromptSource = { history: history.slice(), turnsLeftOut, earlierCalls, trim: session.trim };
   const instruction = await instructionFor(services.records, session, node);
   const content = { instruction, tools: toolsFor(session, node), replyCount, stream };
   const whole = promptFor(services.tree, source, source.trim);

@@ -3,7 +3,6 @@ import type { AgentNode, AgentTree } from '../../core/agent/tree.js';
 import { LIMITS } from '../../core/base/limits.js';
 import { SEARCH_TOOL } from '../../core/journal/call-record.js';
 import type { Trim } from '../../core/journal/events.js';
-import type { HistoryEntry } from '../../core/journal/history.js';
 import type { SessionState } from '../../core/journal/session.js';
 import { fillInstruction, namesSharedState } from '../../core/journal/state.js';
 import { type Prompt, type PromptSource, promptUnder } from '../../core/journal/trim.js';
@@ -34,14 +33,15 @@ export async function messagesFor(
   { entries }: Prompt,
   imageBytes: number = LIMITS.imageBytes,
 ): Promise<Message[]> {
-  const withImages = new Map<HistoryEntry, Message>();
+  const messages = entries.map(({ message }) => message);
+  if (session.artifacts.size === 0) return messages;
   let room = imageBytes;
-  for (const entry of entries.filter((each) => each.run === run && each.images?.length).reverse()) {
-    if (entry.message.role !== 'user') continue;
+  for (let index = entries.length - 1; index >= 0; index -= 1) {
+    const entry = entries[index];
+    if (entry?.run !== run || !entry.images?.length || entry.message.role !== 'user') continue;
     const images: Image[] = [];
     let { text } = entry.message;
-    for (const saved of entry.images?.flatMap(({ name, version }) => session.artifacts.find(name, version) ?? []) ??
-      []) {
+    for (const saved of entry.images.flatMap(({ name, version }) => session.artifacts.find(name, version) ?? [])) {
       if (saved.blob.size > room) {
         text += `\n[The image ${JSON.stringify(saved.name)} could not be attached.]`;
         continue;
@@ -49,7 +49,7 @@ export async function messagesFor(
       room -= saved.blob.size;
       images.push({ name: saved.name, mimeType: saved.mime_type, bytes: await blobs.get(saved.blob) });
     }
-    withImages.set(entry, { role: 'user', text, images });
+    messages[index] = { role: 'user', text, images };
   }
-  return entries.map((entry) => withImages.get(entry) ?? entry.message);
+  return messages;
 }

@@ -17,8 +17,10 @@ export interface StepResult {
   readonly checked?: CheckedOutput;
 }
 
-function finished(run: RunState, { agent, tokens }: StepResult, outcome: Outcome): RunFinished {
-  return { ...endRun(run, outcome), agent, usage: addUsage(run.usage, tokens.usage) };
+type LastReply = Pick<RunFinished, 'reply' | 'unused_reply'>;
+
+function finished(run: RunState, { agent, tokens }: StepResult, outcome: Outcome, last?: LastReply): RunFinished {
+  return Object.assign(endRun(run, outcome), { agent, usage: addUsage(run.usage, tokens.usage) }, last);
 }
 
 function replied(run: RunState, { agent, tokens }: StepResult, reply: ModelReply, seq: number): ModelReplied {
@@ -40,11 +42,10 @@ export function eventFor(run: RunState, result: StepResult, seq: number): ModelR
   const { text, calls, raw } = reply;
   const unused_reply = { text, calls };
   // The run ends in the same event that stores the reply, so no crash can leave its calls to run.
-  if (tokens.isPastLimit) return { ...finished(run, result, { status: 'failed', error: tokens.error }), unused_reply };
+  if (tokens.isPastLimit) return finished(run, result, { status: 'failed', error: tokens.error }, { unused_reply });
   if (calls.length > 0) return replied(run, result, reply, seq);
-  if (!checked) return { ...finished(run, result, { status: 'complete', output: text }), reply: { raw } };
-  if ('output' in checked)
-    return { ...finished(run, result, { status: 'complete', ...checked }), reply: { text, raw } };
+  if (!checked) return finished(run, result, { status: 'complete', output: text }, { reply: { raw } });
+  if ('output' in checked) return finished(run, result, { status: 'complete', ...checked }, { reply: { text, raw } });
   if (run.corrections < LIMITS.outputCorrections) {
     return { ...replied(run, result, reply, seq), correction: checked.problem };
   }
@@ -52,5 +53,5 @@ export function eventFor(run: RunState, result: StepResult, seq: number): ModelR
     `The model's answer does not fit the agent's output after ${run.corrections} corrections (${checked.problem}); ` +
       'simplify the schema, describe its fields, or use a stronger model',
   );
-  return { ...finished(run, result, outcome), unused_reply };
+  return finished(run, result, outcome, { unused_reply });
 }

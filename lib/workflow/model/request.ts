@@ -68,7 +68,7 @@ export async function requestReply(
   stopped?.addEventListener('abort', abort);
   const generate = async (): Promise<ModelReply> => {
     signal.throwIfAborted();
-    return model.generate({ ...request, signal });
+    return model.generate({ signal, ...request });
   };
   try {
     return await Promise.race([aborted, generate()]);

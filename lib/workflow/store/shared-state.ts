@@ -40,7 +40,7 @@ export async function loadScopes(records: Records, session: SessionState): Promi
   const load = (scope: SharedScope): Promise<Map<string, Json>> =>
     loadScope(records, collectionOf(scope, session.owner ?? ''));
   const [user, app] = await Promise.all([load('user'), load('app')]);
-  return { ...ownScopes(session), user, app };
+  return Object.assign(ownScopes(session), { user, app });
 }
 
 async function writeRows(records: Records, collection: string, writes: readonly StateWrite[]): Promise<void> {
