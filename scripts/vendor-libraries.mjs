@@ -11,7 +11,7 @@ const BUNDLES = {
   jose: /^jose$/,
   mcp: /^@modelcontextprotocol\/client/,
   'mcp-server': /^@modelcontextprotocol\/server/,
-  openai: /^openai$/,
+  openai: /^openai\//,
   'openid-client': /^openid-client$/,
 };
 
@@ -29,6 +29,35 @@ const INSIDE_MCP = [
 /** `import A, { b, c as d } from 'x'` and `const { b, c } = await import('x')`, as tsc prints them. */
 const STATIC_IMPORT = /^import (?:(\w+),? )?(?:\{([^}]*)\} )?from '([^']+)'/gm;
 const LAZY_IMPORT = /\{([^{}]*)\} = await import\('([^']+)'\)/g;
+
+/** Classes that `client.post(…).asResponse()` with an API key never reaches, by a pattern for their file. */
+const UNUSED_IN_OPENAI = {
+  'core.streaming': 'Stream',
+  'core.pagination': 'PagePromise',
+  'auth.workload-identity-auth': 'WorkloadIdentityAuth',
+};
+
+/**
+ * OpenAI's client makes an object for each of its APIs, such as `client.videos`, so none of them can be shaken out.
+ * They are three quarters of its code, and we only call `client.post`.
+ */
+const withoutOpenaiResources = {
+  name: 'without-openai-resources',
+  setup(hooks) {
+    hooks.onLoad({ filter: /[\\/]openai[\\/]client\.mjs$/ }, ({ path }) => {
+      const contents = readFileSync(path, 'utf8')
+        .replace(/^import .* from "\.\/(?:resources\/.*|core\/uploads\.mjs)";$/gm, '')
+        .replace(/^ +this\.\w+ = new API\.\w+\(this\);$/gm, '')
+        .replace(/^OpenAI\.(?!OpenAI |DEFAULT_TIMEOUT )\w+ = [\w.]+;$/gm, '');
+      const left = /^(?! *(?:\*|\/\/)).*(?:\b(?:API|Uploads)\.\w|\/resources\/).*/m.exec(contents);
+      if (left) throw new Error(`${path} no longer uses its resources as it did: ${left[0]}`);
+      return { contents };
+    });
+    for (const [file, name] of Object.entries(UNUSED_IN_OPENAI)) {
+      hooks.onLoad({ filter: new RegExp(`openai.${file}\\.mjs$`) }, () => ({ contents: `export class ${name} {}` }));
+    }
+  },
+};
 
 /** The exported names in a list such as `a, b as c` or `a, b: c`. */
 function namesIn(list) {
@@ -76,8 +105,10 @@ export async function vendorLibraries() {
       supported: { 'dynamic-import': false },
       // On Node 20 the AWS SDK warns about its later releases, which say nothing of the copy in this package.
       define: { 'process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED': '"true"' },
+      plugins: [withoutOpenaiResources],
       minify: true,
-      keepNames: true,
+      // A model's first request waits for this one to load, and none of its errors reaches a user.
+      keepNames: name !== 'openai',
       metafile: true,
       logLevel: 'warning',
     });

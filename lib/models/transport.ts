@@ -1,4 +1,5 @@
-import OpenAI, { APIError } from 'openai';
+import { OpenAI } from 'openai/client';
+import { APIError } from 'openai/core/error';
 import { LimitError } from '../core/base/errors.js';
 import type { JsonObject } from '../core/base/json.js';
 import type { Endpoint } from './endpoint.js';

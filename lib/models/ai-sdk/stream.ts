@@ -2,7 +2,7 @@ import type { ReplyStream } from '../../core/agent/model.js';
 import { type JsonObject, jsonBytes } from '../../core/base/json.js';
 import { brokeOff, connectionLost } from '../failure.js';
 import { objectOf, textField } from '../fields.js';
-import { sizeGuard } from '../streaming/size.js';
+import { sizeGuard } from '../wire.js';
 import { failureInStream } from './failures.js';
 import { finishOf } from './reply.js';
 

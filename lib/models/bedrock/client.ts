@@ -15,6 +15,10 @@ import { readReply, readStream } from './reply.js';
 
 /* The only module that runs the Bedrock SDK. It is imported when a Bedrock model is first asked. */
 
+// These come with it, so that an agent with no Bedrock model never loads them.
+export { explainBedrock, refusesCachePoints } from './failures.js';
+export { converseRequest } from './request.js';
+
 /** What the AWS SDK adds to an error for which it got an answer. */
 interface AnswerError extends Error {
   readonly $metadata?: { readonly httpStatusCode?: number };

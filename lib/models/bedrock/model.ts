@@ -5,11 +5,9 @@ import { type Attempt, generateWithRetries } from '../retries.js';
 import { refusesConverseStream } from '../streaming/refusals.js';
 import type { Reading } from '../wire.js';
 import type { Connection } from './client.js';
-import { explainBedrock, refusesCachePoints } from './failures.js';
 import { familyOf } from './family.js';
 import { readBedrockId } from './model-id.js';
 import type { BedrockModelOptions } from './options.js';
-import { converseRequest } from './request.js';
 
 export interface BedrockModel extends Model {
   /** What the construct grants. */
@@ -39,6 +37,7 @@ export function createBedrockModel(options: BedrockModelOptions): BedrockModel {
 
   async function generate(request: ModelRequest): Promise<ModelReply> {
     const connection = await connect();
+    const { converseRequest, explainBedrock, refusesCachePoints } = await import('./client.js');
     const asks = { cache: takesCachePoints, stream: request.stream !== undefined };
 
     function attempt({ source, signal, stream, ...conversation }: Attempt): Promise<Reading> {

@@ -8,8 +8,7 @@ import type { ReplyStream, Usage } from '../../core/agent/model.js';
 import type { JsonObject } from '../../core/base/json.js';
 import { brokeOff, checkStop, Failure, refused } from '../failure.js';
 import { countOf } from '../fields.js';
-import { sizeGuard } from '../streaming/size.js';
-import { proposedCall, type Reading } from '../wire.js';
+import { proposedCall, type Reading, sizeGuard } from '../wire.js';
 import type { Family } from './family.js';
 import { ThinkingFilter, withoutThinking } from './thinking-tags.js';
 

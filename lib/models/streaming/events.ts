@@ -4,8 +4,7 @@ import { isObject, type JsonObject } from '../../core/base/json.js';
 import { LIMITS } from '../../core/base/limits.js';
 import { answerOf, brokeOff, failureOf, unreadable } from '../failure.js';
 import { parsedJson } from '../fields.js';
-import type { Joiner } from '../wire.js';
-import { sizeGuard } from './size.js';
+import { type Joiner, sizeGuard } from '../wire.js';
 
 /** The last event of Responses holds the whole reply, and repeats the request's tools. */
 const EVENT_CHARS = 2 * LIMITS.replyBytes;
