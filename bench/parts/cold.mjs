@@ -1,33 +1,31 @@
-import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
+import { filesOfFirstRequest } from '../support/first-request.mjs';
 import { duration, median, size, times } from '../support/numbers.mjs';
 import { startWorker } from '../support/processes.mjs';
-import { INSTRUCTION } from '../support/workload.mjs';
 import { BUILT, ENVIRONMENT, newFolder } from '../support/workspace.mjs';
 
 const STARTS = 41;
 
-/** A text that marks each chunk that the first model call loads, in the order in which it does. */
-const LAZY_CHUNKS = { secrets: '"AWSPREVIOUS"', agent: INSTRUCTION, transport: 'adminAPIKey:null' };
-
 const TIME_IMPORTS = `
-  const began = performance.now();
+  const [cpu, began] = [process.cpuUsage(), performance.now()];
   for (const file of process.argv.slice(1)) await import(file);
-  console.log(performance.now() - began);`;
+  const [ms, { user, system }] = [performance.now() - began, process.cpuUsage(cpu)];
+  console.log(JSON.stringify({ ms, cpuMs: (user + system) / 1000 }));`;
 
 async function ourBundle() {
   const worker = startWorker(join(BUILT, 'bench/ours/synth.mjs'));
   const { folder, variables } = await worker.call('modelFunction', newFolder());
   await worker.stop();
-  const lazy = Object.entries(LAZY_CHUNKS).map(([name, mark]) => {
-    const found = readdirSync(folder).filter((file) => readFileSync(join(folder, file), 'utf8').includes(mark));
-    assert.equal(found.length, 1, `Expected one chunk for the ${name}; correct its mark in LAZY_CHUNKS`);
-    return found[0];
-  });
-  return { folder, files: ['index.mjs', ...lazy], env: Object.fromEntries(variables.map((name) => [name, 'bench'])) };
+  const env = { ...ENVIRONMENT, ...Object.fromEntries(variables.map((name) => [name, 'bench'])) };
+  // Each file that an earlier one does not bring with it is one `import()` of the request's.
+  const files = [];
+  for (const file of await filesOfFirstRequest(folder, env)) {
+    if (!loadedWith(folder, files).has(file)) files.push(file);
+  }
+  return { folder, files, env };
 }
 
 /** Built as tightly as ours: minified, from the SDKs' ES modules, and without what they load lazily. */
@@ -51,39 +49,43 @@ function bareBundle() {
 }
 
 /** The files, with all that they import statically. */
-function loadedBytes({ folder, files }) {
+function loadedWith(folder, files) {
   const loaded = new Set(files);
-  let bytes = 0;
   for (const file of loaded) {
     const code = readFileSync(join(folder, file), 'utf8');
-    bytes += Buffer.byteLength(code);
     for (const [, imported] of code.matchAll(/(?:from|import)"\.\/([\w-]+\.mjs)"/g)) loaded.add(imported);
   }
-  return bytes;
+  return loaded;
 }
 
-function importMs({ folder, files, env }) {
+function timeImport({ folder, files, env = ENVIRONMENT }) {
   const args = ['--no-warnings', '--input-type=module', '--eval', TIME_IMPORTS, ...files.map((file) => `./${file}`)];
-  return Number(
-    execFileSync(process.execPath, args, { cwd: folder, env: { ...ENVIRONMENT, ...env }, timeout: 60_000 }),
-  );
+  return JSON.parse(execFileSync(process.execPath, args, { cwd: folder, env, timeout: 60_000 }));
+}
+
+function summary({ folder, files }, starts) {
+  const loaded = [...loadedWith(folder, files)];
+  return {
+    ms: median(starts.map(({ ms }) => ms)),
+    cpuMs: median(starts.map(({ cpuMs }) => cpuMs)),
+    files: loaded.length,
+    bytes: loaded.reduce((sum, file) => sum + statSync(join(folder, file)).size, 0),
+  };
 }
 
 export async function measure() {
   const bundles = Object.entries({ ours: await ourBundle(), bare: bareBundle() });
-  const starts = Array.from({ length: STARTS }, () => bundles.map(([, bundle]) => importMs(bundle)));
-  return Object.fromEntries(
-    bundles.map(([name, bundle], index) => [
-      name,
-      { ms: median(starts.map((pair) => pair[index])), bytes: loadedBytes(bundle) },
-    ]),
-  );
+  const starts = Array.from({ length: STARTS }, () => bundles.map(([, bundle]) => timeImport(bundle)));
+  const startsOf = (index) => starts.map((turn) => turn[index]);
+  return Object.fromEntries(bundles.map(([name, bundle], index) => [name, summary(bundle, startsOf(index))]));
 }
 
+const row = (name, { ms, cpuMs, bytes, files }) => [name, duration(ms), duration(cpuMs), size(bytes), String(files)];
+
 export const table = ({ ours, bare }) => [
-  ['', `Import, median of ${STARTS}`, 'Code loaded'],
-  ['The model function', duration(ours.ms), size(ours.bytes)],
-  ['Its libraries alone', duration(bare.ms), size(bare.bytes)],
+  ['', `Import, median of ${STARTS}`, 'CPU time', 'Code loaded', 'Files'],
+  row('The model function', ours),
+  row('Its libraries alone', bare),
 ];
 
 export const targets = ({ ours, bare }) => [
