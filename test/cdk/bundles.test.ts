@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, truncateSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync, readFileSync, symlinkSync, truncateSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { Annotations, Match, Template } from 'aws-cdk-lib/assertions';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
@@ -65,8 +65,21 @@ describe('two agents in one stack', () => {
       code += text;
       for (const [, imported] of text.matchAll(/(?:from|import)"\.\/([\w-]+\.mjs)"/g)) loaded.add(imported);
     }
-    expect(['shift_jis', 'shutdown_date'].filter((mark) => code.includes(mark))).toEqual([]);
+    // Of decoding text, doctor, budgets, S3's XML, Converse's messages and the AI SDK's errors.
+    const marks = ['shift_jis', 'shutdown_date', '[big.js]', '<?xml', 'toolUseId', 'AI_APICallError'];
+    expect(marks.filter((mark) => code.includes(mark))).toEqual([]);
+    expect(loaded.size).toBe(2);
+    expect(code).not.toMatch(/from"node:/);
     expect(code.match(/Encountered Promise during synchronous parse/g)).toHaveLength(1);
+  });
+
+  test('each chunk that the model bundle may load later is there, and loads', () => {
+    const { folder, code } = assetOf(built, support.modelFunction);
+    const lazy = [...code.matchAll(/import\("([^"]+)"\)/g)].map(([, path]) => path);
+    const script = `
+      const modules = ${JSON.stringify(lazy.filter((path) => !path.includes('left-out')))}.map((path) => import(path));
+      console.log((await Promise.all(modules)).flatMap(Object.keys).join());`;
+    expect(runIn(folder, script).split(',')).toEqual(expect.arrayContaining(['Bucket', 'Secrets', 'fromIni']));
   });
 
   test("a long list of approvers leaves the environment small, and a role's ARN still arrives", () => {
@@ -222,6 +235,33 @@ test('a CommonJS package that is imported on first use has its named exports, as
   expect(runIn(asset, script, { ...variables, COUNTERSIGN_TABLE: 't', COUNTERSIGN_BUCKET: 'b', PROBE: '1' })).toBe(
     '20 20',
   );
+});
+
+test("the user's names and our errors' survive, and CommonJS and a linked zod get no second copy", () => {
+  const before = `import { ConflictError } from 'countersign-cdk';
+    import required from './required.cjs';
+    class Till { open() { return countCoins(); } }
+    const countCoins = () => new Error().stack.split('\\n')[1].trim().split(' ')[1];
+    if (process.env.PROBE) {
+      const isOne = required.ConflictError === ConflictError;
+      console.log(Till.name, new Till().open(), ConflictError.name, isOne, z.string().parse('parsed'));
+      process.exit();
+    }`;
+  const folder = folderWith({
+    'agent.ts': refundAgent({ before }),
+    'required.cjs': "exports.ConflictError = require('countersign-cdk').ConflictError;",
+    'node_modules/.keep': '',
+  });
+  symlinkSync(resolve('node_modules/zod'), join(folder, 'node_modules/zod'));
+  const built = synthesize({ entry: join(folder, 'agent.ts') }, { bundle: true });
+  const { folder: asset, variables } = assetOf(built, built.agent.toolsFunction);
+  const script = "await (await import('./index.mjs')).handler({ step: 'checkEdit' }, {})";
+  const env = { ...variables, COUNTERSIGN_TABLE: 't', COUNTERSIGN_BUCKET: 'b', PROBE: '1' };
+  expect(runIn(asset, script, env)).toBe('Till countCoins ConflictError true parsed');
+  const { code } = assetOf(built, built.agent.modelFunction);
+  expect(code.match(/Encountered Promise during synchronous parse/g)).toHaveLength(1);
+  // A word of zod's Dutch messages, which stay out only if zod was shaken.
+  expect(code.includes('Ongeldige')).toBe(false);
 });
 
 test('copied packages each keep the version of a dependency that they were installed with', () => {

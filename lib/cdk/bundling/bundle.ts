@@ -1,11 +1,14 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { join, relative, sep } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { dirname, join, relative, sep } from 'node:path';
 import { type BuildFailure, type BuildOptions, formatMessagesSync } from 'esbuild';
 import { DefinitionError } from '../../core/base/errors.js';
-import { fallbackNodePaths, ownFile, packageAliases } from '../../loader/resolve.js';
+import { CODE_ROOT, fallbackNodePaths, ownFile, packageAliases } from '../../loader/resolve.js';
 import type { BundlingProps } from '../props.js';
-import { type Build, build, REQUIRE } from './build.js';
-import { type AgentEntryName, type ServiceEntryName, serviceFiles, withAgentRuntime } from './runtime.js';
+import { type Build, build } from './build.js';
+import { type Files, mapTexts, withFolder, writeFiles } from './files.js';
+import { findPackage, lookupFolders } from './packages.js';
+import { regroup } from './regroup.js';
+import { type AgentEntryName, type ServiceEntryName, SHARED_FILES, serviceFiles, withAgentRuntime } from './runtime.js';
 
 export type EntryName = ServiceEntryName | AgentEntryName;
 
@@ -19,22 +22,42 @@ export interface AgentSource extends BundlingProps {
 
 const SCRIPT = /(?:chunk-[A-Z0-9]{8}|entry-(?:api|control|relay|stream|model|tools|inspect))\.mjs/g;
 
-function agentOptions({ entry, nodeModules = [], externalModules = [], sourceMap }: AgentSource): BuildOptions {
+const LEFT_OUT = 'chunk-left-out.mjs';
+
+function agentOptions({ nodeModules = [], externalModules = [], sourceMap }: AgentSource): BuildOptions {
   return {
-    alias: { ...packageAliases(), 'countersign-entry': entry ?? ownFile('lambda/agent') },
-    banner: REQUIRE,
     nodePaths: fallbackNodePaths(),
     external: [...nodeModules, ...externalModules],
-    define: {
-      COUNTERSIGN_HAS_ENTRY: String(entry !== undefined),
-      __dirname: 'import.meta.dirname',
-      __filename: 'import.meta.filename',
-    },
-    // Libraries go by the names of classes, and stack traces by those of functions.
-    keepNames: true,
+    define: { __dirname: 'import.meta.dirname', __filename: 'import.meta.filename' },
     sourcemap: sourceMap,
     sourcesContent: false,
   };
+}
+
+/** The ES modules of our zod, by each path that leads to them, since esbuild tests a path before it follows links. */
+function ownZodFiles(entry: string): string[] {
+  const own = findPackage('zod', CODE_ROOT);
+  const paths = [dirname(entry), CODE_ROOT].flatMap(lookupFolders).map((folder) => join(folder, 'zod'));
+  return [...(own ? [own] : []), ...paths.filter((path) => existsSync(path) && realpathSync(path) === own)].flatMap(
+    (folder) => ['index.js', 'mini/index.js', 'v4/*.js', 'v4-mini/index.js'].map((file) => join(folder, file)),
+  );
+}
+
+/**
+ * The user's code and packages, less what they share with our runtime. They are a pass of their own, since well-known
+ * packages break unless taken by their `main`, and since keeping names in all the rest would slow every cold start.
+ */
+function buildUserCode(entry: string, source: AgentSource, outdir: string): Build {
+  const options = agentOptions(source);
+  return build({
+    ...options,
+    entryPoints: [{ in: entry, out: 'agent' }],
+    outdir,
+    alias: packageAliases(),
+    external: [...(options.external ?? []), ...SHARED_FILES, ...ownZodFiles(entry)],
+    // Libraries go by the names of classes, and stack traces by those of functions.
+    keepNames: true,
+  });
 }
 
 function explain(failure: unknown, { entry }: AgentSource): unknown {
@@ -50,18 +73,46 @@ function explain(failure: unknown, { entry }: AgentSource): unknown {
   );
 }
 
-/** The user's code is a second pass over our runtime, since well-known packages break unless taken by their `main`. */
-function buildWithAgent(source: AgentSource): Build {
+/**
+ * Makes `import { z } from 'zod'` an `import * as z`, which has the same members. Only from that can esbuild shake
+ * what is unused, such as zod's messages in every language. The length stays the same, so that source maps stay true.
+ */
+function withShakableZod(text: string): string {
+  return text.replace(/import\{z as ([\w$]+)\}(from"[^"]*\/zod\/(?:v4\/|mini\/)?index\.js")/g, (whole, name, from) =>
+    `import*as ${name} ${from}`.padEnd(whole.length),
+  );
+}
+
+/** Joins our runtime, the user's code and one copy of what they share. */
+function buildWithAgent(source: AgentSource, runtime: string, names: AgentEntryName[], folder: string): Build {
+  const { entry } = source;
+  const user = entry === undefined ? undefined : buildUserCode(entry, source, folder);
+  if (user) writeFiles(mapTexts(user.files, withShakableZod), folder);
+  const options = agentOptions(source);
+  const { files, fileOf } = build({
+    ...options,
+    entryPoints: names.map((name) => ({ in: join(runtime, `entry-${name}.mjs`), out: name })),
+    outdir: '.',
+    alias: { 'countersign-entry': user ? join(folder, 'entry-agent.mjs') : ownFile('lambda/agent') },
+    define: { ...options.define, COUNTERSIGN_HAS_ENTRY: String(user !== undefined) },
+  });
+  const portable = (text: string): string =>
+    [runtime, folder].reduce(
+      (rest, each) => rest.replaceAll(relative('.', each).replaceAll(sep, '/'), 'countersign'),
+      text,
+    );
+  return {
+    files: mapTexts(files, portable),
+    fileOf,
+    inputs: user?.inputs ?? [],
+  };
+}
+
+function buildFunctions(source: AgentSource): Build {
   const withEntry: AgentEntryName[] = source.inspectOnly ? ['inspect'] : ['inspect', 'model', 'tools'];
   const names: AgentEntryName[] = source.entry === undefined ? ['tools'] : withEntry;
   try {
-    return withAgentRuntime(names, (folder) => {
-      const entryPoints = names.map((name) => ({ in: join(folder, `entry-${name}.mjs`), out: name }));
-      const { files, ...sources } = build({ ...agentOptions(source), entryPoints, outdir: '.' });
-      const inSourceMaps = relative('.', folder).replaceAll(sep, '/');
-      const portable = new Map([...files].map(([file, text]) => [file, text.replaceAll(inSourceMaps, 'countersign')]));
-      return { files: portable, ...sources };
-    });
+    return withAgentRuntime(names, (runtime) => withFolder((folder) => buildWithAgent(source, runtime, names, folder)));
   } catch (failure) {
     throw explain(failure, source);
   }
@@ -71,7 +122,7 @@ const agentBuilds = new WeakMap<AgentSource, Build>();
 
 /** The functions that hold the user's code, built once for each agent. */
 export function agentBuild(source: AgentSource): Build {
-  const built = agentBuilds.get(source) ?? buildWithAgent(source);
+  const built = agentBuilds.get(source) ?? buildFunctions(source);
   agentBuilds.set(source, built);
   return built;
 }
@@ -81,24 +132,34 @@ function spareBedrockChunk({ fileOf }: Build): string | undefined {
   return fileOf.has(ownFile('lib/models/bedrock/index')) ? undefined : fileOf.get(ownFile('lib/models/bedrock/client'));
 }
 
-/** Writes `index.mjs` and the chunks that it reaches. The same sources give the same bytes in any checkout. */
-export function writeBundle(name: EntryName, outdir: string, source?: AgentSource, namesBedrock = false): void {
-  const files = source ? agentBuild(source).files : serviceFiles();
-  const spare = source && !namesBedrock ? spareBedrockChunk(agentBuild(source)) : undefined;
+/** The entry point as `index.mjs`, and the chunks that it reaches, less the `spare` one. */
+function filesOf(name: EntryName, files: Files, spare?: string): Files {
   const reached = new Map([[`entry-${name}.mjs`, 'index.mjs']]);
   // esbuild's hash of a chunk covers its sources' paths. A number of the same length keeps source maps true.
   const reach = (script: string): string => {
-    if (script === spare) return 'chunk-left-out.mjs';
+    if (script === spare) return LEFT_OUT;
     if (!files.has(script)) return script;
     const renamed = reached.get(script) ?? `chunk-${String(reached.size).padStart(8, '0')}.mjs`;
     reached.set(script, renamed);
     return renamed;
   };
-  mkdirSync(outdir, { recursive: true });
+  const own = new Map<string, string>();
   for (const [script, renamed] of reached) {
     for (const suffix of ['', '.map']) {
       const text = files.get(script + suffix);
-      if (text !== undefined) writeFileSync(join(outdir, renamed + suffix), text.replace(SCRIPT, reach));
+      if (text !== undefined) own.set(renamed + suffix, text.replace(SCRIPT, reach));
     }
   }
+  return own;
+}
+
+function agentFiles(name: EntryName, source: AgentSource, namesBedrock: boolean): Files {
+  const built = agentBuild(source);
+  const files = filesOf(name, built.files, namesBedrock ? undefined : spareBedrockChunk(built));
+  return filesOf(name, regroup(files, name, LEFT_OUT));
+}
+
+/** Writes one function's scripts. The same sources give the same bytes in any checkout. */
+export function writeBundle(name: EntryName, outdir: string, source?: AgentSource, namesBedrock = false): void {
+  writeFiles(source ? agentFiles(name, source, namesBedrock) : filesOf(name, serviceFiles()), outdir);
 }

@@ -27,7 +27,7 @@ const NEVER_RUN = /\.([cm]?[jt]s\.map|d\.[cm]?ts)$/;
 const MOST_MEBIBYTES = 250;
 
 /** The folders in which Node looks for a package, nearest first. */
-function lookupFolders(from: string): string[] {
+export function lookupFolders(from: string): string[] {
   const parent = dirname(from);
   return [join(from, 'node_modules'), ...(parent === from ? [] : lookupFolders(parent))];
 }
