@@ -3,6 +3,7 @@ import { CountersignError, DefinitionError } from '../core/base/errors.js';
 import { sha256 } from '../core/base/hash.js';
 import { parseHttpUrl, retryAfterMs } from '../core/base/http.js';
 import { JobQueue } from '../core/base/job-queue.js';
+import { withTimeLimit } from '../core/base/time-limit.js';
 
 export interface DeliveryOptions {
   readonly url: string;
@@ -41,8 +42,7 @@ export function destination(kind: string, options: DeliveryOptions, isFinal: (st
   const line = new JobQueue(options.mostAtOnce ?? Number.POSITIVE_INFINITY);
   let accepted = 0;
 
-  async function attempt(body: string, headers: Record<string, string>): Promise<Miss | undefined> {
-    const timeout = AbortSignal.timeout(attemptTimeoutMs);
+  async function attempt(body: string, headers: Record<string, string>, limit: AbortSignal): Promise<Miss | undefined> {
     try {
       const response = await fetch(url, {
         method: 'POST',
@@ -50,7 +50,7 @@ export function destination(kind: string, options: DeliveryOptions, isFinal: (st
         body,
         // A redirect would hand the arguments to a host that nobody configured.
         redirect: 'manual',
-        signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+        signal: limit,
       });
       // The answer is never read: it could be endless, or quote the URL.
       await response.body?.cancel().catch(() => undefined);
@@ -63,7 +63,7 @@ export function destination(kind: string, options: DeliveryOptions, isFinal: (st
       return { reason: `HTTP ${status}`, isFinal: isFinal(status), waitMs: retryAfterMs(response.headers) };
     } catch (error) {
       signal?.throwIfAborted();
-      if (timeout.aborted) return { reason: `no answer within ${attemptTimeoutMs / 1000} s` };
+      if (limit.aborted) return { reason: `no answer within ${attemptTimeoutMs / 1000} s` };
       return {
         reason: `no connection (${(error as { cause?: { code?: string } }).cause?.code ?? 'refused by fetch'})`,
       };
@@ -80,7 +80,9 @@ export function destination(kind: string, options: DeliveryOptions, isFinal: (st
         if (accepted > joined.accepted) lastStart += Date.now() - joined.at;
         if (Date.now() > lastStart) return { reason: 'earlier messages went unanswered' };
         attempts += 1;
-        return attempt(body, headers?.() ?? {});
+        return withTimeLimit({ ms: attemptTimeoutMs, stops: [signal] }, (limit) =>
+          attempt(body, headers?.() ?? {}, limit),
+        );
       });
       if (!miss) return;
       const waitMs = Math.max(retryDelaysMs[attempts - 1] ?? Number.POSITIVE_INFINITY, miss.waitMs ?? 0);

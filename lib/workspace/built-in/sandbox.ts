@@ -3,6 +3,7 @@ import { CountersignError, messageOf } from '../../core/base/errors.js';
 import { sha256 } from '../../core/base/hash.js';
 import { JobQueue } from '../../core/base/job-queue.js';
 import { LIMITS } from '../../core/base/limits.js';
+import { withTimeLimit } from '../../core/base/time-limit.js';
 import { MOST_SECONDS } from '../execute-tool.js';
 import { cutMiddle, OUTPUT_CHARS } from '../output.js';
 import { foldersOf, SPECIAL_PATH } from '../paths.js';
@@ -38,14 +39,9 @@ export function builtInSandbox(): Sandbox {
 async function queueAndRun(request: CommandRequest): Promise<CommandResult> {
   // The wait and the command must end within the tool's own timeout, past which the outcome would be unknown.
   const seconds = Math.floor(MOST_SECONDS - request.timeoutSeconds) + LEAST_WAIT_SECONDS;
-  const overdue = new AbortController();
   const why = `The command did not start: ${COMMANDS_AT_ONCE} others kept the sandbox busy for ${seconds} seconds`;
-  const timer = setTimeout(() => overdue.abort(stoppedError(why, '')), seconds * 1000);
-  try {
-    return await commandQueue.run(AbortSignal.any([request.signal, overdue.signal]), () => run(request));
-  } finally {
-    clearTimeout(timer);
-  }
+  const wait = { ms: seconds * 1000, reason: stoppedError(why, ''), stops: [request.signal] };
+  return withTimeLimit(wait, (overdue) => commandQueue.run(overdue, () => run(request)));
 }
 
 async function run(request: CommandRequest): Promise<CommandResult> {
