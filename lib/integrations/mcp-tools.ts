@@ -2,8 +2,9 @@ import * as z from 'zod/mini';
 import { type Budget, checkBudgets } from '../core/agent/budget.js';
 import { checkGate, type Gate } from '../core/agent/gate.js';
 import { DEFAULT_TOOL_TIMEOUT_SECONDS, defineTool, type Tool, type Toolset } from '../core/agent/tool.js';
-import { DefinitionError, describe } from '../core/base/errors.js';
+import { CountersignError, DefinitionError, describe } from '../core/base/errors.js';
 import { sha256 } from '../core/base/hash.js';
+import { JobQueue } from '../core/base/job-queue.js';
 import { isObject } from '../core/base/json.js';
 import { LIMITS } from '../core/base/limits.js';
 import {
@@ -15,6 +16,7 @@ import {
   textMatching,
   unchecked,
 } from '../core/base/options.js';
+import { withTimeLimit } from '../core/base/time-limit.js';
 import type { ListedTool } from './mcp-requests.js';
 import { readMcpResult } from './mcp-result.js';
 import { checkUrl, isStdio, type McpHttpServer, type McpStdioServer } from './mcp-server.js';
@@ -76,6 +78,23 @@ const STDIO_OPTIONS = z.strictObject({
 } satisfies ShapeOf<McpStdioToolsOptions>);
 
 const LIST_FRESH_MS = 60_000;
+/** For each server on stdio, where a call is a process. */
+const PROCESSES_AT_ONCE = 32;
+
+/** Makes a call once the server has room for it. */
+type InTurn = <T>(signal: AbortSignal, call: () => Promise<T>) => Promise<T>;
+
+function turnsAt(options: Options): InTurn {
+  if (!isStdio(options)) return (_signal, call) => call();
+  const processes = new JobQueue(PROCESSES_AT_ONCE);
+  // The wait must end well before the tool's own timeout, past which the outcome would be unknown.
+  const seconds = (options.timeoutSeconds ?? DEFAULT_TOOL_TIMEOUT_SECONDS) / 2;
+  const why = `${PROCESSES_AT_ONCE} other calls kept the MCP server ${describe(options.command)} busy for ${seconds} seconds, so no call was sent`;
+  return (signal, call) => {
+    const wait = { ms: seconds * 1000, reason: new CountersignError('mcp_unreachable', why), stops: [signal] };
+    return withTimeLimit(wait, (overdue) => processes.run(overdue, call));
+  };
+}
 
 /** The tools of an MCP server, on Streamable HTTP or on stdio. Nothing connects or starts until a run needs them. */
 export function mcpTools(options: McpToolsOptions | McpStdioToolsOptions): Toolset {
@@ -88,12 +107,13 @@ export function mcpTools(options: McpToolsOptions | McpStdioToolsOptions): Tools
   for (const [name, gate] of Object.entries(gates)) checkGate(gate, `mcpTools: gates.${name}`);
   for (const [name, list] of Object.entries(budgets)) checkBudgets(`mcpTools: ${name}`, list);
   if (only) checkToolKeys(options, only);
+  const inTurn = turnsAt(options);
   let known: { tools: readonly Tool[]; at: number } | undefined;
   let loading: Promise<readonly Tool[]> | undefined;
 
   async function refresh(): Promise<readonly Tool[]> {
     try {
-      known = { tools: await loadTools(options), at: Date.now() };
+      known = { tools: await loadTools(options, inTurn), at: Date.now() };
     } catch (error) {
       // While the server is down the model keeps its tools, and each call says what is wrong.
       if (!known || error instanceof DefinitionError) throw error;
@@ -161,7 +181,7 @@ function namesFor(serverNames: readonly string[], prefix: string): Map<string, s
   );
 }
 
-async function loadTools(options: Options): Promise<Tool[]> {
+async function loadTools(options: Options, inTurn: InTurn): Promise<Tool[]> {
   // Keep these imports lazy. The MCP SDK makes esbuild defer zod's insides, and unless the entry `zod` is deferred with
   // them, a one-file bundle that says `import * as z from 'zod'` never initialises it.
   const { callTool, listTools } = await import('./mcp-requests.js');
@@ -188,7 +208,8 @@ async function loadTools(options: Options): Promise<Tool[]> {
       budgets: budgets.get(original),
       sensitive: sensitive.get(original),
       timeoutSeconds,
-      execute: async (args, ctx) => readMcpResult(name, await callTool(options, tool, args, ctx), ctx),
+      execute: async (args, ctx) =>
+        readMcpResult(name, await inTurn(ctx.signal, () => callTool(options, tool, args, ctx)), ctx),
     });
   });
 }

@@ -6,7 +6,7 @@ import type { LocalOptions } from './options.js';
 import { keptSecret } from './secrets.js';
 
 /** The most sockets that one receiver can hold open by not answering. */
-const mostAtOnce = 32;
+export const mostAtOnce = 32;
 
 export async function localChannels(
   options: LocalOptions,

@@ -4,6 +4,7 @@ import { finishClick, type SlackClicks } from '../slack/answer.js';
 import { SlackApp } from '../slack/app.js';
 import { checkSlackApp, type SlackAppOptions } from '../slack/options.js';
 import type { ApiServices } from '../workflow/services.js';
+import { mostAtOnce } from './channels.js';
 
 const SECRET = confidential<string>(
   (secret) => typeof secret === 'string' && secret.trim() !== '',
@@ -19,7 +20,14 @@ export function localSlack(
 ): SlackClicks {
   checkSlackApp(options, directory, SECRET);
   const { botToken, signingSecret, channels, apiUrl } = options;
-  const app = new SlackApp({ botToken: async () => botToken.trim(), channels, apiUrl, stopped, beforeCall: flushed });
+  const app = new SlackApp({
+    botToken: async () => botToken.trim(),
+    channels,
+    apiUrl,
+    stopped,
+    beforeCall: flushed,
+    mostAtOnce,
+  });
   return {
     app,
     signingSecret: async () => signingSecret.trim(),

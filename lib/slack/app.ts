@@ -1,7 +1,9 @@
 import { CountersignError } from '../core/base/errors.js';
 import { retryAfterMs } from '../core/base/http.js';
+import { JobQueue } from '../core/base/job-queue.js';
 import { isObject, type JsonObject } from '../core/base/json.js';
 import { clip } from '../core/base/limits.js';
+import { withTimeLimit } from '../core/base/time-limit.js';
 import { ATTEMPT_TIMEOUT_MS } from '../notify/deliver.js';
 import type { SlackAppOptions } from './options.js';
 
@@ -31,17 +33,21 @@ export interface SlackAppSettings extends Pick<SlackAppOptions, 'channels' | 'ap
   /** Aborts once the process is stopping. */
   readonly stopped?: AbortSignal;
   readonly timeoutMs?: number;
+  /** How many calls may be open at once. Another waits in line, for as long as a call may take. Default: any number. */
+  readonly mostAtOnce?: number;
 }
 
 /** The installed app: its channels, and Slack's Web API under its token. */
 export class SlackApp {
   readonly stopped?: AbortSignal;
   private readonly channels: ReadonlyMap<string, string>;
+  private readonly line: JobQueue;
   private teamId?: string;
 
   constructor(private readonly settings: SlackAppSettings) {
     this.stopped = settings.stopped;
     this.channels = new Map(Object.entries(settings.channels));
+    this.line = new JobQueue(settings.mostAtOnce ?? Number.POSITIVE_INFINITY);
   }
 
   channelOf(group: string): string | undefined {
@@ -58,16 +64,30 @@ export class SlackApp {
 
   /** Makes one attempt. Throws a `SlackError`, or the reason of a signal that stopped it. */
   async call(method: string, args: JsonObject, signal?: AbortSignal): Promise<JsonObject> {
-    const { apiUrl = 'https://slack.com/api', timeoutMs = ATTEMPT_TIMEOUT_MS } = this.settings;
     await this.settings.beforeCall?.();
     const authorization = `Bearer ${await this.settings.botToken()}`;
+    const limit = { ms: this.settings.timeoutMs ?? ATTEMPT_TIMEOUT_MS, stops: [signal, this.stopped] };
+    const attempt = (): Promise<JsonObject> =>
+      withTimeLimit({ ...limit, reason: new SlackError(method, NO_ANSWER, {}) }, (overdue) =>
+        this.post(method, args, authorization, overdue),
+      );
+    // Not `NO_ANSWER`: a call that never left the line can be sent later without repeating anything.
+    const reason = new SlackError(method, 'earlier calls went unanswered', {});
+    return withTimeLimit({ ...limit, reason }, (overdue) => this.line.run(overdue, attempt));
+  }
+
+  private async post(
+    method: string,
+    args: JsonObject,
+    authorization: string,
+    signal: AbortSignal,
+  ): Promise<JsonObject> {
+    const { apiUrl = 'https://slack.com/api' } = this.settings;
     // Every method takes a form, and only some take JSON.
     const fields = Object.entries(args).map(([name, value]): [string, string] => [
       name,
       typeof value === 'string' ? value : JSON.stringify(value),
     ]);
-    const timeout = AbortSignal.timeout(timeoutMs);
-    const stops = [signal, this.stopped].filter((each) => each !== undefined);
     let response: Response;
     let answer: unknown;
     try {
@@ -77,13 +97,13 @@ export class SlackApp {
         body: new URLSearchParams(fields),
         // A redirect would hand the arguments to a host that nobody configured.
         redirect: 'manual',
-        signal: AbortSignal.any([timeout, ...stops]),
+        signal,
       });
       answer = response.ok ? await response.json() : await response.body?.cancel();
     } catch {
-      for (const stop of stops) stop.throwIfAborted();
+      signal.throwIfAborted();
       // The error itself is left out, because one about a malformed header would quote the token.
-      throw new SlackError(method, timeout.aborted ? NO_ANSWER : 'no connection, or an answer that is not JSON', {});
+      throw new SlackError(method, 'no connection, or an answer that is not JSON', {});
     }
     if (isObject(answer) && answer.ok === true) return answer as JsonObject;
     const { status, headers } = response;

@@ -1,9 +1,14 @@
+import { getEventListeners } from 'node:events';
+import { mcpTools } from 'countersign-cdk';
 import { callsTool, says } from 'countersign-cdk/testing';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
+import * as mcp from '../../lib/integrations/mcp-requests.js';
 import { SqliteJournal } from '../../lib/local/stores/journal.js';
 import { destination, LAST_START_MS } from '../../lib/notify/deliver.js';
+import { NO_ANSWER, SlackApp } from '../../lib/slack/app.js';
 import { JournalCache } from '../../lib/workflow/store/journal-cache.js';
 import { withMatcher } from '../../lib/workspace/matcher.js';
+import { openSlackShop } from '../slack/support.js';
 import { openShop, recorder, until } from '../support/shop.js';
 import { type Answer, startReceiver } from '../support/webhook-receiver.js';
 
@@ -44,6 +49,45 @@ test.each([
   receiver.answer(status);
   expect((await deliveries).map((each) => each.status)).toEqual(Array(3).fill(outcome));
   expect(receiver.deliveries).toHaveLength(count);
+});
+
+test('a hung Slack holds 32 sockets, and gets every message once it answers', async () => {
+  const { shop, slack } = await openSlackShop();
+  let answer = () => {};
+  const answered = new Promise<undefined>((resolve) => (answer = () => resolve(undefined)));
+  slack.hooks.before = () => answered;
+  const call = vi.spyOn(SlackApp.prototype, 'call');
+  await Promise.all(Array.from({ length: 40 }, (_, index) => shop.ask('Go', `s${index}`)));
+  await until(() => expect(call).toHaveBeenCalledTimes(40));
+  await until(() => expect(slack.calls).toHaveLength(32));
+  await new Promise((resolve) => setTimeout(resolve, 100));
+  expect(slack.calls).toHaveLength(32);
+  answer();
+  await until(() => expect(slack.messages).toHaveLength(40));
+});
+
+test('a call to Slack that never left the line may be tried again, and none leaves a listener behind', async () => {
+  const receiver = await stuckReceiver();
+  const { signal: stopped } = new AbortController();
+  const settings = { botToken: async () => 'token', channels: {}, apiUrl: receiver.url, stopped };
+  const app = new SlackApp({ ...settings, mostAtOnce: 1, timeoutMs: 300 });
+  const outcomes = await Promise.all([1, 2, 3].map(() => app.call('chat.postMessage', {}).catch((error) => error)));
+  expect(outcomes[0]).toMatchObject({ reason: NO_ANSWER });
+  expect(outcomes[2]).toMatchObject({ reason: 'earlier calls went unanswered', retry: {} });
+  expect(getEventListeners(stopped, 'abort')).toEqual([]);
+});
+
+test('an MCP server on stdio has 32 processes at once, and a call that waits too long is not sent', async () => {
+  const ends: (() => void)[] = [];
+  vi.spyOn(mcp, 'listTools').mockResolvedValue([{ name: 'a', description: '', inputSchema: {}, needsTask: false }]);
+  vi.spyOn(mcp, 'callTool').mockImplementation(() => new Promise((end) => ends.push(() => end({ content: [] }))));
+  const [tool] = await mcpTools({ command: 'server', timeoutSeconds: 0.2 }).load();
+  const ctx: any = {};
+  const calls = Array.from({ length: 34 }, async () => tool.execute({}, ctx));
+  expect(ends).toHaveLength(32);
+  ends[0]();
+  await expect(calls[33]).rejects.toThrow(/32 other calls .* so no call was sent/);
+  expect(ends).toHaveLength(33);
 });
 
 test('eight searches have a thread at once, and the others wait their turn', async () => {
