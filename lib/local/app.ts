@@ -1,12 +1,10 @@
 import type { Context, Hono } from 'hono';
-import { createApi } from '../api/app.js';
+import { type ApiOptions, createApi } from '../api/app.js';
 import { type ConsoleSources, consoleRoutes } from '../api/console/routes.js';
 import type { Caller } from '../core/agent/people.js';
 import { describe, InvalidInputError } from '../core/base/errors.js';
 import { decodeText } from '../core/base/text.js';
-import type { SlackClicks } from '../slack/answer.js';
 import type { ApiServices } from '../workflow/services.js';
-import { lightResponse } from './light-messages.js';
 
 /** The client percent-encodes a name that is not ASCII, and curl sends its UTF-8 bytes as they are. */
 function readUser(header: string): string | undefined {
@@ -29,20 +27,20 @@ function identify(c: Context): Caller {
   return { id: name.includes('@') ? name.toLowerCase() : name, email: name.toLowerCase() };
 }
 
-export interface LocalAppOptions extends ConsoleSources {
-  readonly slack?: SlackClicks;
+export interface LocalAppOptions extends ConsoleSources, Pick<ApiOptions, 'slack' | 'makeResponse'> {
   /** Present where `customers` is set. It throws a 401 for a bad token, which must not pass for the default user. */
   readToken?(authorization: string): Promise<Caller>;
 }
 
-export function createLocalApp(services: ApiServices, { slack, readToken, ...sources }: LocalAppOptions): Hono {
+export function createLocalApp(services: ApiServices, options: LocalAppOptions): Hono {
+  const { slack, readToken, makeResponse, ...sources } = options;
   const hasCustomerToken = (c: Context): boolean => Boolean(readToken) && c.req.header('authorization') !== undefined;
   const api = createApi(services, {
     identify: (c) => (readToken && hasCustomerToken(c) ? readToken(c.req.header('authorization') ?? '') : identify(c)),
     isCustomerBackend: () => true,
     hasCustomerToken,
     slack,
-    makeResponse: lightResponse,
+    makeResponse,
   });
   return api.route('/', consoleRoutes(services, sources, identify));
 }

@@ -13,7 +13,7 @@ import { createLocalApp } from './app.js';
 import { withCors } from './cors.js';
 import { deploy } from './deployment.js';
 import { flushFirst } from './flush-first.js';
-import { lightRequest, withBytesOnly, withWholeResponses } from './light-messages.js';
+import { lightRequest, lightResponse, withBytesOnly, withWholeResponses } from './light-messages.js';
 import { LOCAL_OPTIONS, type LocalOptions } from './options.js';
 import type { Mail } from './outbox.js';
 import { fetchFollowing } from './redirects.js';
@@ -68,7 +68,13 @@ export async function startLocal(options: LocalOptions): Promise<Local> {
     const outbox = (): Promise<Mail[]> => started.outbox.list();
     const readToken = options.customers && bearerTokenReader({ customers: options.customers });
     const buildApp = (): Hono =>
-      createLocalApp(started.services(), { outbox, models: deployment.models, slack: started.slack, readToken });
+      createLocalApp(started.services(), {
+        outbox,
+        models: deployment.models,
+        slack: started.slack,
+        readToken,
+        makeResponse: lightResponse,
+      });
     let app = buildApp();
     const origins = corsOrigins(options.cors);
     const handle = withCors(
