@@ -23,6 +23,7 @@ async function openRelay(timeoutMs?: number) {
   };
   const store: any = {
     read: async (_, from) => ({ events: (await shop.events()).filter(({ seq }) => seq >= from), more: false }),
+    lastSeq: async () => (await shop.events()).length,
   };
   const app = new SlackApp({ botToken: async () => BOT_TOKEN, channels: CHANNELS, apiUrl: slack.apiUrl, timeoutMs });
   const telemetry = { recorded() {}, problem() {} };

@@ -76,7 +76,9 @@ export class SqliteJournal implements JournalStore {
       throw error;
     }
     this.heads.set(sessionId, event.seq);
-    if (AWAITED_TYPES.has(event.type) || (event.type === 'call_started' && event.output)) this.release(sessionId);
+    const isAwaited = AWAITED_TYPES.has(event.type) || (event.type === 'call_started' && event.output);
+    // By the next tick the writer has handed the event on, and those who waited need not read it.
+    if (isAwaited && this.waiters.has(sessionId)) process.nextTick(() => this.release(sessionId));
     return true;
   }
 

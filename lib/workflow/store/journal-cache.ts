@@ -48,10 +48,24 @@ function cacheOf<S>({ journals, bytes }: CacheSize): LRUCache<string, FoldedJour
   });
 }
 
-function keep<S>(cache: LRUCache<string, FoldedJournal<S>>, journal: FoldedJournal<S>): void {
+function keep<S>(cache: LRUCache<string, FoldedJournal<S>>, journal: FoldedJournal<S>): FoldedJournal<S> {
   // Setting a value that is already there would keep its old size.
   cache.delete(journal.sessionId);
   cache.set(journal.sessionId, journal);
+  return journal;
+}
+
+/** Gives an event to the session's kept fold, or to the one that `begins` with it and takes that one's place. */
+function offerTo<S>(
+  cache: LRUCache<string, FoldedJournal<S>>,
+  sessionId: string,
+  event: JournalEvent,
+  begins: FoldedJournal<S> | false,
+): void {
+  const journal = begins || cache.peek(sessionId);
+  journal?.offer(event);
+  if (event.type === 'session_deleted') cache.delete(sessionId);
+  else if (journal && (begins || event.type === 'run_finished')) keep(cache, journal);
 }
 
 /** Folds the run that `begin` finds in the event at `seq`, up to the run's end. */
@@ -102,25 +116,6 @@ const UNTRIMMED: Fold<SessionState> = {
   apply: (session, event) => (event.type === 'context_trimmed' ? session : applyToSession(session, event)),
 };
 
-function isLive(journal: { state: RunSlot<PartialRun> }): boolean {
-  return journal.state.run !== undefined && !journal.state.run.end;
-}
-
-/** An ended run reads no further, so a kept one would never learn that its session was deleted. */
-function keepIfLive<Run extends PartialRun>(cache: LRUCache<string, RunJournal<Run>>, journal: RunJournal<Run>): void {
-  if (isLive(journal)) keep(cache, journal);
-  else if (cache.peek(journal.sessionId) === journal) cache.delete(journal.sessionId);
-}
-
-function offerTo<Run extends PartialRun>(
-  cache: LRUCache<string, RunJournal<Run>>,
-  journal: RunJournal<Run>,
-  event: JournalEvent,
-): void {
-  journal.offer(event);
-  if (journal.from === event.seq || !isLive(journal)) keepIfLive(cache, journal);
-}
-
 /**
  * Opens folded journals and keeps the recent ones, so that a warm process reads only what others have written since.
  * Of each session it keeps one run, and one request.
@@ -149,11 +144,8 @@ export class JournalCache {
   private handOn(sessionId: string, event: JournalEvent): void {
     (this.held.get(sessionId)?.journal ?? this.sessions.peek(sessionId))?.offer(event);
     const position = { sessionId, seq: event.seq };
-    const run = event.type === 'run_started' ? this.unread(position, wholeRunFold) : this.runs.peek(sessionId);
-    const request =
-      event.type === 'approval_requested' ? this.unread(position, requestFold) : this.requests.peek(sessionId);
-    if (run) offerTo(this.runs, run, event);
-    if (request) offerTo(this.requests, request, event);
+    offerTo(this.runs, sessionId, event, event.type === 'run_started' && this.unread(position, wholeRunFold));
+    offerTo(this.requests, sessionId, event, event.type === 'approval_requested' && this.unread(position, requestFold));
   }
 
   private unread<Run extends PartialRun>(position: Position, foldOf: RunFoldOf<Run>): RunJournal<Run> {
@@ -166,9 +158,7 @@ export class JournalCache {
     empty: () => S,
     fold: Fold<S>,
   ): Promise<FoldedJournal<S>> {
-    const journal = await (cache.get(id) ?? new FoldedJournal(this.ports, id, 1, empty(), fold)).refresh();
-    keep(cache, journal);
-    return journal;
+    return keep(cache, await (cache.get(id) ?? new FoldedJournal(this.ports, id, 1, empty(), fold)).refresh());
   }
 
   async session(id: string): Promise<SessionJournal> {
@@ -214,9 +204,14 @@ export class JournalCache {
     foldOf: RunFoldOf<Run>,
   ): Promise<RunJournal<Run>> {
     const kept = cache.get(position.sessionId);
-    const journal = kept?.from === position.seq && isLive(kept) ? kept : this.unread(position, foldOf);
-    keepIfLive(cache, await journal.refresh());
-    return journal;
+    if (kept?.from === position.seq && kept.state.run) {
+      if (!kept.state.run.end) return keep(cache, await kept.refresh());
+      // An ended run reads no further, so it would never learn that its session was deleted.
+      if ((await this.store.lastSeq(position.sessionId)) === kept.head.seq) return kept;
+    }
+    const journal = await this.unread(position, foldOf).refresh();
+    // Looking up an old one must not push out the one that is going on.
+    return journal.state.run && !journal.state.run.end ? keep(cache, journal) : journal;
   }
 
   /** The run that starts at `position`. Reads no further than its end. */
