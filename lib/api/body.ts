@@ -70,9 +70,11 @@ export async function readJson(request: Request): Promise<unknown> {
 }
 
 export function validate<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
-  const { data, error } = schema.safeParse(value, { reportInput: true });
+  const { data, error } = schema.safeParse(value);
   if (!error) return data;
-  const problems = error.issues.slice(0, 5).map((issue) => {
+  // Any option slows zod down, so only a refusal pays for this one.
+  const { issues } = schema.safeParse(value, { reportInput: true }).error ?? error;
+  const problems = issues.slice(0, 5).map((issue) => {
     const field = issue.path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`)).join('');
     if (issue.code === 'unrecognized_keys') return `${what}${field} has the unknown field ${describe(issue.keys[0])}`;
     const expected = issue.code === 'invalid_type' ? `expected ${issue.expected}` : issue.message;

@@ -20,6 +20,11 @@ interface Drive {
   done?: Promise<void>;
 }
 
+interface Nudge extends Partial<Pick<Drive, 'queuesForModel'>> {
+  /** The step that the run most likely needs. Either one passes it on if it needs another. */
+  readonly first?: 'model' | 'tools';
+}
+
 const NO_DEADLINE = { deadline: Number.POSITIVE_INFINITY };
 const RETRY_DELAYS_MS = [50, 250, 1_000];
 /** Many runs can come due together, as after a long stop. This many of them go on to their model at a time. */
@@ -57,7 +62,7 @@ export class Driver implements Scheduler {
   }
 
   /** Makes sure that the run is looked at after this moment. */
-  nudge(runId: string, { queuesForModel = false } = {}): Promise<void> | undefined {
+  nudge(runId: string, { queuesForModel = false, first = 'tools' }: Nudge = {}): Promise<void> | undefined {
     const running = this.drives.get(runId);
     if (running) {
       running.nudged = true;
@@ -66,7 +71,7 @@ export class Driver implements Scheduler {
     if (running || this.stopped) return undefined;
     const drive: Drive = { nudged: false, queuesForModel };
     this.drives.set(runId, drive);
-    drive.done = this.drive(runId, drive);
+    drive.done = this.drive({ runId, hops: 0, next: first }, drive);
     return drive.done;
   }
 
@@ -98,8 +103,9 @@ export class Driver implements Scheduler {
     return this.lastTurn;
   }
 
-  private async drive(runId: string, drive: Drive): Promise<void> {
-    let payload: NextStep = { runId, hops: 0, next: 'tools' };
+  private async drive(first: NextStep, drive: Drive): Promise<void> {
+    const { runId } = first;
+    let payload = first;
     const release = this.services().journals.hold(positionOf('run', runId).sessionId);
     try {
       while (payload.next !== 'done') {

@@ -12,6 +12,7 @@ import { claimGate } from '../workflow/calls/gate-run.js';
 import { listExposedTools } from '../workflow/calls/toolsets.js';
 import type { Telemetry } from '../workflow/ports.js';
 import type { LogServices } from '../workflow/relay/log.js';
+import { firstStep } from '../workflow/relay/relay.js';
 import type { AnnounceServices, ApiServices, AuditLog } from '../workflow/services.js';
 import { JournalCache } from '../workflow/store/journal-cache.js';
 import { localChannels } from './channels.js';
@@ -151,7 +152,8 @@ export async function createRuntime(site: Site, first: LoadedTree, options: Loca
   await listEarlierSessions(database, services);
   journal.onAppend((sessionId, event) => {
     const runId = timetable.follow(sessionId, event);
-    if (runId) void driver.nudge(runId);
+    const needsModel = event.type === 'run_started' && firstStep(sessionId, event).next === 'model';
+    if (runId) void driver.nudge(runId, { first: needsModel ? 'model' : 'tools' });
     followUps.follow(sessionId, event);
   });
   return {

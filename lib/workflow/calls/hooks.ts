@@ -99,7 +99,7 @@ export async function askGate(step: StepContext, parsedCall: ParsedCall): Promis
   try {
     const answer =
       typeof gate === 'function' && scopes
-        ? await runUserCode(step.services, LIMITS.hookSeconds, async (signal) =>
+        ? await runUserCode(step.services, LIMITS.hookSeconds, async ({ signal }) =>
             gate(reviveArgs(args), readOnlyContext(step, call, scopes, signal)),
           )
         : gate;
@@ -129,7 +129,7 @@ export async function measure(
   if (!budget.amount && !budget.per) return { amount: 1, key: null };
   const scopes = await parsedCall.scopes();
   try {
-    return await runUserCode(step.services, LIMITS.hookSeconds, async (signal) => {
+    return await runUserCode(step.services, LIMITS.hookSeconds, async ({ signal }) => {
       const ctx = readOnlyContext(step, call, scopes, signal);
       const amount = budget.amount ? await budget.amount(reviveArgs(args), ctx) : 1;
       if (!Number.isFinite(amount) || amount < 0) {
@@ -180,7 +180,7 @@ export async function readFacts(
   if (!tool.facts) return { rehearsal: before };
   const scopes = await parsedCall.scopes();
   try {
-    return await runUserCode(step.services, LIMITS.hookSeconds, async (signal) => {
+    return await runUserCode(step.services, LIMITS.hookSeconds, async ({ signal }) => {
       const ctx = contextFor(step, parsedCall, scopes, signal, before);
       return { facts: checkFacts(await tool.facts?.(reviveArgs(args), ctx)), rehearsal: ctx };
     });
@@ -244,7 +244,7 @@ export async function previewOf(
   const bounded = (text: string): string =>
     text.length > chars ? `${clip(text, chars)}\n[The preview is cut: ${text.length - chars} more characters.]` : text;
   try {
-    const preview = await runUserCode(step.services, LIMITS.hookSeconds, async (signal) =>
+    const preview = await runUserCode(step.services, LIMITS.hookSeconds, async ({ signal }) =>
       tool.preview?.(reviveArgs(args), contextFor(step, parsedCall, scopes, signal, before)),
     );
     if (preview === undefined || typeof preview === 'string')

@@ -469,7 +469,7 @@ async function act(step: StepContext, { parsedCall, clearance }: RunPlan, scopes
     return attempt;
   };
   // A refund can succeed and still time out, so a timeout is no error that the model might simply retry.
-  return runUserCode(step.services, timeoutOf(tool), execute).catch((error) => ({
+  return runUserCode(step.services, timeoutOf(tool), ({ signal }) => execute(signal)).catch((error) => ({
     result: unknownOutcome(`${tool.name} ${messageOf(error)}, and may still be running`),
   }));
 }

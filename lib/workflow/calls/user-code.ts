@@ -3,12 +3,12 @@ import type { ToolServices } from '../services.js';
 
 /**
  * Settles as `work` does, or throws when its time is up. The work itself cannot be stopped, but its signal aborts then,
- * and also when the process stops.
+ * and also when the process stops. Node makes the signal when it is first read, so work that needs none saves that.
  */
 export function runUserCode<T>(
   { clock, stopped, onAbandonedWork }: Pick<ToolServices, 'clock' | 'stopped' | 'onAbandonedWork'>,
   seconds: number,
-  work: (signal: AbortSignal) => Promise<T>,
+  work: (controller: Pick<AbortController, 'signal'>) => Promise<T>,
 ): Promise<T> {
   const controller = new AbortController();
   const stop = (): void => controller.abort(stopped?.reason);
@@ -21,7 +21,7 @@ export function runUserCode<T>(
       onAbandonedWork?.();
       controller.abort(error);
     });
-    work(controller.signal)
+    work(controller)
       .then(resolve, reject)
       .finally(() => {
         cancelTimer();

@@ -30,9 +30,17 @@ function watchForEnd(services: ModelServices, journal: SessionJournal, run: RunS
     if (isWatching) onEnd();
   }
 
-  watch().catch((error) => {
-    if (isWatching) telemetry.problem('Watching a run for its cancellation failed', error, { run_id: run.id });
-  });
+  function begin(): void {
+    watch().catch((error) => {
+      if (isWatching) telemetry.problem('Watching a run for its cancellation failed', error, { run_id: run.id });
+    });
+  }
+
+  // Waiting on the journal cannot be called off, so a model that answers at once is not watched.
+  if (exclusive) {
+    const soon = setImmediate(begin);
+    cancelTimer = (): void => clearImmediate(soon);
+  } else begin();
   return () => {
     isWatching = false;
     cancelTimer?.();
