@@ -1,10 +1,14 @@
 import { callsTool, says } from 'countersign-cdk/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { systemClock } from '../../lib/core/base/clock.js';
 import { LocalBlobs } from '../../lib/local/stores/blobs.js';
 import { SqliteJournal } from '../../lib/local/stores/journal.js';
+import { SqliteRecords } from '../../lib/local/stores/records.js';
+import { JournalCache } from '../../lib/workflow/store/journal-cache.js';
 import { CFO, openShop, recorder } from '../support/shop.js';
 
 const { tool } = recorder();
+const SILENT = { recorded() {}, problem() {} };
 
 /** Watches the store from now on. */
 function watchReads() {
@@ -61,4 +65,34 @@ test('loading one artifact reads the bytes of no other', async () => {
   await shop.ask();
   await shop.client.downloadArtifact('s', 'b', { version: 0 });
   expect(reads.blobSizes()).toEqual([3, 2]);
+});
+
+test('a cycle reads back none of its events, and no tokens', async () => {
+  const pay = tool('pay', { requireConfirmation: { approvers: 'finance' } });
+  const shop = await openShop([callsTool('pay'), says('Paid.')], { tools: [pay] });
+  const reads = watchReads();
+  const lists = vi.spyOn(SqliteRecords.prototype, 'list');
+  const run = await shop.ask();
+  await shop.decide(CFO, run, true);
+  expect(await shop.client.getRun(run)).toMatchObject({ status: 'complete', output: 'Paid.' });
+  expect(reads.events()).toEqual([]);
+  expect(lists.mock.calls.filter(([collection]) => collection.startsWith('wait/'))).toEqual([]);
+});
+
+test('an ended run that is kept in memory is gone once another process has deleted its session', async () => {
+  const shop = await openShop([says('Done.')]);
+  const append = vi.spyOn(SqliteJournal.prototype, 'append');
+  onTestFinished(() => append.mockRestore());
+  await shop.ask();
+  const [ours, theirs] = [1, 2].map(() => new JournalCache(append.mock.contexts[0], systemClock, SILENT));
+  const [[, started], [, finished]] = append.mock.calls;
+  const draftOf = ({ v, seq, at, nonce, prev, hash, ...draft }) => draft;
+  const session = await ours.session('t');
+  for (const event of [started, finished]) await session.commit(() => draftOf(event));
+  const position = { sessionId: 't', seq: 1 };
+  expect(await ours.run(position)).toBe(await ours.run(position));
+
+  await (await theirs.session('t')).commit(() => ({ type: 'session_deleted' }));
+  await theirs.store.removeBefore('t', 3);
+  expect((await ours.run(position)).state.run).toBeUndefined();
 });

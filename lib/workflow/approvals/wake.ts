@@ -12,6 +12,8 @@ import { removeFromInboxes } from './inbox-rows.js';
 interface WakeServices {
   readonly records: Records;
   readonly scheduler: Pick<Scheduler, 'resume'>;
+  /** A process that holds the store by itself waits on no tokens. */
+  readonly exclusive?: boolean;
 }
 
 /** `waitId` is the request's id, or the run's where the run waits for its opener. */
@@ -28,10 +30,11 @@ export function readTokens(records: Records, waitId: string): Promise<RecordRow[
  * journal was written need not wait for the read, which is still made, since a token may have been stored meanwhile.
  */
 export async function resumeWaits(
-  { records, scheduler }: WakeServices,
+  { records, scheduler, exclusive }: WakeServices,
   waitId: string,
   known: readonly RecordRow[] = [],
 ): Promise<void> {
+  if (exclusive) return;
   const resume = async ({ key, value }: RecordRow): Promise<void> => {
     await scheduler.resume(value);
     await records.remove(`wait/${waitId}`, key);
