@@ -29,6 +29,8 @@ const NO_DEADLINE = { deadline: Number.POSITIVE_INFINITY };
 const RETRY_DELAYS_MS = [50, 250, 1_000];
 /** Many runs can come due together, as after a long stop. This many of them go on to their model at a time. */
 const MOST_MODEL_WORKERS = 64;
+/** Fewer steps than this that wait for their turn are not worth putting off a flush for. */
+const SHORTEST_QUEUE = 4;
 
 /** Calls the steps in a loop, one loop for each run that has work. A paused run is a row, and costs no memory. */
 export class Driver implements Scheduler {
@@ -44,6 +46,7 @@ export class Driver implements Scheduler {
   private timer?: { readonly at: number; cancelTimer(): void };
   private stopped = false;
   private lastTurn: Promise<void> = Promise.resolve();
+  private waitingForTurn = 0;
 
   /** `services` is asked before each step, so that a reloaded agent takes effect as a deploy would. */
   constructor(timetable: Timetable, services: () => StepServices) {
@@ -53,6 +56,10 @@ export class Driver implements Scheduler {
 
   get hasSeveralRuns(): boolean {
     return this.drives.size > 1;
+  }
+
+  get hasQueue(): boolean {
+    return this.waitingForTurn >= SHORTEST_QUEUE;
   }
 
   /** Takes up what the last process left. */
@@ -99,7 +106,11 @@ export class Driver implements Scheduler {
    * busy run would keep new callers waiting for seconds.
    */
   private takeTurn(): Promise<void> {
-    this.lastTurn = this.lastTurn.then(() => setImmediate());
+    this.waitingForTurn += 1;
+    this.lastTurn = this.lastTurn.then(async () => {
+      await setImmediate();
+      this.waitingForTurn -= 1;
+    });
     return this.lastTurn;
   }
 

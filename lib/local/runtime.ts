@@ -120,6 +120,7 @@ export async function createRuntime(site: Site, first: LoadedTree, options: Loca
   const timetable = new Timetable(database);
   const driver: Driver = new Driver(timetable, () => services);
   database.isBusy = () => driver.hasSeveralRuns;
+  database.isCrowded = () => driver.hasQueue;
   const followUps: FollowUps = new FollowUps(database, () => services);
   const outbox = new Outbox(data, flushed, options.onMail);
   const linkKeys = [await keptSecret(join(data, 'link-key'), () => randomBytes(32).toString('base64url'))];

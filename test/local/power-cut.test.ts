@@ -8,6 +8,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { ApproverDirectory } from '../../lib/core/agent/people.js';
 import { localSlack } from '../../lib/local/slack.js';
 import { Database } from '../../lib/local/stores/database.js';
+import { Flusher } from '../../lib/local/stores/flusher.js';
 import { SqliteJournal } from '../../lib/local/stores/journal.js';
 import { APPROVERS, COUNSEL, openShop, recorder, until } from '../support/shop.js';
 import { startReceiver } from '../support/webhook-receiver.js';
@@ -184,6 +185,24 @@ test('the prompts, replies and claims of 20 sessions share two flushes', async (
   await Promise.all(runs);
   expect(flushesBeforeTool).toHaveLength(20);
   expect(Math.max(...flushesBeforeTool)).toBeLessThanOrEqual(2);
+});
+
+test.each([
+  { isCrowded: false, flushes: 3 },
+  { isCrowded: true, flushes: 1 },
+])('three writers in turn make $flushes flushes where isCrowded is $isCrowded', async ({ isCrowded, flushes }) => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const flush = vi.fn(async () => undefined);
+  const flusher = new Flusher(flush, () => isCrowded);
+  const seen: number[] = [];
+  for (let writer = 0; writer < 3; writer++) {
+    flusher.noteWrite();
+    void flusher.flushed().then(() => seen.push(flush.mock.calls.length));
+    await vi.advanceTimersByTimeAsync(1);
+  }
+  await vi.advanceTimersByTimeAsync(10);
+  expect(seen).toEqual([1, 2, 3].map((count) => Math.min(count, flushes)));
 });
 
 test('a flush holds up the main thread only if the disk is quick and there is no other work', async () => {

@@ -52,6 +52,8 @@ function lockFolder(folder: string): Sqlite.Database {
 export class Database {
   /** Whether the process has other work that it could do during a flush. */
   isBusy = (): boolean => true;
+  /** Whether so much work is queued that a flush had better wait a moment, and cover that too. */
+  isCrowded = (): boolean => false;
   private lastFlushMs = Number.POSITIVE_INFINITY;
   private readonly lock: Sqlite.Database;
   private readonly sqlite: Sqlite.Database;
@@ -85,7 +87,11 @@ export class Database {
       this.lock.close();
       throw error;
     }
-    if (durability === 'full') this.flusher = new Flusher(() => this.flushLog());
+    if (durability === 'full')
+      this.flusher = new Flusher(
+        () => this.flushLog(),
+        () => this.isCrowded(),
+      );
     // A process that was killed may have left commits that nobody has flushed.
     this.flusher?.noteWrite();
   }

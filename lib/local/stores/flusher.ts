@@ -21,7 +21,11 @@ export class Flusher {
   private timer?: NodeJS.Timeout;
   private failure?: CountersignError;
 
-  constructor(private readonly flush: () => Promise<void>) {}
+  /** While `isCrowded`, more writes are about to come, so even a flush that is waited for is left to its timer. */
+  constructor(
+    private readonly flush: () => Promise<void>,
+    private readonly isCrowded: () => boolean,
+  ) {}
 
   /** The system may drop what it failed to write, and report the next flush as a success. So a failure is final. */
   checkSound(): void {
@@ -41,7 +45,7 @@ export class Flusher {
   /** Resolves once all that was written before this call is on disk. */
   async flushed(): Promise<void> {
     const batch = this.waiting ?? this.running;
-    this.hurry();
+    if (!this.isCrowded()) this.hurry();
     if (batch) await batch.settled;
     this.checkSound();
   }
