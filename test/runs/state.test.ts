@@ -1,6 +1,7 @@
 import { callsTool, callsTools, says } from 'countersign-cdk/testing';
-import { expect, test } from 'vitest';
-import { openShop, recorder } from '../support/shop.js';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { SqliteRecords } from '../../lib/local/stores/records.js';
+import { openShop, recorder, until } from '../support/shop.js';
 
 const { tool } = recorder();
 const set = tool('set', { execute: ({ key, value }, ctx) => ctx.state.set(key, value) });
@@ -120,4 +121,46 @@ test.each(['', 'temp:'])('read-only calls side by side keep "%s" keys within the
     keys[1],
     expect.stringMatching(/The tool ran, but .*c"\], were not kept: .* 262144 bytes/),
   ]);
+});
+
+/** Makes the next reads of the `app:` keys fail, and returns how many failures are left. */
+function failReadsOfState(failures: number) {
+  const { list } = SqliteRecords.prototype;
+  const spy = vi.spyOn(SqliteRecords.prototype, 'list').mockImplementation(function (this: any, collection, range) {
+    if (collection !== 'state/app' || failures === 0) return list.call(this, collection, range);
+    failures -= 1;
+    return Promise.reject(new Error('The store is down'));
+  });
+  onTestFinished(() => spy.mockRestore());
+  return () => failures;
+}
+
+test.each([
+  ['once', 'runs', 1, ['refund'], { status: 'ok' }],
+  ['twice', 'is known not to have run', 2, [], { status: 'error', reason: expect.stringContaining('did not run') }],
+])('if shared state cannot be read %s, an approved call %s', async (_, __, failures, expected, result) => {
+  const { tool, names } = recorder();
+  const shop = await openShop([callsTool('refund'), says('.')], {
+    tools: [tool('refund', { requireConfirmation: true })],
+  });
+  const run = await shop.ask();
+  const failuresLeft = failReadsOfState(failures);
+  expect(await shop.decide('local', run, true)).toMatchObject({ status: 'complete' });
+  expect((await shop.events()).filter(({ type }) => type === 'call_finished')).toMatchObject([result]);
+  expect([names(), failuresLeft()]).toEqual([expected, 0]);
+});
+
+test('a call that starts again is never said not to have run, though shared state cannot be read', async () => {
+  const { tool, ran } = recorder();
+  const put = tool('put', { idempotent: true, execute: () => (ran.length === 1 ? new Promise(() => {}) : 'stored') });
+  const shop = await openShop([callsTool('put'), says('.')], { tools: [put] });
+  const run = await shop.client.start('Go', { sessionId: 's' });
+  await until(() => expect(ran).toHaveLength(1));
+  const failuresLeft = failReadsOfState(2);
+  await shop.restart();
+  await until(async () => {
+    shop.clock.advance(1);
+    expect(await shop.client.getRun(run)).toMatchObject({ status: 'complete' });
+  });
+  expect([shop.told(), failuresLeft()]).toEqual([['stored'], 0]);
 });

@@ -363,22 +363,40 @@ async function withReadOnlyNeighbours(step: StepContext, first: Watched<RunPlan>
 
 /** Claims the calls in order, runs those that it won side by side, and stores their results in order. */
 async function runCalls(step: StepContext, calls: readonly Watched<RunPlan>[]): Promise<void> {
-  // State is read beside the claim. The read that follows the claim waits for it, and reports its failure.
-  const loading = calls[0]?.plan.parsedCall.scopes();
-  loading?.catch(() => undefined);
+  const first = calls[0]?.plan.parsedCall;
+  if (!first) return;
+  // A call that starts again may have run before, so it cannot be told that it did not. Its step fails, unclaimed.
+  if (first.call.started) await first.scopes();
+  // Any other reads shared state while it stores its claim.
+  const loading = scopesOrNone(step, first);
   const won: RunPlan[] = [];
   for (const call of calls) {
     const reserved = await reserveBudgets(step, call);
     if (!reserved || !(await claimCall(step, call, reserved, leaseFor(step, call.plan)))) break;
     won.push(call.plan);
   }
-  if (!loading || won.length === 0) return;
+  if (won.length === 0) return;
   // A claim that a power cut could lose would let the call run again.
   await step.services.journals.store.flushed?.();
   const [scopes, isOpen] = await Promise.all([loading, isOpenAfterClaim(step)]);
   if (!isOpen) return;
-  const running = won.map((plan) => ({ call: plan.parsedCall.call, attempt: act(step, plan, scopes) }));
+  const running = won.map((plan) => ({
+    call: plan.parsedCall.call,
+    attempt: scopes ? act(step, plan, scopes) : withoutState(plan),
+  }));
   for (const { call, attempt } of running) await storeResult(step, call, await attempt);
+}
+
+/** Tries twice and never throws: a step that failed after its claim would report an unknown outcome for a tool that never ran. */
+function scopesOrNone({ services, run }: StepContext, { scopes }: ParsedCall): Promise<Scopes | undefined> {
+  return scopes()
+    .catch(scopes)
+    .catch((error) => void services.telemetry.problem('Shared state could not be read', error, { run_id: run.id }));
+}
+
+function withoutState({ parsedCall }: RunPlan): Attempt {
+  const reason = `${parsedCall.call.name} did not run, because shared state could not be read. It is safe to call again.`;
+  return { result: { status: 'error', reason } };
 }
 
 /** Covers the function's hard timeout, since a tool that ignores its own may run until then. */

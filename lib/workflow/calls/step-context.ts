@@ -31,7 +31,7 @@ export interface ParsedCall {
   readonly node: GateSetting;
   readonly tool: Tool;
   readonly args: StoredArgs;
-  /** Loads state on first use. */
+  /** Loads state on first use, and again after a failure. */
   scopes(): Promise<Scopes>;
 }
 
@@ -43,7 +43,10 @@ export function parsedCallOf(
 ): ParsedCall {
   let loaded: Promise<Scopes> | undefined;
   const scopes = (): Promise<Scopes> => {
-    loaded ??= loadScopes(services.records, journal.state);
+    loaded ??= loadScopes(services.records, journal.state).catch((error) => {
+      loaded = undefined;
+      throw error;
+    });
     return loaded;
   };
   return { call, ...found, args: { args, types }, scopes };
