@@ -17,7 +17,7 @@ import { checkKnownOptions } from './known-options.js';
 import { bytesOf, type SessionMethods } from './sessions.js';
 import type { Exchange, Transport } from './transport.js';
 import type { ApprovalRequest, CallOptions, Identity, RunOptions, StartOptions } from './types.js';
-import { hasEnded, hasStopped, poll, type RunRef, runPath, type StoppedRun } from './waiting.js';
+import { fetchRun, hasEnded, hasStopped, poll, type RunRef, runPath, type StoppedRun } from './waiting.js';
 
 /** An approval request: its id, or the pending run or inbox entry that names it. */
 export type RequestRef = string | { readonly request_id: string };
@@ -135,7 +135,7 @@ function holdQuery(wait?: 0): Exchange['query'] {
 export function startRun(api: Transport, path: string, json: object, options: RunOptions, wait?: 0): Promise<Run> {
   const { idempotencyKey = crypto.randomUUID(), signal } = options;
   const headers = { 'idempotency-key': headerValue(idempotencyKey) };
-  return api.json<Run>('POST', path, { json, headers, query: holdQuery(wait), signal });
+  return fetchRun(api, 'POST', path, { json, headers, query: holdQuery(wait), signal });
 }
 
 export function runMethods(api: Transport, sessions: SessionMethods): RunMethods {
@@ -191,7 +191,7 @@ export function runMethods(api: Transport, sessions: SessionMethods): RunMethods
         typeof request === 'object' && 'run_id' in request ? request : await methods.getRequest(request, { signal });
       return methods.getRun(run, { signal });
     }
-    return api.json<Run>('POST', path, { json: decisions, query: holdQuery(wait), signal });
+    return fetchRun(api, 'POST', path, { json: decisions, query: holdQuery(wait), signal });
   }
 
   const methods: RunMethods = {

@@ -28,6 +28,25 @@ export function hasStopped(run: Run): run is StoppedRun {
   return run.status !== 'running';
 }
 
+/** When the API wants a run read again, by `performance.now()`, for each reply that `fetchRun` has returned. */
+const nextReads = new WeakMap<Run, number>();
+
+/** A request whose reply is a run, which `poll` can then go on from at the pace that the API asks for. */
+export async function fetchRun(api: Transport, method: string, path: string, exchange: Exchange): Promise<Run> {
+  let nextRead = 0;
+  const onPace = (ms: number): void => {
+    nextRead = performance.now() + ms;
+  };
+  const run = await api.json<Run>(method, path, { ...exchange, onPace });
+  nextReads.set(run, nextRead);
+  return run;
+}
+
+/** How much longer the API wants left before this run is read again, or 0. */
+export function paceMs(run: Run): number {
+  return Math.max(0, (nextReads.get(run) ?? 0) - performance.now());
+}
+
 /**
  * Polls until the run is as `wanted`. `hold` tells the API what else, beside `running`, to hold the reply for. A stack
  * on AWS holds little, and says instead how long to leave between polls.
@@ -39,23 +58,17 @@ export async function poll<Wanted extends Run>(
   hold: { readonly until?: 'end' | 'result'; readonly after?: string },
   signal?: AbortSignal,
 ): Promise<Wanted> {
-  let paceMs = 0;
-  const exchange: Exchange = {
-    query: { wait: HOLD_SECONDS, ...hold, paced: 'true' },
-    signal,
-    retries: POLL_RETRIES,
-    onPace: (ms) => {
-      paceMs = ms;
-    },
-  };
+  const exchange = { query: { wait: HOLD_SECONDS, ...hold, paced: 'true' }, signal, retries: POLL_RETRIES };
   let run = from;
+  // A pause may have been decided since the caller got it, even by the caller, so that is read again at once.
+  let rest = run.status === 'running' ? paceMs(run) : 0;
   while (!wanted(run)) {
+    if (rest > 0) await sleep(rest, signal);
     const began = performance.now();
     const before = run.status;
-    run = await api.json<Run>('GET', runPath(run), exchange);
+    run = await fetchRun(api, 'GET', runPath(run), exchange);
     const early = run.status === before ? SHORTEST_POLL_MS - (performance.now() - began) : 0;
-    const rest = Math.max(early, paceMs);
-    if (rest > 0 && !wanted(run)) await sleep(rest, signal);
+    rest = Math.max(early, paceMs(run));
   }
   return run;
 }

@@ -160,6 +160,15 @@ describe('waiting', () => {
     expect(performance.now() - began).toBeGreaterThan(1_900);
   });
 
+  test('run leaves as long before its first poll as the reply to its start asks', async () => {
+    const api = await standIn((_, n) =>
+      n === 0 ? { status: 202, headers: { 'retry-after': '1' }, body: running } : { body: complete },
+    );
+    const began = performance.now();
+    expect(await createClient({ url: api.url }).run('Hi')).toEqual(complete);
+    expect(performance.now() - began).toBeGreaterThan(900);
+  });
+
   test("an aborted wait throws the signal's reason", async () => {
     const controller = new AbortController();
     const api = await standIn(() => new Promise(() => controller.abort(new Error('Enough'))));

@@ -3,7 +3,7 @@ import { finished } from 'node:stream/promises';
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio';
 import { claimMethods } from '../../client/claims.js';
 import { sleep, type Transport } from '../../client/transport.js';
-import { hasEnded, runPath } from '../../client/waiting.js';
+import { fetchRun, hasEnded, paceMs, runPath } from '../../client/waiting.js';
 import { messageOf } from '../../core/base/errors.js';
 import { checkNumbers } from '../../core/base/json.js';
 import type { Run } from '../../core/wire/types.js';
@@ -29,13 +29,8 @@ function remoteCalls(api: Transport, receipts: Receipts): ExposedCalls {
     return { wait: wait.toFixed(3), signal: AbortSignal.any([timeout, ...(signal ? [signal] : [])]) };
   }
 
-  let paceMs = 0;
-  const onPace = (ms: number): void => {
-    paceMs = ms;
-  };
-
   return {
-    paceMs: () => paceMs,
+    paceMs,
 
     async list(): Promise<ListedTool[]> {
       const { result, error } = await api.json<{ result?: { tools: ListedTool[] }; error?: Error }>(
@@ -54,15 +49,16 @@ function remoteCalls(api: Transport, receipts: Receipts): ExposedCalls {
       await receipts.settle();
       const { wait, signal } = limited(hold);
       const json = { name, args, join: EXPOSED_JOIN };
-      return api.json('POST', '/agent/calls', { json, query: { wait, paced: 'true' }, signal, onPace });
+      return fetchRun(api, 'POST', '/agent/calls', { json, query: { wait, paced: 'true' }, signal });
     },
 
     async read(runId, hold): Promise<Run> {
       const { wait, signal } = limited(hold);
       const began = performance.now();
-      const run = await api.json<Run>('GET', runPath(runId), { query: { wait, until: 'end' }, signal, onPace });
-      const earliest = began + Math.min(Math.max(SHORTEST_POLL_MS, paceMs), hold.seconds * 1000);
-      if (!hasEnded(run)) await sleep(Math.max(0, earliest - performance.now()), hold.signal);
+      const run = await fetchRun(api, 'GET', runPath(runId), { query: { wait, until: 'end' }, signal });
+      const spent = performance.now() - began;
+      const rest = Math.min(Math.max(SHORTEST_POLL_MS - spent, paceMs(run)), hold.seconds * 1000 - spent);
+      if (!hasEnded(run) && rest > 0) await sleep(rest, hold.signal);
       return run;
     },
 
@@ -97,10 +93,13 @@ export async function bridge(api: Transport, holdSeconds: number): Promise<void>
   const receipts = new Receipts(claimMethods(api));
   const calls = remoteCalls(api, receipts);
   const input = Readable.from(checkedInput());
-  const server = serveStdio(() => createExposedServer(calls, { holdSeconds, sendsProgress: true }), {
-    transport: new StdioServerTransport(input, process.stdout, { maxBufferSize: 2 * MESSAGE_BYTES }),
-    onerror: (error) => printProblem('warning', error.message),
-  });
+  const server = serveStdio(
+    () => createExposedServer(calls, { holdSeconds, holdsForPeople: true, sendsProgress: true }),
+    {
+      transport: new StdioServerTransport(input, process.stdout, { maxBufferSize: 2 * MESSAGE_BYTES }),
+      onerror: (error) => printProblem('warning', error.message),
+    },
+  );
   await finished(input);
   await server.close();
   await Promise.race([receipts.settle().catch(() => undefined), sleep(LAST_RECEIPTS_MS)]);
