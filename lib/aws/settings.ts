@@ -105,6 +105,8 @@ export interface RelaySettings extends BaseSettings {
   readonly stateMachine: string;
   readonly controlFunction: string;
   readonly retryQueue: string;
+  /** Present where it is the only shared channel, so that the relay publishes to it without Control. */
+  readonly eventsTopic?: string;
   readonly retentionSeconds?: number;
   readonly hasSlackApp?: boolean;
   /** Present where there are auditors. */

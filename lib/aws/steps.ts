@@ -31,4 +31,5 @@ export type ControlInput =
   | { readonly step: 'wait'; readonly payload: Extract<NextStep, { next: 'wait' }>; readonly token: string }
   | { readonly step: 'expire'; readonly payload: Extract<NextStep, { next: 'wait' | 'expire' }> }
   | { readonly step: 'fail'; readonly payload: NextStep & Caught }
-  | { readonly step: 'announce'; readonly sessionId: string; readonly seq: number };
+  /** `from` is absent in what an earlier release queued. */
+  | { readonly step: 'announce'; readonly sessionId: string; readonly seq: number; readonly from?: number };

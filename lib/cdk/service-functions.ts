@@ -116,12 +116,14 @@ export function apiFunction(parts: ServiceParts & RouteParts): LambdaFunction {
 }
 
 export function relayFunction(parts: ServiceParts, machine: StateMachine, control: IFunction): LambdaFunction {
-  const { scope, deployment, storage, queues } = parts;
+  const { scope, deployment, storage, queues, notifications } = parts;
+  const { eventsTopic, webhooks, slack } = notifications.settings;
   const settings: RelaySettings = {
     ...parts.settings,
     stateMachine: machine.stateMachineArn,
     controlFunction: control.functionName,
     retryQueue: queues.retries.queueUrl,
+    eventsTopic: webhooks.length > 0 || slack || deployment.slackApp ? undefined : eventsTopic,
     retentionSeconds: deployment.retention?.toSeconds(),
     hasSlackApp: deployment.slackApp && true,
     log: logSettings(parts),
@@ -147,6 +149,7 @@ export function relayFunction(parts: ServiceParts, machine: StateMachine, contro
   }
   allow(lambda, 'states:StartExecution', machine.stateMachineArn);
   allow(lambda, 'lambda:InvokeFunction', control.functionArn);
+  if (settings.eventsTopic) allow(lambda, 'sns:Publish', settings.eventsTopic);
   allow(lambda, 'sqs:SendMessage', queues.retries.queueArn);
   allowWaking(lambda);
   queues.feed(lambda, storage.table, machine, {

@@ -20,7 +20,7 @@ const FINISHED = {
 };
 
 /** The relay over one session's journal in memory. */
-function relayWith(retentionSeconds) {
+function relayWith(retentionSeconds?, onlyChannel?) {
   const world = { events: [], now: 0 };
   const journal = {
     read: async (_id, from, limit) => ({
@@ -35,7 +35,7 @@ function relayWith(retentionSeconds) {
   const clock = { now: () => world.now };
   const telemetry = { recorded: vi.fn(), problem: vi.fn() };
   const services = {
-    journal,
+    onlyChannel,
     clock,
     telemetry,
     retentionSeconds,
@@ -57,7 +57,7 @@ function relayWith(retentionSeconds) {
   };
   const take = async (...Records) =>
     (await takeBatch(services, { Records })).batchItemFailures.map(({ itemIdentifier }) => itemIdentifier);
-  return { ...services, world, write, take };
+  return { ...services, journal, world, write, take };
 }
 
 const queued = (message) => ({ messageId: 'm1', body: JSON.stringify(message) });
@@ -71,7 +71,7 @@ test('a job that fails moves to the queue, the records behind it go on, and only
   const message = queued(defer.mock.calls[0][0]);
   expect([await take(message), await take(message)]).toEqual([['m1'], []]);
   expect(scheduler.start).toHaveBeenLastCalledWith({ runId: 'run_1_s', hops: 0, next: 'model' });
-  expect(control.tell.mock.calls).toEqual([[{ step: 'announce', sessionId: 's', seq: 2 }]]);
+  expect(control.tell.mock.calls).toEqual([[{ step: 'announce', sessionId: 's', seq: 2, from: 2 }]]);
 });
 
 test('when the queue is down too, the record goes back to the stream', async () => {
@@ -134,7 +134,36 @@ test('an announcement that was redriven from the dead letters is made again', as
   write(FINISHED);
   const requestPayload = { step: 'announce', sessionId: 's', seq: 2 };
   expect(await take(queued({ version: '1.0', requestPayload }))).toEqual([]);
-  expect(control.tell.mock.calls).toEqual([[requestPayload]]);
+  expect(control.tell.mock.calls).toEqual([[{ ...requestPayload, from: 2 }]]);
+});
+
+test('where the events topic is the only channel, Control gets only what the relay fails to publish', async () => {
+  const topic = { send: vi.fn() };
+  const { write, take, control, defer } = relayWith(undefined, topic);
+  write(STARTED);
+  const finished = write(FINISHED);
+  await take(finished);
+  expect(topic.send.mock.calls).toMatchObject([[expect.stringMatching(/^msg_\w{32}_0$/), { type: 'run.finished' }]]);
+  expect(control.tell).not.toHaveBeenCalled();
+
+  topic.send.mockRejectedValue(new Error('throttled'));
+  expect(await take(finished)).toEqual([]);
+  expect(control.tell.mock.calls).toMatchObject([[{ step: 'announce', seq: 2 }]]);
+  expect(defer).not.toHaveBeenCalled();
+});
+
+test('the relay leaves news of an outcome to Control, which mails it, and publishes nothing of a deleted session', async () => {
+  const topic = { send: vi.fn() };
+  const { write, take, control, journal } = relayWith(undefined, topic);
+  write(STARTED);
+  await take(write({ ...FINISHED, closed: [{ call: 'call_2_1', status: 'unknown' }] }));
+  expect(control.tell.mock.calls).toMatchObject([[{ seq: 2 }]]);
+
+  write(STARTED);
+  const finished = write({ ...FINISHED, run: 3 });
+  await journal.removeBefore('s', 5);
+  await take(finished);
+  expect(topic.send).not.toHaveBeenCalled();
 });
 
 test.each([

@@ -19,9 +19,9 @@ test('one approval cycle uses what docs/cost.md prices', () => {
   expect(cycle.counts).toEqual({
     transitions: 10,
     apiRequests: 2,
-    invocations: { Api: 2, Control: 4, Model: 2, Relay: 4, Tools: 2 },
+    invocations: { Api: 2, Control: 1, Model: 2, Relay: 4, Tools: 2 },
     writeUnits: 15,
-    readUnits: 19,
+    readUnits: 18,
     publishes: 4,
     mails: 1,
     objectRequests: 0,

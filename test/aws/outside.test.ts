@@ -190,9 +190,9 @@ test('an exposed call and a guard use what docs/cost.md says', async () => {
     guard: await measure(open('wire'), approve, claim, report),
     freeGuard: await measure(open('read'), claim, report),
   }).toEqual({
-    call: { transitions: 8, invocations: 12, writes: 13, publishes: 4, mails: 1 },
-    guard: { transitions: 17, invocations: 22, writes: 20, publishes: 4, mails: 1 },
-    freeGuard: { transitions: 14, invocations: 15, writes: 12, publishes: 1, mails: 0 },
+    call: { transitions: 8, invocations: 9, writes: 13, publishes: 4, mails: 1 },
+    guard: { transitions: 17, invocations: 19, writes: 20, publishes: 4, mails: 1 },
+    freeGuard: { transitions: 14, invocations: 14, writes: 12, publishes: 1, mails: 0 },
   });
 });
 

@@ -179,3 +179,21 @@ describe("cdk-nag's AwsSolutions pack", () => {
     ]);
   });
 });
+
+test.each<[string, (stack: any) => object, string[]]>([
+  ['no other channel', () => ({}), [expect.stringContaining('SupportEvents')]],
+  ['a webhook', () => ({ webhooks: ['https://example.com/hook'] }), []],
+  ['Slack', (stack) => ({ slack: Secret.fromSecretNameV2(stack, 'Slack', 'slack-url') }), []],
+  [
+    'the Slack app',
+    (stack) => {
+      const secret = Secret.fromSecretNameV2(stack, 'Slack', 'slack');
+      return { slackApp: { botToken: secret, signingSecret: secret, channels: { finance: 'C123' } } };
+    },
+    [],
+  ],
+])('with %s, the relay may publish to the events topic only if it needs to', (_, channels, topics) => {
+  const { template, agent } = synthesize((stack) => ({ entry: undefined, ...channels(stack) }));
+  const publishing = permissionsOf(template, agent.relayFunction).filter(({ action }) => action === 'sns:Publish');
+  expect(publishing.map(({ resource }) => resource)).toEqual(topics);
+});

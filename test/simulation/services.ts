@@ -37,9 +37,6 @@ export function simulatedServices(
     get telemetry() {
       return current().world.telemetry;
     },
-    get journal() {
-      return current().world.store.journal;
-    },
     get records() {
       return current().world.store.records;
     },

@@ -47,7 +47,7 @@ export function controlHandler(settings: ControlSettings): Handler<ControlInput,
         return { ...(await failStep(services, payload, runErrorOf({ error }))), error };
       }
       case 'announce':
-        await announce({ ...services, channels: await channels(), syncSlack }, input.sessionId, input.seq);
+        await announce({ ...services, channels: await channels(), syncSlack }, input.sessionId, input.seq, input.from);
         return null;
     }
   };

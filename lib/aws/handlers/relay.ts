@@ -2,6 +2,7 @@ import { cached } from '../ports/cached.js';
 import { removeDrafts } from '../ports/drafts.js';
 import { RemoteFunction } from '../ports/functions.js';
 import { StepFunctionsScheduler } from '../ports/scheduler.js';
+import { hastySnsClient, topicChannel } from '../ports/topics.js';
 import { type InputServices, type RelayInput, type RelayOutput, takeBatch } from '../relay/inputs.js';
 import type { RelaySettings } from '../settings.js';
 import type { Handler } from '../steps.js';
@@ -15,6 +16,7 @@ export function relayHandler(settings: RelaySettings): Handler<RelayInput, Relay
     ...base,
     scheduler: new StepFunctionsScheduler(settings.stateMachine),
     control: new RemoteFunction(settings.controlFunction),
+    onlyChannel: settings.eventsTopic ? topicChannel(hastySnsClient(), settings.eventsTopic) : undefined,
     log: auditLogOf(base, settings.log),
     retentionSeconds: settings.retentionSeconds,
     hasSlackApp: settings.hasSlackApp,

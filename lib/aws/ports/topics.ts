@@ -9,6 +9,11 @@ export function snsClient(): SNSClient {
   return new SNSClient({ ...CLIENT_TIMEOUTS, maxAttempts: 5 });
 }
 
+/** Tries once and briefly, for a caller that holds up other work and can leave the message to someone else. */
+export function hastySnsClient(): SNSClient {
+  return new SNSClient({ requestHandler: { connectionTimeout: 2_000, socketTimeout: 2_000 }, maxAttempts: 1 });
+}
+
 /** Every subscriber of a topic gets the same text, so each person has a topic for their own link. */
 export async function publishMail(client: SNSClient, topicPrefix: string, to: string, mail: MailText): Promise<void> {
   const TopicArn = `${topicPrefix}${approverId(to)}`;

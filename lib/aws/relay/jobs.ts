@@ -1,12 +1,15 @@
+import type { Position } from '../../core/base/ids.js';
 import { parseEvent } from '../../core/journal/chain.js';
 import type { JournalEvent } from '../../core/journal/events.js';
-import type { JournalStore, NextStep } from '../../workflow/ports.js';
-import { isAnnounced } from '../../workflow/relay/announce.js';
+import type { NextStep, SharedChannel } from '../../workflow/ports.js';
+import { announcedFrom, announceTo, isAnnounced } from '../../workflow/relay/announce.js';
 import { logEvent, logSession } from '../../workflow/relay/log.js';
+import { reportsOutcome } from '../../workflow/relay/outcomes.js';
 import { relay } from '../../workflow/relay/relay.js';
 import { expireSession } from '../../workflow/relay/retention.js';
 import type { RelayServices } from '../../workflow/services.js';
 import { ABORTED, failStep } from '../../workflow/steps/fail.js';
+import { eventAt } from '../../workflow/store/call-stories.js';
 import { partitionKey, TTL_ATTRIBUTE } from '../layout.js';
 import type { Table } from '../ports/table.js';
 import type { ControlInput } from '../steps.js';
@@ -29,9 +32,10 @@ export type RelayJob =
   | { readonly job: 'fail'; readonly payload: NextStep };
 
 export interface JobServices extends RelayServices {
-  readonly journal: JournalStore;
   readonly table: Pick<Table, 'put'>;
   readonly control: { tell(input: ControlInput): Promise<void> };
+  /** The events topic, where the stack has no other shared channel and no Slack app. */
+  readonly onlyChannel?: SharedChannel;
   readonly retentionSeconds?: number;
   readonly hasSlackApp?: boolean;
   /** Present where the stack streams. Removes what killed steps have left of the runs before `seq`. */
@@ -47,31 +51,52 @@ function setMarker({ table }: JobServices, sessionId: string, lookAt: number): P
   return table.put(partitionKey('retention', sessionId), 'marker', { [TTL_ATTRIBUTE]: ttl });
 }
 
-/** `undefined` once its session is deleted. */
-async function eventAt({ journal }: JobServices, sessionId: string, seq: number): Promise<JournalEvent | undefined> {
-  return (await journal.read(sessionId, seq, 1)).events.find((event) => event.seq === seq);
+/** The event that a job is about. `undefined` if it has to be read, and its session has been deleted. */
+async function eventOf(
+  { journals }: JobServices,
+  position: Position,
+  text?: string,
+): Promise<JournalEvent | undefined> {
+  return text === undefined ? eventAt(journals, position) : parseEvent(text);
+}
+
+/**
+ * Control announces, in an invocation of its own, since a dead webhook is retried for a minute and would hold up the
+ * shard. Where there is only the events topic, one quick attempt from here usually saves that invocation.
+ */
+async function haveAnnounced(services: JobServices, sessionId: string, event: JournalEvent): Promise<void> {
+  const { onlyChannel, journals, control } = services;
+  const position = { sessionId, seq: event.seq, from: announcedFrom(event) };
+  if (onlyChannel && !reportsOutcome(event)) {
+    try {
+      return await announceTo(onlyChannel, journals.store, position);
+    } catch {
+      // Control tries for longer, and records the failure if it has to give up.
+    }
+  }
+  await control.tell({ step: 'announce', ...position });
 }
 
 /** False if the job must come again later. `text` is the job's event, where the stream brought it along. */
 export async function runRelayJob(services: JobServices, job: RelayJob, text?: string): Promise<boolean> {
   const { retentionSeconds, clock, log } = services;
   switch (job.job) {
-    case 'relay':
     case 'announce': {
-      const { sessionId, seq } = job;
-      const event = text === undefined ? await eventAt(services, sessionId, seq) : parseEvent(text);
+      const event = await eventOf(services, job, text);
+      if (event && isAnnounced(event, services.hasSlackApp)) await haveAnnounced(services, job.sessionId, event);
+      return true;
+    }
+    case 'relay': {
+      const event = await eventOf(services, job, text);
       if (!event) return true;
       // A step still running at a deletion can write into a place that the purge has freed, so it is repeated.
       const isFinal = event.type !== 'session_deleted' || clock.now() > Date.parse(event.at) + LONGEST_STEP_MS;
-      if (job.job === 'relay') await relay(services, sessionId, event);
-      // In an invocation of its own, since a dead webhook is retried for a minute and would hold up the shard.
-      else if (isAnnounced(event, services.hasSlackApp))
-        await services.control.tell({ step: 'announce', sessionId, seq });
-      if (job.job === 'relay' && event.type === 'session_deleted') await services.removeDrafts?.(sessionId, seq);
-      return isFinal || job.job === 'announce';
+      await relay(services, job.sessionId, event);
+      if (event.type === 'session_deleted') await services.removeDrafts?.(job.sessionId, job.seq);
+      return isFinal;
     }
     case 'log': {
-      const event = text === undefined ? await eventAt(services, job.sessionId, job.seq) : parseEvent(text);
+      const event = await eventOf(services, job, text);
       if (log && event) await logEvent({ ...services, log }, job.sessionId, event);
       return true;
     }
