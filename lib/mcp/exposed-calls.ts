@@ -24,7 +24,7 @@ export interface ExposedCalls {
   start(name: string, args: JsonObject, wait: Wait): Promise<Run>;
   /** Answers when the run has ended, or sooner. */
   read(runId: string, wait: Wait): Promise<Run>;
-  /** How long the API wants left between two reads of this run, or 0. */
+  /** How long the API wants left before this run is read again, or 0. */
   paceMs(run: Run): number;
   cancel(runId: string): Promise<Run>;
   /** Says that the caller is being given this run's result. Never throws. */

@@ -16,6 +16,8 @@ import { keepSendingProgress } from './waiting.js';
 
 export interface ServerOptions {
   readonly holdSeconds: number;
+  /** False where a call that is held takes up a function, which the page of its approver may need. */
+  readonly holdsForPeople: boolean;
   readonly sendsProgress: boolean;
   /** Aborts when the caller has gone, where the MCP library cannot tell. */
   readonly callerGone?: AbortSignal;
@@ -44,7 +46,7 @@ function notStarted(calls: ExposedCalls, name: string, error: unknown): ToolResu
 
 async function callTool(
   calls: ExposedCalls,
-  { holdSeconds, sendsProgress, callerGone }: ServerOptions,
+  { holdSeconds, holdsForPeople, sendsProgress, callerGone }: ServerOptions,
   { name, arguments: args = {} }: { name: string; arguments?: Record<string, unknown> },
   ctx: ServerContext,
 ): Promise<ToolResult> {
@@ -53,7 +55,7 @@ async function callTool(
   const secondsLeft = (): number => Math.max(0, end - performance.now()) / 1000;
   const takesTasks = declaresTasksExtension(ctx);
   const isWorthHolding = (run: Run): boolean =>
-    run.status === 'running' || (run.status === 'pending_approval' && !takesTasks);
+    run.status === 'running' || (run.status === 'pending_approval' && holdsForPeople && !takesTasks);
 
   let run: Run;
   try {
@@ -79,7 +81,8 @@ async function callTool(
     return finished(name, output);
   }
   // The library's types do not know its own extension's result.
-  return takesTasks ? ({ resultType: 'task', ...newTask(calls, name, run) } as never) : notFinished(name, run, 'stack');
+  if (takesTasks) return { resultType: 'task', ...newTask(calls, name, run) } as never;
+  return notFinished(name, run, 'stack', holdsForPeople ? 0 : calls.paceMs(run));
 }
 
 /** An MCP server of either revision for the exposed tools. It keeps no state, so it may serve one request or many. */

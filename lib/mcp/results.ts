@@ -20,16 +20,18 @@ export function statusLine(name: string, run: Run): string {
   return run.status === 'pending_approval' ? `${name} is waiting for approval` : `${name} is in progress`;
 }
 
-/** The answer to a call whose hold is over before it has a result. */
-export function notFinished(name: string, run: Run, actor: Actor): ToolResult {
+/** The answer to a call whose hold is over before it has a result. `paceMs` is given where people are not waited for. */
+export function notFinished(name: string, run: Run, actor: Actor, paceMs = 0): ToolResult {
   const again = `call ${name} again with exactly the same arguments`;
   if (run.status === 'pending_approval') {
     const next =
       actor === 'stack'
         ? `It will run as soon as it is approved, even if you do nothing more. To get its result, ${again}.`
         : `It runs only while you wait for it, so ${again}, now or once it has been approved.`;
+    const pace =
+      paceMs > 0 ? ` Leave at least ${Math.ceil(paceMs / 1000)} seconds before that; people often take minutes.` : '';
     return failure(
-      `${name} has not run yet: it is waiting for a person's approval, until ${run.expires_at}. ${next} ${JOINS} ` +
+      `${name} has not run yet: it is waiting for a person's approval, until ${run.expires_at}. ${next} ${JOINS}${pace} ` +
         'Tell the user that it is waiting, and do not try to do the same in another way.',
     );
   }

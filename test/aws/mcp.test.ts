@@ -33,7 +33,6 @@ test('a stack with no model serves its tools over MCP to IAM callers, through th
   await vi.waitFor(async () => expect(await refund()).toMatch(/^refund has not run yet/), 60_000);
   const [mail] = await vi.waitUntil(() => cloud.mails().then((mails) => mails.length > 0 && mails), 60_000);
   const [link] = /http\S+\/approvals\/\S+/.exec(mail.text)!;
-  await fetch(link, { method: 'POST', body: new URLSearchParams({ decision: 'approve' }) });
 
   const credentials = { accessKeyId: 'desktop', secretAccessKey: 'testing' };
   const sign = createSigner(new URL(cloud.url), { region: REGION, credentials });
@@ -45,6 +44,14 @@ test('a stack with no model serves its tools over MCP to IAM callers, through th
   await direct.connect(new StreamableHTTPClientTransport(new URL('/agent/mcp', cloud.url), { fetch: signedFetch }));
   onTestFinished(() => direct.close());
   const call = async (name, args = {}) => textOf(await direct.callTool({ name, arguments: args }));
+
+  // A caller who was held while people decide would have the Api function read the journal again and again.
+  await cloud.settle();
+  const before = cloud.calls.length;
+  expect(await call('refund', { dollars: 40 })).toMatch(/^refund has not run yet.*Leave at least 6 seconds/);
+  expect(cloud.calls.slice(before).length).toBeLessThan(6);
+
+  await fetch(link, { method: 'POST', body: new URLSearchParams({ decision: 'approve' }) });
   expect(await call('refund', { dollars: 40 })).toBe('Paid 40');
   expect(await call('ticket')).not.toBe(await call('ticket'));
 

@@ -27,7 +27,7 @@ export function callsOf({ services, caller, viewer }: CheckedRequest): ExposedCa
       // The id may come from a task's id, which is the client's word.
       const { run, access } = await findRun(services, viewer, runId);
       if (run.kind !== 'call' || !access().isOwner) throw notFound('run', runId);
-      return getRun(services, viewer, runId, { ...wait, untilEnd: true });
+      return getRun(services, viewer, runId, { ...wait, untilEnd: !services.isHoldingCostly });
     },
 
     paceMs: (run) => (retryAfterSeconds(services, run) ?? 0) * 1000,

@@ -36,7 +36,7 @@ async function answer(request: Request, parsedBody: unknown, createServer: () =>
 }
 
 export async function serveMcp(request: CheckedRequest, open: OpenRequests): Promise<Response> {
-  const { c, caller } = request;
+  const { c, caller, services } = request;
   let body: unknown;
   try {
     body = await readJson(c.req.raw);
@@ -63,7 +63,12 @@ export async function serveMcp(request: CheckedRequest, open: OpenRequests): Pro
   open.set(cancelled, keyOf(body.id));
   try {
     return await answer(c.req.raw, body, () =>
-      createExposedServer(callsOf(request), { holdSeconds: holdOf(c).seconds, sendsProgress: false, callerGone }),
+      createExposedServer(callsOf(request), {
+        holdSeconds: holdOf(c).seconds,
+        holdsForPeople: !services.isHoldingCostly,
+        sendsProgress: false,
+        callerGone,
+      }),
     );
   } finally {
     open.delete(cancelled);
