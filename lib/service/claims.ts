@@ -6,7 +6,7 @@ import { jsonBytes } from '../core/base/json.js';
 import { clip, LIMITS } from '../core/base/limits.js';
 import type { CallResult, RunFinished } from '../core/journal/events.js';
 import { endRun, finishedEvent, unknownOutcome } from '../core/journal/results.js';
-import { type RunState, unusedReservations } from '../core/journal/run.js';
+import { ownCallOf, type RunState, unusedReservations } from '../core/journal/run.js';
 import type { ClaimInput, ReportInput, Run } from '../core/wire/types.js';
 import { noteLateResult } from '../workflow/calls/result.js';
 import type { ApiServices } from '../workflow/services.js';
@@ -82,7 +82,7 @@ export async function reportResult(
 ): Promise<Run> {
   const { journal, run, access } = await findOwnRun(services, viewer, runId);
   const { claim } = run;
-  const call = run.turn?.calls[0];
+  const call = ownCallOf(run);
   if (!call || !claim?.started || claim.started.claimant !== sha256(input.claim_id)) {
     throw new ConflictError(`${runId} was not claimed with this claim_id; send the id that claimed it`, 'not_claimed');
   }

@@ -3,7 +3,7 @@ import { runView } from '../core/approval/views.js';
 import { ForbiddenError } from '../core/base/errors.js';
 import { awaitsFirstMail, pendingApprovals } from '../core/journal/request.js';
 import { endRun } from '../core/journal/results.js';
-import { openRequestOf, type PartialRun } from '../core/journal/run.js';
+import { openRequestOf, ownCallOf, type PartialRun } from '../core/journal/run.js';
 import type { Run } from '../core/wire/types.js';
 import { resumeWaits } from '../workflow/approvals/wake.js';
 import { relay } from '../workflow/relay/relay.js';
@@ -95,7 +95,7 @@ export function wakeForOpener(services: ApiServices, runId: string): Promise<voi
 export async function cancelRun(services: ApiServices, viewer: Viewer, runId: string): Promise<Run> {
   const { journal, run, access } = await findRun(services, viewer, runId);
   if (!access().isOwner) throw new ForbiddenError("Only the run's owner may cancel it; deny its calls instead");
-  const isClaimed = (): boolean => run.kind === 'gate' && Boolean(run.turn?.calls[0]?.started);
+  const isClaimed = (): boolean => run.kind === 'gate' && Boolean(ownCallOf(run)?.started);
   const event = await journal.commit((slot) =>
     slot.run && !run.end && !isClaimed() ? endRun(run, { status: 'cancelled', by: viewer.name }) : undefined,
   );

@@ -175,6 +175,11 @@ export function awaitsClaim(run: PartialRun, now: number): boolean {
   return !run.claim?.started && now < (claimDueAt(run) ?? now);
 }
 
+/** The one call that a call run or a gate run is for. An agent's run has none. */
+export function ownCallOf(run: RunState): Call | undefined {
+  return run.kind === 'agent' ? undefined : run.turn?.calls[0];
+}
+
 export function openCalls(run: RunState): Call[] {
   return run.turn?.calls.filter((call) => !call.result) ?? [];
 }

@@ -1,7 +1,14 @@
 import { positionOf } from '../../core/base/ids.js';
 import type { CallResult, GateOutput, GateRequest } from '../../core/journal/events.js';
 import { approvedOutput, endRun, refusedOutput, refusedResult, unknownOutcome } from '../../core/journal/results.js';
-import { awaitsClaim, type Call, type ClaimState, claimDueAt, openRequestOf } from '../../core/journal/run.js';
+import {
+  awaitsClaim,
+  type Call,
+  type ClaimState,
+  claimDueAt,
+  openRequestOf,
+  ownCallOf,
+} from '../../core/journal/run.js';
 import { openRunOf } from '../../core/journal/session.js';
 import type { ClaimQuery, ToolServices } from '../services.js';
 import { giveBackUnused } from './budgets.js';
@@ -58,7 +65,7 @@ export async function advanceGate(step: StepContext, gate: GateRequest, call: Ca
 export async function claimGate(services: ToolServices, { runId, claimant }: ClaimQuery): Promise<void> {
   const journal = await services.journals.session(positionOf('run', runId).sessionId);
   const run = openRunOf(journal.state);
-  const call = run?.turn?.calls[0];
+  const call = run && ownCallOf(run);
   if (run?.id !== runId || run.kind !== 'gate' || !call) return;
   const step = { services, journal, run, deadline: Number.POSITIVE_INFINITY };
   while (isRunOpen(step) && awaitsClaim(run, services.clock.now()))

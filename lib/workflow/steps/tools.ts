@@ -1,7 +1,7 @@
 import { LIMITS } from '../../core/base/limits.js';
 import type { CallResult, Effects } from '../../core/journal/events.js';
 import { editedArgsOf, endRun } from '../../core/journal/results.js';
-import { type Call, openCalls, openRequestOf } from '../../core/journal/run.js';
+import { type Call, openCalls, openRequestOf, ownCallOf } from '../../core/journal/run.js';
 import type { CallOutput } from '../../core/wire/types.js';
 import { advanceGate } from '../calls/gate-run.js';
 import { agentInCharge, needsListing } from '../calls/offered-tools.js';
@@ -31,7 +31,7 @@ export async function toolsStep(
   const { clock } = services;
   const { journal, run } = opened;
   const step = { services, journal, run, deadline };
-  const ownCall = run.kind === 'agent' ? undefined : run.turn?.calls[0];
+  const ownCall = ownCallOf(run);
   if (run.kind === 'gate' && ownCall) {
     await advanceGate(step, run.gate, ownCall);
     return nextStepOf(current, step, clock.now());
