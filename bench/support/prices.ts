@@ -27,7 +27,8 @@ function linesOf({ counts, timed }: Cycle) {
       timed.invocations.map(({ id, megabytes, seconds }) => (SERVING.includes(id) === isApi ? megabytes * seconds : 0)),
     ) / 1024;
   const platformBytes =
-    invocations * PLATFORM_LOG_BYTES.invocation + counts.apiRequests * PLATFORM_LOG_BYTES.apiRequest;
+    (invocations + timed.repeatedRequests) * PLATFORM_LOG_BYTES.invocation +
+    (counts.apiRequests + timed.repeatedRequests) * PLATFORM_LOG_BYTES.apiRequest;
   const lines: [name: string, amount: number, price: number][] = [
     ['State transitions', counts.transitions, PRICE.transition],
     ['Mails', counts.mails, PRICE.mail],

@@ -28,11 +28,13 @@ export interface Hold {
 /** A pause is reported once its approvers have been mailed, unless that takes longer than this. */
 const MAIL_GRACE_MS = 3_000;
 
-/** A run with no event for this long is in a slow model or tool, or needs the very function that its caller holds. */
+/** A run with no event for this long is in a slow tool, or needs the very function that its caller holds. */
 const QUIET_MS = 2_000;
 
 /** How much longer a paced caller may be held, unless the run moves meanwhile. */
 export function untilQuietMs(run: PartialRun, now: number): number {
+  // A working agent has at least one reply of its model ahead, and a second of holding costs as much as four polls.
+  if (run.kind === 'agent' && !openRequestOf(run)) return 0;
   return Date.parse(run.lastEventAt) + QUIET_MS - now;
 }
 
@@ -57,7 +59,7 @@ export function maxWaitMs(run: PartialRun, hold: Omit<Hold, 'seconds'>, now: num
 
 /**
  * Waits until the run has ended or needs people, and returns it. If the time is up first, returns it as it is.
- * Where holding is costly, a paced caller is held only while the run moves, and never while people decide.
+ * Where holding is costly, a paced caller is held only while the run moves, and never for people or for a model.
  */
 export async function nextStop(services: ApiServices, { journal, run, access }: FoundRun, hold: Hold): Promise<Run> {
   // Real time, whatever the clock: it is a connection that is being held.

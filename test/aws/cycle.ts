@@ -116,7 +116,7 @@ export async function measureCycle(cloud: Cloud, { ask, approve } = plainCalls(c
   const reads = made(/^dynamodb:(Query|GetItem)/);
   const polls = reads.filter((call) => isPoll(call, calls));
   const requests = invocations.filter(({ fn }) => fn.id === 'Api');
-  // A client asks again when its run has been quiet for two seconds, which only a slow machine sees.
+  // A client asks again each second while its run works, so the number of these follows the machine's speed.
   const repeats = requests.filter(({ event }) => JSON.parse(event).requestContext.http.method === 'GET');
   const records = invocations.filter(({ fn }) => fn.id === 'Relay').flatMap(({ event }) => JSON.parse(event).Records);
   const states = history.flatMap(({ stateEnteredEventDetails }) => stateEnteredEventDetails?.name ?? []);

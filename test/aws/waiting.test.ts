@@ -1,7 +1,7 @@
 import { createClient } from 'countersign-cdk';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { eventually } from '../scenarios/stage.js';
-import { APPROVER, startExampleStack } from './cycle.js';
+import { APPROVER, PROMPT, startExampleStack } from './cycle.js';
 import { signedAs } from './harness/gateway.js';
 import { approveOnPage, FEW_FUNCTIONS, openGates, startWaiter, untilAnswered, WAITERS } from './waiters.js';
 
@@ -55,6 +55,20 @@ test.each(['until=end', 'until=result', 'after=REQUEST'])(
     expect(cloud.calls.slice(before).filter(({ by }) => by === 'Api')).toHaveLength(1);
   },
 );
+
+test("a paced caller is not held for an agent's model, and any other is", async () => {
+  async function start(query: string) {
+    await cloud.settle();
+    const before = cloud.calls.length;
+    const init = { method: 'POST', headers: signedAs('script'), body: JSON.stringify({ prompt: PROMPT }) };
+    const reply = await fetch(`${cloud.url}/agent/run${query}`, init);
+    const reads = cloud.calls.slice(before).filter(({ by, operation }) => by === 'Api' && operation.endsWith('Query'));
+    return { status: (await reply.json()).status, pace: reply.headers.get('retry-after'), reads: reads.length };
+  }
+  // One read is of the session, and the other of the new run.
+  expect(await start('?paced=true')).toEqual({ status: 'running', pace: '1', reads: 2 });
+  expect(await start('')).toMatchObject({ status: 'pending_approval', pace: '6' });
+});
 
 test('a step that Lambda throttles is tried again by the state machine', async () => {
   const [run] = await openGates(cloud, 1);
