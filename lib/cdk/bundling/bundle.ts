@@ -3,22 +3,14 @@ import { dirname, join, relative, sep } from 'node:path';
 import { type BuildFailure, type BuildOptions, formatMessagesSync } from 'esbuild';
 import { DefinitionError } from '../../core/base/errors.js';
 import { CODE_ROOT, fallbackNodePaths, ownFile, packageAliases } from '../../loader/resolve.js';
-import type { BundlingProps } from '../props.js';
 import { type Build, build } from './build.js';
 import { type Files, mapTexts, withFolder, writeFiles } from './files.js';
 import { findPackage, lookupFolders } from './packages.js';
 import { regroup } from './regroup.js';
 import { type AgentEntryName, type ServiceEntryName, SHARED_FILES, serviceFiles, withAgentRuntime } from './runtime.js';
+import type { AgentSource } from './source.js';
 
 export type EntryName = ServiceEntryName | AgentEntryName;
-
-/** The user's side of a bundle. */
-export interface AgentSource extends BundlingProps {
-  /** Absolute. `undefined` where only gates are served. */
-  readonly entry: string | undefined;
-  /** Set when no function will be bundled, as for a stack that the command does not concern. */
-  readonly inspectOnly?: boolean;
-}
 
 const SCRIPT = /(?:chunk-[A-Z0-9]{8}|entry-(?:api|control|relay|stream|model|tools|inspect))\.mjs/g;
 

@@ -6,8 +6,9 @@ import { type BaseSettings, SETTINGS_FILE } from '../../aws/settings.js';
 import { DefinitionError } from '../../core/base/errors.js';
 import { randomId } from '../../core/base/ids.js';
 import { ownFile } from '../../loader/resolve.js';
-import { type AgentSource, type EntryName, writeBundle } from './bundle.js';
+import { type EntryName, writeBundle } from './bundle.js';
 import { copyPackages, type PackageRequest } from './packages.js';
+import type { AgentSource } from './source.js';
 
 export interface CodeProps {
   readonly name: EntryName;

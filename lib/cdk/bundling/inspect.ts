@@ -22,8 +22,9 @@ import { clip } from '../../core/base/limits.js';
 import { losesDecoratorMetadata } from '../../loader/decorators.js';
 import { providerOf } from '../../models/providers.js';
 import type { CountersignAgentProps } from '../props.js';
-import { type AgentSource, agentBuild, writeBundle } from './bundle.js';
+import { agentBuild, writeBundle } from './bundle.js';
 import { copyPackages, findPackage, packagesOf } from './packages.js';
+import type { AgentSource } from './source.js';
 
 type Inspection = { report: TreeReport } | { problem: string; isDefinition: boolean };
 

@@ -2,7 +2,7 @@ import { cpSync, existsSync, readFileSync, realpathSync, statSync } from 'node:f
 import { basename, dirname, join } from 'node:path';
 import { DefinitionError } from '../../core/base/errors.js';
 import { CODE_ROOT, PACKAGE_NAME, PACKAGE_ROOT } from '../../loader/resolve.js';
-import type { AgentSource } from './bundle.js';
+import type { AgentSource } from './source.js';
 
 /** A package to copy, with all that it depends on. */
 export interface PackageRequest {
