@@ -40,7 +40,7 @@ test.each([
 
   // The first stretch begins with an empty context, so the second is the measure.
   const [early, late] = [stretches[1]!, stretches.at(-1)!];
-  for (const [what, count] of Object.entries(late)) expect(count, what).toBeLessThan(1.1 * early[what]!);
+  for (const [what, count] of Object.entries(late)) expect(count, what).toBeLessThanOrEqual(1.1 * early[what]!);
   expect(late.requests).toBeLessThan(1.3 * STRETCH * (isRefund(3) ? 1.5 : 1));
 
   const events = await shop.events();
