@@ -51,9 +51,11 @@ export async function releaseFolder(commit: string): Promise<string> {
 
 export async function loadRelease(commit: string): Promise<Version & { createClient: typeof createClient }> {
   const require = createRequire(join(await releaseFolder(commit), 'package.json'));
+  // By path: under tsx, the package's name leads to the working tree, whoever requires it.
+  const entry = (name: string) => require(require('./package.json').exports[name].require.default);
   return {
     cdk: require('aws-cdk-lib'),
-    CountersignAgent: require('countersign-cdk/cdk').CountersignAgent,
-    createClient: require('countersign-cdk').createClient,
+    CountersignAgent: entry('./cdk').CountersignAgent,
+    createClient: entry('.').createClient,
   };
 }
