@@ -33,7 +33,7 @@ const QUIET_MS = 2_000;
 
 /** How much longer a paced caller may be held, unless the run moves meanwhile. */
 export function untilQuietMs(run: PartialRun, now: number): number {
-  // A working agent has at least one reply of its model ahead, and a second of holding costs as much as four polls.
+  // A working agent has at least one reply of its model ahead, and a second of holding costs more than three polls.
   if (run.kind === 'agent' && !openRequestOf(run)) return 0;
   return Date.parse(run.lastEventAt) + QUIET_MS - now;
 }

@@ -2,6 +2,7 @@ import { OutcomeUnknownError } from 'countersign-cdk';
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { project } from '../cli/harness.js';
+import { standIn } from '../client/stand-in.js';
 import { CFO, openShop, recorder, until } from '../support/shop.js';
 import { connect, mcpCommand, NEW, OLD, openRequest, textOf } from './peers.js';
 
@@ -101,6 +102,19 @@ test('past its hold the bridge says that the call will run, with progress and no
   await until(() => expect(ran).toHaveLength(1));
   expect(textOf(await call('refund', { dollars: 5 }))).toBe('refund done');
   expect([ran.length, await shop.mailedTo()]).toEqual([1, expect.objectContaining({ length: 2 })]);
+});
+
+test('the bridge leaves as long between polls as the API asks', async () => {
+  const pending = { run_id: 'run_1_s', status: 'pending_approval' };
+  const complete = { ...pending, status: 'complete', output: { status: 'ok', value: 'Paid' } };
+  const askedAt: number[] = [];
+  const api = await standIn(({ method }) => {
+    const polls = method === 'GET' ? askedAt.push(performance.now()) : askedAt.length;
+    return polls < 2 ? { headers: { 'retry-after': '2' }, body: pending } : { body: complete };
+  });
+  const { call } = await connect(OLD, mcpCommand(api.url));
+  expect(textOf(await call('refund'))).toBe('Paid');
+  expect(askedAt[1]! - askedAt[0]!).toBeGreaterThan(1_900);
 });
 
 test('the bridge refuses a number that it would round, and ends with its input', async () => {
