@@ -237,6 +237,16 @@ test('a CommonJS package that is imported on first use has its named exports, as
   );
 });
 
+test('an import of a name in a variable is left for run time, as packages do for optional drivers', () => {
+  const before = `function loadDriver() { const name = 'optional-driver'; return import(name); }
+    function loadPlugin(id) { const path = './plugins/' + id + '.js'; return import(path); }
+    for (const loading of [loadDriver, loadPlugin]) {
+      const error = await loading().catch((thrown) => thrown);
+      if (error.code !== 'ERR_MODULE_NOT_FOUND') throw error;
+    }`;
+  expect(() => addAgent(newStack(), { entry: entryOf(refundAgent({ before })) })).not.toThrow();
+});
+
 test("the user's names and our errors' survive, and CommonJS and a linked zod get no second copy", () => {
   const before = `import { ConflictError } from 'countersign-cdk';
     import required from './required.cjs';

@@ -23,6 +23,10 @@ function agentOptions({ nodeModules = [], externalModules = [], sourceMap }: Age
     define: { __dirname: 'import.meta.dirname', __filename: 'import.meta.filename' },
     sourcemap: sourceMap,
     sourcesContent: false,
+    // Syntax is left to the last pass. Minifying it turns `import(name)` into `import("pkg")`, which the next would bundle.
+    minify: false,
+    minifyWhitespace: true,
+    minifyIdentifiers: true,
   };
 }
 
