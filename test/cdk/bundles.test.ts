@@ -247,6 +247,14 @@ test('an import of a name in a variable is left for run time, as packages do for
   expect(() => addAgent(newStack(), { entry: entryOf(refundAgent({ before })) })).not.toThrow();
 });
 
+test("externalModules may name files, such as a layer's", () => {
+  const tool = "preview: () => Promise.all([import('/opt/nodejs/rates.mjs'), import('./addon.node')]).then(String)";
+  const bundling = { externalModules: ['/opt/nodejs/rates.mjs', '*.node'] };
+  const built = synthesize({ entry: entryOf(refundAgent({ tool })), bundling }, { bundle: true });
+  const { code } = assetOf(built, built.agent.toolsFunction);
+  expect(code).toContain('import("/opt/nodejs/rates.mjs"),import("./addon.node")');
+});
+
 test("the user's names and our errors' survive, and CommonJS and a linked zod get no second copy", () => {
   const before = `import { ConflictError } from 'countersign-cdk';
     import required from './required.cjs';

@@ -152,7 +152,7 @@ function filesOf(name: EntryName, files: Files, spare?: string): Files {
 function agentFiles(name: EntryName, source: AgentSource, namesBedrock: boolean): Files {
   const built = agentBuild(source);
   const files = filesOf(name, built.files, namesBedrock ? undefined : spareBedrockChunk(built));
-  return filesOf(name, regroup(files, name, LEFT_OUT));
+  return filesOf(name, regroup(files, name, [`./${LEFT_OUT}`, ...(source.externalModules ?? [])]));
 }
 
 /** Writes one function's scripts. The same sources give the same bytes in any checkout. */

@@ -33,9 +33,9 @@ function withoutBuiltInImports(text: string): string {
 
 /**
  * Splits a function's files anew, so that all that `index.mjs` loads at once is one chunk, less what only the other
- * functions use. `absent` is a file that is imported and not there. The entry point comes back as `entry-NAME.mjs`.
+ * functions use. `external` names imports that are not among the files. The entry point comes back as `entry-NAME.mjs`.
  */
-export function regroup(files: Files, name: string, absent: string): Files {
+export function regroup(files: Files, name: string, external: string[]): Files {
   // Once every lazy chunk imports all of these, which are loaded by then anyway, esbuild sees no difference between them.
   const startup = filesNamedIn(files.get('index.mjs'), STATIC_IMPORT).map((file) => `import './${file}';\n`);
   const lazy = new Set([...files.values()].flatMap((text) => filesNamedIn(text, LAZY_IMPORT)));
@@ -47,7 +47,7 @@ export function regroup(files: Files, name: string, absent: string): Files {
       outdir: folder,
       banner: REQUIRE,
       packages: 'external',
-      external: [`./${absent}`],
+      external,
       sourcemap: files.has('index.mjs.map'),
       sourcesContent: false,
     }).files;
