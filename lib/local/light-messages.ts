@@ -39,6 +39,12 @@ export function withBytesOnly(handle: Handler): Handler {
   };
 }
 
+/** Not by `instanceof`, which fails for the bytes of another realm, such as those of a test under Jest. */
+function copyBytes(body: RequestInit['body']): Uint8Array<ArrayBuffer> {
+  if (!ArrayBuffer.isView(body)) return new TextEncoder().encode(String(body ?? ''));
+  return new Uint8Array(body.buffer, body.byteOffset, body.byteLength).slice();
+}
+
 /** What the routes that our own client calls read of a Request. */
 class LightRequest implements Pick<Request, 'url' | 'method' | 'headers' | 'signal' | 'body' | 'arrayBuffer'> {
   readonly url: string;
@@ -50,7 +56,7 @@ class LightRequest implements Pick<Request, 'url' | 'method' | 'headers' | 'sign
   constructor(url: URL, { method = 'GET', headers, body, signal }: RequestInit) {
     this.url = url.href;
     this.method = method;
-    this.bytes = body instanceof Uint8Array ? new Uint8Array(body) : new TextEncoder().encode(String(body ?? ''));
+    this.bytes = copyBytes(body);
     this.headers = new Headers(headers);
     this.headers.set('content-length', String(this.bytes.length));
     this.callersSignal = signal;
