@@ -96,3 +96,21 @@ test('an ended run that is kept in memory is gone once another process has delet
   await theirs.store.removeBefore('t', 3);
   expect((await ours.run(position)).state.run).toBeUndefined();
 });
+
+test('runs that nobody looks at count towards the size of the cache as they grow', async () => {
+  const pay = tool('pay', { requireConfirmation: { approvers: 'finance' } });
+  const shop = await openShop([{ ...callsTool('pay'), text: 'x'.repeat(40_000) }], { tools: [pay] });
+  const append = vi.spyOn(SqliteJournal.prototype, 'append');
+  await shop.ask();
+  const drafts = append.mock.calls.slice(0, 2).map(([, { v, seq, at, nonce, prev, hash, ...draft }]) => draft);
+  const store = { append: async () => true, read: async () => ({ events: [], more: false }) };
+  append.mockRestore();
+  const cache = new JournalCache(store, systemClock, SILENT, { journals: 100, bytes: 100_000 });
+  for (const id of ['a', 'b', 'c']) {
+    const session = await cache.session(id);
+    for (const draft of drafts) await session.commit(() => draft);
+  }
+  // The store gives nothing back, so only a run that was kept is found.
+  const isKept = async (sessionId: string) => Boolean((await cache.run({ sessionId, seq: 1 })).state.run);
+  expect([await isKept('a'), await isKept('b'), await isKept('c')]).toEqual([false, true, true]);
+});

@@ -65,7 +65,8 @@ function offerTo<S>(
   const journal = begins || cache.peek(sessionId);
   journal?.offer(event);
   if (event.type === 'session_deleted') cache.delete(sessionId);
-  else if (journal && (begins || event.type === 'run_finished')) keep(cache, journal);
+  // Keeping it again counts what it has grown by.
+  else if (journal) keep(cache, journal);
 }
 
 /** Folds the run that `begin` finds in the event at `seq`, up to the run's end. */
