@@ -1,5 +1,5 @@
 /*
- * Clients wait for people on moto, in an account of ten functions. docs/operating.md has the method.
+ * Clients wait for people on moto, in an account of ten functions. docs/performance.md has the method.
  * The arguments are the number of waiters, each with a run of its own, and the seconds for which they are watched.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
