@@ -7,7 +7,7 @@ import type { Handler } from './cors.js';
 
 const texts = new WeakMap<Response, string>();
 
-/** A Response that has only its head. `textOf` gives its body. */
+/** A Response that has only its head. `textOf` gives its body, so middleware may set its headers but must not copy it. */
 export function lightResponse(text: string, init: ResponseInit): Response {
   const response = new Response(null, init);
   texts.set(response, text);

@@ -78,7 +78,7 @@ export function destination(kind: string, options: DeliveryOptions, isFinal: (st
       const miss = await line.run(signal, async (): Promise<Miss | undefined> => {
         // Time in line counts only if nothing got through. So a slow receiver loses nothing, and a hung one's line is short.
         if (accepted > joined.accepted) lastStart += Date.now() - joined.at;
-        if (Date.now() > lastStart) return { reason: 'earlier messages went unanswered' };
+        if (Date.now() > lastStart) return { reason: 'earlier messages went unanswered', isFinal: true };
         attempts += 1;
         return withTimeLimit({ ms: attemptTimeoutMs, stops: [signal] }, (limit) =>
           attempt(body, headers?.() ?? {}, limit),

@@ -10,6 +10,12 @@ import { regroup } from './regroup.js';
 import { type AgentEntryName, type ServiceEntryName, SHARED_FILES, serviceFiles, withAgentRuntime } from './runtime.js';
 import type { AgentSource } from './source.js';
 
+/*
+ * A function that holds the user's code goes through esbuild three times, and each pass parses what the one before wrote:
+ * `buildUserCode` bundles that code alone, `buildWithAgent` joins it to our runtime, and `regroup` splits the result anew.
+ * So whatever one pass must leave alone, such as an external module, the later ones must leave alone too.
+ */
+
 export type EntryName = ServiceEntryName | AgentEntryName;
 
 const SCRIPT = /(?:chunk-[A-Z0-9]{8}|entry-(?:api|control|relay|stream|model|tools|inspect))\.mjs/g;
@@ -152,6 +158,7 @@ function filesOf(name: EntryName, files: Files, spare?: string): Files {
 function agentFiles(name: EntryName, source: AgentSource, namesBedrock: boolean): Files {
   const built = agentBuild(source);
   const files = filesOf(name, built.files, namesBedrock ? undefined : spareBedrockChunk(built));
+  // The last pass names its chunks by hashes again, so they are numbered again.
   return filesOf(name, regroup(files, name, [`./${LEFT_OUT}`, ...(source.externalModules ?? [])]));
 }
 

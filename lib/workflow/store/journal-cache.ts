@@ -55,14 +55,13 @@ function keep<S>(cache: LRUCache<string, FoldedJournal<S>>, journal: FoldedJourn
   return journal;
 }
 
-/** Gives an event to the session's kept fold, or to the one that `begins` with it and takes that one's place. */
+/** Gives an event to a fold of its session: by default the kept one, whose place any other takes. */
 function offerTo<S>(
   cache: LRUCache<string, FoldedJournal<S>>,
   sessionId: string,
   event: JournalEvent,
-  begins: FoldedJournal<S> | false,
+  journal = cache.peek(sessionId),
 ): void {
-  const journal = begins || cache.peek(sessionId);
   journal?.offer(event);
   if (event.type === 'session_deleted') cache.delete(sessionId);
   // Keeping it again counts what it has grown by.
@@ -145,8 +144,10 @@ export class JournalCache {
   private handOn(sessionId: string, event: JournalEvent): void {
     (this.held.get(sessionId)?.journal ?? this.sessions.peek(sessionId))?.offer(event);
     const position = { sessionId, seq: event.seq };
-    offerTo(this.runs, sessionId, event, event.type === 'run_started' && this.unread(position, wholeRunFold));
-    offerTo(this.requests, sessionId, event, event.type === 'approval_requested' && this.unread(position, requestFold));
+    const newRun = event.type === 'run_started' ? this.unread(position, wholeRunFold) : undefined;
+    const newRequest = event.type === 'approval_requested' ? this.unread(position, requestFold) : undefined;
+    offerTo(this.runs, sessionId, event, newRun);
+    offerTo(this.requests, sessionId, event, newRequest);
   }
 
   private unread<Run extends PartialRun>(position: Position, foldOf: RunFoldOf<Run>): RunJournal<Run> {
