@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { JournalEvent } from '../core/journal/events.js';
-import { announce, isAnnounced } from '../workflow/relay/announce.js';
+import { announce, announcedFrom, isAnnounced } from '../workflow/relay/announce.js';
 import { reportsOutcome } from '../workflow/relay/outcomes.js';
 import { relay } from '../workflow/relay/relay.js';
 import type { AnnounceServices, RelayServices } from '../workflow/services.js';
@@ -62,7 +62,7 @@ export class FollowUps {
       await this.database.flushed();
       [event] = (await journals.store.read(sessionId, seq, 1)).events;
       if (event && changesStores(event)) await relay(services, sessionId, event);
-      await announce(services, sessionId, seq);
+      await announce(services, sessionId, seq, event && announcedFrom(event));
       this.database.write('DELETE FROM follow_ups WHERE session = ? AND seq = ?', sessionId, seq);
     } catch (error) {
       if (this.stopped) return;
