@@ -13,8 +13,10 @@ import { type Item, type Table, textOf } from './table.js';
  */
 
 /** A piece waits at most for the next write and then for the next read. Both are paid for, so this sets the cost too. */
-const WRITE_EVERY_MS = 100;
+const WRITE_EVERY_MS = 125;
 const READ_EVERY_MS = 50;
+/** After a read that brought text, no more comes until the next write. A little less keeps a follower close behind it. */
+const READ_AFTER_TEXT_MS = WRITE_EVERY_MS - 10;
 
 /** How often a follower reads the journal: with no reply due, before a reply's first text, and while text comes. */
 const JOURNAL_EVERY_MS = { idle: 100, waiting: 250, writing: 1_000 };
@@ -115,7 +117,7 @@ class OpenDraft {
     await this.writing;
     if (this.unwritten === '') return;
     await this.writeBatch().catch(this.onFailure);
-    await pause(READ_EVERY_MS);
+    await pause(READ_AFTER_TEXT_MS);
   }
 
   /** Removes the rows, with those of attempts that were killed. Followers take their absence as the reply's end. */
@@ -137,6 +139,7 @@ class DraftWatch implements RunWatch {
   /** The row that was read last, and how much of its attempt's text has been handed over. */
   private place: { key: string; attempt: string; chars: number } | undefined;
   private readAt = Number.NEGATIVE_INFINITY;
+  private nextReadAt = Number.NEGATIVE_INFINITY;
   private journalReadAt = performance.now();
 
   constructor(
@@ -146,10 +149,11 @@ class DraftWatch implements RunWatch {
   ) {}
 
   async next({ step }: { step?: number }, maxMs: number, signal?: AbortSignal): ReturnType<RunWatch['next']> {
-    const dueAt = step === undefined ? this.journalReadAt + JOURNAL_EVERY_MS.idle : this.readAt + READ_EVERY_MS;
+    const dueAt = step === undefined ? this.journalReadAt + JOURNAL_EVERY_MS.idle : this.nextReadAt;
     await pause(Math.min(dueAt - performance.now(), maxMs), signal);
     this.readAt = performance.now();
     const found = step === undefined ? { pieces: [], mayHaveEvents: true } : await this.read(step);
+    this.nextReadAt = this.readAt + (found.pieces.length > 0 ? READ_AFTER_TEXT_MS : READ_EVERY_MS);
     if (found.mayHaveEvents) this.journalReadAt = this.readAt;
     return found;
   }

@@ -136,8 +136,8 @@ export function streamChecks(shop: Shop) {
       sum(streamed.timed.invocations.map(({ id, seconds }) => (id === name ? seconds : 0)));
     const writes = drafts('Model', 'PutItem');
     // These are ceilings, which a slow machine stays further below.
-    expect(writes.length).toBeLessThanOrEqual(10 * secondsOf('Model') + 2);
-    expect(drafts('Stream', 'Query').length).toBeLessThanOrEqual(25 * secondsOf('Stream'));
+    expect(writes.length).toBeLessThanOrEqual(8 * secondsOf('Model') + 2);
+    expect(drafts('Stream', 'Query').length).toBeLessThanOrEqual(20 * secondsOf('Stream'));
     const units = sum(writes.map(({ input }) => Math.ceil(itemBytes(input.Item) / 1024)));
     expect(units).toBeLessThanOrEqual(writes.length + 8);
     expect(drafts('Model', 'DeleteItem').length).toBeLessThanOrEqual(20);
