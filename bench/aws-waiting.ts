@@ -3,15 +3,13 @@
  * The arguments are the number of waiters, each with a run of its own, and the seconds for which they are watched.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createClient, type Run } from 'countersign-cdk';
+import { createClient } from 'countersign-cdk';
 import { startExampleStack, sum } from '../test/aws/cycle.js';
 import { loadRelease } from '../test/aws/harness/release.js';
 import { RELEASED_COMMITS } from '../test/aws/upgrade/releases.js';
 import { approveOnPage, FEW_FUNCTIONS, openGates, startWaiter, untilAnswered, WAITERS } from '../test/aws/waiters.js';
 
 const TARGET = { share: 0.02, seconds: 10 };
-/** A hundred runs that start at the same moment are more than moto can serve before their clients give up. */
-const OPENED_TOGETHER = 4;
 const [count = 100, seconds = 60] = process.argv.slice(2).map(Number);
 
 const release = await loadRelease(RELEASED_COMMITS[0]!);
@@ -21,8 +19,7 @@ const releasedWay = { name: 'wait, in the release', waiter: WAITERS.wait, create
 const cloud = await startExampleStack();
 try {
   cloud.lambdas.concurrency = FEW_FUNCTIONS;
-  const runs: Run[] = [];
-  while (runs.length < count) runs.push(...(await openGates(cloud, Math.min(OPENED_TOGETHER, count - runs.length))));
+  const runs = await openGates(cloud, count);
   while ((await cloud.mails()).length < count) await sleep(1000);
   await cloud.settle();
   const waiters = runs.map((run, n) => {
