@@ -154,7 +154,7 @@ export class Transport {
     const base = baseUrl(options.url);
     this.base = `${base.origin}${base.pathname.replace(/\/+$/, '')}`;
     this.authorize = authorize ?? authorizerFor(base, options);
-    this.options = { ...options };
+    this.options = { url: this.base, fetch: options.fetch, makeRequest: options.makeRequest };
     this.customer = options.onBehalfOf === undefined ? {} : customerHeader(options.onBehalfOf);
   }
 

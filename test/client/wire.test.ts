@@ -241,3 +241,15 @@ describe('large artifacts', () => {
     expect(api.seen).toEqual([]);
   });
 });
+
+test("a fetch that the options inherit is used, by a customer's client too", async () => {
+  const customers: unknown[] = [];
+  async function fetch(request: Request) {
+    customers.push(request.headers.get('x-countersign-on-behalf-of'));
+    return Response.json({});
+  }
+  const client = createClient(Object.create({ url: 'http://127.0.0.1:1', fetch }));
+  await client.me();
+  await client.onBehalfOf('ann').me();
+  expect(customers).toEqual([null, 'ann']);
+});
