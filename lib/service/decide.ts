@@ -99,8 +99,8 @@ export async function decide(
       },
       async (vote) => {
         attempts.push(vote);
-        // Read beside the writes, so that the wake-up can follow them at once. A process that holds the store has none.
-        if (!services.exclusive) tokens ??= readTokens(records, request.id).catch(() => []);
+        // Read beside the writes, so that the wake-up can follow them at once.
+        tokens ??= readTokens(services, request.id).catch(() => []);
         await Promise.all([markInboxes(records, run, request, vote), addDecisionRow(records, run.sessionId, vote)]);
       },
     )

@@ -12,7 +12,6 @@ import { removeFromInboxes } from './inbox-rows.js';
 interface WakeServices {
   readonly records: Records;
   readonly scheduler: Pick<Scheduler, 'resume'>;
-  /** A process that holds the store by itself waits on no tokens. */
   readonly exclusive?: boolean;
 }
 
@@ -21,8 +20,9 @@ export function storeToken(records: Records, waitId: string, token: string): Pro
   return records.put(`wait/${waitId}`, sha256(token), token);
 }
 
-export function readTokens(records: Records, waitId: string): Promise<RecordRow[]> {
-  return records.list(`wait/${waitId}`);
+/** A process that holds the store by itself waits on no tokens, and so need not look for any. */
+export async function readTokens({ records, exclusive }: WakeServices, waitId: string): Promise<RecordRow[]> {
+  return exclusive ? [] : records.list(`wait/${waitId}`);
 }
 
 /**
@@ -30,11 +30,11 @@ export function readTokens(records: Records, waitId: string): Promise<RecordRow[
  * journal was written need not wait for the read, which is still made, since a token may have been stored meanwhile.
  */
 export async function resumeWaits(
-  { records, scheduler, exclusive }: WakeServices,
+  services: WakeServices,
   waitId: string,
   known: readonly RecordRow[] = [],
 ): Promise<void> {
-  if (exclusive) return;
+  const { records, scheduler } = services;
   const resume = async ({ key, value }: RecordRow): Promise<void> => {
     await scheduler.resume(value);
     await records.remove(`wait/${waitId}`, key);
@@ -42,7 +42,7 @@ export async function resumeWaits(
   const isNew = (token: RecordRow): boolean => !known.some(({ key }) => key === token.key);
   await Promise.all([
     ...known.map(resume),
-    readTokens(records, waitId).then((tokens) => Promise.all(tokens.filter(isNew).map(resume))),
+    readTokens(services, waitId).then((tokens) => Promise.all(tokens.filter(isNew).map(resume))),
   ]);
 }
 

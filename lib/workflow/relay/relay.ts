@@ -82,7 +82,7 @@ export async function relay(services: RelayServices, sessionId: string, event: J
   if (event.request === undefined) return;
   const requestId = requestIdOf(sessionId, event.request);
   // With no token, the decider has woken the run or its wait is still to begin, and either of those clears the inboxes.
-  if (event.type === 'approval_decided' && (await readTokens(services.records, requestId)).length === 0) return;
+  if (event.type === 'approval_decided' && (await readTokens(services, requestId)).length === 0) return;
   const opened = await services.journals.request({ sessionId, seq: event.request });
   if (!opened) return resumeWaits(services, requestId);
   const { run, request } = opened;
