@@ -147,20 +147,23 @@ export interface TransportOptions extends ClientOptions {
 export class Transport {
   private readonly base: string;
   private readonly authorize: Authorizer;
-  private readonly options: TransportOptions;
+  private readonly fetch: TransportOptions['fetch'];
+  private readonly makeRequest: TransportOptions['makeRequest'];
   private readonly customer: Record<string, string>;
 
   constructor(options: TransportOptions, authorize?: Authorizer) {
     const base = baseUrl(options.url);
     this.base = `${base.origin}${base.pathname.replace(/\/+$/, '')}`;
     this.authorize = authorize ?? authorizerFor(base, options);
-    this.options = { url: this.base, fetch: options.fetch, makeRequest: options.makeRequest };
+    this.fetch = options.fetch;
+    this.makeRequest = options.makeRequest;
     this.customer = options.onBehalfOf === undefined ? {} : customerHeader(options.onBehalfOf);
   }
 
   /** Shares this transport's signer, and so its cached credentials. */
   onBehalfOf(customerId: string): Transport {
-    return new Transport({ ...this.options, onBehalfOf: customerId ?? '' }, this.authorize);
+    const { base: url, fetch, makeRequest } = this;
+    return new Transport({ url, fetch, makeRequest, onBehalfOf: customerId ?? '' }, this.authorize);
   }
 
   /** Redirects come back unfollowed, since following one would hand our headers to its target. */
@@ -178,9 +181,9 @@ export class Transport {
     const build = async (): Promise<Request> => {
       const headers = await this.authorize({ method, url, headers: plain, body });
       const init = { method, headers, body: body as RequestInit['body'], signal, redirect: 'manual' } as const;
-      return this.options.makeRequest?.(url, init) ?? new Request(url, init);
+      return this.makeRequest?.(url, init) ?? new Request(url, init);
     };
-    return deliver(this.options.fetch ?? fetch, build, exchange);
+    return deliver(this.fetch ?? fetch, build, exchange);
   }
 
   async json<T>(method: string, path: string, exchange?: Exchange): Promise<T> {
