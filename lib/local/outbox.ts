@@ -42,7 +42,7 @@ export class Outbox implements Mailer {
     try {
       // Written outside and moved in, so that whoever watches the folder never reads half a mail.
       writeFileSync(this.draft, `To: ${to}\nSubject: ${subject}\n\n${text}`, { mode: 0o600 });
-      if (!existsSync(this.folder)) mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+      mkdirSync(this.folder, { recursive: true, mode: 0o700 });
       renameSync(this.draft, join(this.folder, name));
     } catch (error) {
       rmSync(this.draft, { force: true });
