@@ -9,6 +9,7 @@ import { CFO, openShop, recorder } from '../support/shop.js';
 
 const { tool } = recorder();
 const SILENT = { recorded() {}, problem() {} };
+const draftOf = ({ v, seq, at, nonce, prev, hash, ...draft }) => draft;
 
 /** Watches the store from now on. */
 function watchReads() {
@@ -86,7 +87,6 @@ test('an ended run that is kept in memory is gone once another process has delet
   await shop.ask();
   const [ours, theirs] = [1, 2].map(() => new JournalCache(append.mock.contexts[0], systemClock, SILENT));
   const [[, started], [, finished]] = append.mock.calls;
-  const draftOf = ({ v, seq, at, nonce, prev, hash, ...draft }) => draft;
   const session = await ours.session('t');
   for (const event of [started, finished]) await session.commit(() => draftOf(event));
   const position = { sessionId: 't', seq: 1 };
@@ -102,7 +102,7 @@ test('runs that nobody looks at count towards the size of the cache as they grow
   const shop = await openShop([{ ...callsTool('pay'), text: 'x'.repeat(40_000) }], { tools: [pay] });
   const append = vi.spyOn(SqliteJournal.prototype, 'append');
   await shop.ask();
-  const drafts = append.mock.calls.slice(0, 2).map(([, { v, seq, at, nonce, prev, hash, ...draft }]) => draft);
+  const drafts = append.mock.calls.slice(0, 2).map(([, event]) => draftOf(event));
   const store = { append: async () => true, read: async () => ({ events: [], more: false }) };
   append.mockRestore();
   const cache = new JournalCache(store, systemClock, SILENT, { journals: 100, bytes: 100_000 });
